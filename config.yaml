@@ -17,7 +17,7 @@ safety:
 
 # For --mode robot: the Tools with which that server shows the robot, and stops it.
 # robot:
-#   mcp: { server: arm, observe: observe, evidence: evidence, halt: halt }
+#   mcp: { server: arm, observe: observe, evidence: evidence, halt: halt, positions: positions }
 
 # What must be true after a Tool has run. A separate evaluator judges it.
 # evaluation:

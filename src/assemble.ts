@@ -35,7 +35,7 @@ export async function assemble<T>(
     const { dir } = state;
     if (id === undefined || dir === undefined) return build(parts);
     const { fileStore } = await import('./robot/store/file-store.ts');
-    return build(parts, () => fileStore({ dir, id }));
+    return build(parts, () => fileStore({ dir, id, haltTimeoutSec: config.safety.halt_timeout_sec }));
   } catch (error) {
     await closeAll(parts.ownedResources ?? [], config).catch(() => {});
     throw error;

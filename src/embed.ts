@@ -56,7 +56,7 @@ type WithInput<Machine, Input> =
     : never;
 
 export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
-  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover'>;
+  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover'> & Partial<Pick<Robot, 'proof'>>;
   /** Cancels a running Task, waits for the robot to stop, and closes `ownedResources`. */
   close(): Promise<void>;
   /** For `attach` in `thea-harness/inspector`. */

@@ -14,6 +14,7 @@ import type { ModelProtocol } from './protocols/model.ts';
 import type { Awaitable } from './protocols/observation.ts';
 import { parseConfig } from './protocols/parse-config.ts';
 import type { HarnessParts, SessionContext } from './protocols/parts.ts';
+import type { Proof } from './protocols/robot.ts';
 import type { Tool } from './protocols/tool.ts';
 
 export interface RunOptions extends Omit<Instruction, 'text'> {
@@ -29,6 +30,8 @@ export type RobotControl = Pick<
   /** Motions that a dead process left open. Their outcome is unknown. */
   readonly interrupted: Readonly<Robot['interrupted']>;
   readonly hasDriver: boolean;
+  /** What stands behind the latest halt. */
+  readonly proof?: Proof;
 };
 
 /** One user's session. */
@@ -42,6 +45,8 @@ export interface Harness {
   readonly history: Pick<History, 'messages' | 'replace' | 'onChange'>;
   readonly tools: readonly Tool[];
   readonly skills: readonly Pick<Skill, 'name' | 'description'>[];
+  /** What an operator should be told at the start, such as a motion that nothing can halt. */
+  readonly warnings?: readonly string[];
   /** Whether a Task is running. */
   readonly busy: boolean;
   /** Runs one Task and yields its events. The last is always `done`. */
@@ -67,6 +72,9 @@ export type HarnessFactory = (config: Config, sessionContext: SessionContext) =>
 /** Past the deadline of each resource, so that it ends only a session whose closing has gone wrong. */
 const SESSION_TIMEOUT_MS = 120_000;
 
+const NO_KEEPER =
+  'robot.keeper is set, but there is no keeper: it reaches only ROS, MCP over HTTP, and the factory of the launcher.';
+
 /** Builds a harness. Only a model is required, given in `parts` or by `config.llm`. */
 export async function createHarness(
   input: ConfigInput | Config | null = {},
@@ -79,9 +87,19 @@ export async function createHarness(
     input: { session, driver: session.robot.actor, timeoutMs: SESSION_TIMEOUT_MS },
   });
   const harness = new SessionHarness(session, actor);
+  sessions.set(actor, session);
   await waitFor(actor.start(), (snapshot) => snapshot.matches('idle'));
+  const { keepers, store } = session.robot;
+  if (store.warning) session.warnings.push(store.warning);
+  session.warnings.push(...(await keepers.problems()));
+  if (config.robot.keeper && session.parts.driver && !keepers.all.length) session.warnings.push(NO_KEEPER);
   return harness;
 }
+
+const sessions = new WeakMap<Harness['actor'], Session>();
+
+/** The inside of a harness, for Thea's own commands. It goes by the actor, since a factory may wrap the harness. */
+export const sessionOf = (harness: Harness): Session => sessions.get(harness.actor)!;
 
 class SessionHarness implements Harness {
   readonly actor: Harness['actor'];
@@ -124,6 +142,10 @@ class SessionHarness implements Harness {
 
   get skills(): Harness['skills'] {
     return this.#session.parts.skills ?? [];
+  }
+
+  get warnings(): readonly string[] {
+    return this.#session.warnings;
   }
 
   get busy(): boolean {

@@ -28,7 +28,7 @@ export type {
   Visual,
 } from './protocols/observation.ts';
 export type * from './protocols/parts.ts';
-export type { HardwareDriver, Intent, RobotNotice, RobotStatus } from './protocols/robot.ts';
+export type { HardwareDriver, Intent, Positions, Proof, RobotNotice, RobotStatus } from './protocols/robot.ts';
 export type { Relation, SceneAction, SceneGraphProtocol, SceneObject, SceneSnapshot } from './protocols/scene-graph.ts';
 export * from './protocols/tool.ts';
 export type * from './protocols/verdict.ts';

@@ -1,19 +1,40 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const STEP_MS = 20;
+const STEPS = 100;
+const WATCHDOG_MS = 750;
+
 /** A pretend arm. Replace the body of each method with a call to your own. */
 export class Arm {
   readonly #table = new Set(['red_cup', 'blue_block']);
   #held: string | null = null;
+  #shoulder = 0;
+  #fedAt = 0;
 
   /** Resolves when the motion is over. Once `signal` is aborted, it must send no further command. */
   async pick(target: string, signal: AbortSignal): Promise<void> {
-    await sleep(400, undefined, { signal });
+    this.heartbeat();
+    for (let step = 0; step < STEPS; step++) {
+      await sleep(STEP_MS, undefined, { signal });
+      if (performance.now() - this.#fedAt > WATCHDOG_MS) throw new Error('the watchdog stopped the arm');
+      this.#shoulder += 0.005;
+    }
     if (this.#held === null && this.#table.delete(target)) this.#held = target;
   }
 
-  /** Must resolve only when the arm stands still, and throw if that is not certain. It is called at any time. */
+  /** Tells the controller to stop, and throws if it could not. It is called at any time. */
   async halt(): Promise<void> {
     await sleep(20);
+  }
+
+  /** What the encoders read now. A halt is confirmed when these have stopped changing. */
+  async positions(): Promise<Record<string, number>> {
+    return { shoulder: this.#shoulder };
+  }
+
+  /** Feeds the controller's own watchdog, which stops the arm when these calls cease. */
+  heartbeat(): void {
+    this.#fedAt = performance.now();
   }
 
   /** What the camera sees on the table. */

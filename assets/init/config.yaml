@@ -7,6 +7,9 @@ llm:
 robot:
   # Everything that runs with this id shares one journal, one lease and one latch.
   id: my-arm
+  heartbeat_sec: 0.1
+  # If a second process can reach your controller, have one halt the arm when Thea dies or freezes:
+  # keeper: true
 
 safety:
   halt_timeout_sec: 5

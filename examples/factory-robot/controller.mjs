@@ -9,6 +9,8 @@ let holding = null;
 let motion = null;
 let picks = 0;
 let watchdog;
+let shoulder = 0;
+setInterval(() => (shoulder += motion ? 0.002 : 0), 10);
 
 function stop(why) {
   if (!motion) return;
@@ -47,7 +49,7 @@ async function obey(command, body) {
 const server = createServer(async (request, response) => {
   try {
     await obey(request.url, await json(request));
-    response.end(JSON.stringify({ table: [...table], holding, moving: motion !== null, picks }));
+    response.end(JSON.stringify({ table: [...table], holding, moving: motion !== null, shoulder, picks }));
   } catch (error) {
     response.writeHead(400).end(error.message);
   }

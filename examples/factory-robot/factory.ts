@@ -2,7 +2,12 @@ import { createHarness, defineTool, type HarnessFactory, type Observation } from
 import { z } from 'zod';
 
 const ARM = `http://127.0.0.1:${process.env.ARM_PORT ?? 8470}`;
-const stateSchema = z.object({ table: z.array(z.string()), holding: z.string().nullable(), moving: z.boolean() });
+const stateSchema = z.object({
+  table: z.array(z.string()),
+  holding: z.string().nullable(),
+  moving: z.boolean(),
+  shoulder: z.number(),
+});
 
 async function send(command: string, body: object, signal: AbortSignal): Promise<z.infer<typeof stateSchema>> {
   const response = await fetch(`${ARM}/${command}`, { method: 'POST', body: JSON.stringify(body), signal }).catch(
@@ -17,6 +22,7 @@ const driver = {
     const { moving } = await send('halt', {}, AbortSignal.timeout(4000));
     if (moving) throw new Error('the arm is still moving');
   },
+  positions: async () => ({ shoulder: (await send('state', {}, AbortSignal.timeout(1000))).shoulder }),
   heartbeat: () => send('heartbeat', {}, AbortSignal.timeout(1000)),
 };
 

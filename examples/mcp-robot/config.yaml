@@ -1,6 +1,7 @@
 # A Python robot with no TypeScript. From this folder:
 #   pip install -r requirements.txt
 #   thea --mode robot --instruction "Pick up the red cup"
+#   thea drill move_base direction=left distance_m=1.9
 
 # Both models replay a file, so that this runs with no key. For real ones, give each a provider and a model.
 llm:
@@ -30,4 +31,5 @@ robot:
     clearance: clearance
     detections: detections
     heartbeat: heartbeat
+    positions: positions
     halt: halt

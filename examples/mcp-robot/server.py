@@ -12,7 +12,7 @@ from mcp.server.mcpserver import MCPServer
 
 from robot import HEADINGS, Robot
 
-HEARTBEAT_TIMEOUT_SEC = 3.0
+HEARTBEAT_TIMEOUT_SEC = 1.5
 
 Result = dict[str, object]
 
@@ -77,6 +77,11 @@ async def heartbeat() -> Result:
     global last_heartbeat
     last_heartbeat = time.monotonic()
     return {"success": True}
+
+
+@server.tool()
+def positions() -> Result:
+    return {"x": robot.x, "y": robot.y}
 
 
 @server.tool()

@@ -9,7 +9,8 @@ import type { Tool } from '../protocols/tool.ts';
 import type { EvaluatorProtocol } from '../protocols/verdict.ts';
 import { Context } from './context/context.ts';
 import { type RobotUse, useRobot } from './driver/fleet.ts';
-import { describeInterrupted, type Robot } from './driver/robot.ts';
+import { describeInterrupted } from './driver/notices.ts';
+import type { Robot } from './driver/robot.ts';
 import { modelEvaluator } from './evaluator/model-evaluator.ts';
 import { Outbox } from './outbox.ts';
 import { TaskHandle } from './task/handle.ts';
@@ -28,8 +29,10 @@ const CLOSE_TIMEOUT_MS = 15_000;
 export class Session implements SessionPort {
   readonly config: Config;
   readonly parts: HarnessParts;
-  readonly model: ModelProtocol;
-  readonly evaluator: EvaluatorProtocol;
+  /** These two are replaced when a person, not a model, chooses the call. */
+  model: ModelProtocol;
+  evaluator: EvaluatorProtocol;
+  readonly warnings: string[];
   readonly tools: ToolRegistry;
   readonly context: Context;
   readonly outbox = new Outbox();
@@ -49,6 +52,7 @@ export class Session implements SessionPort {
     this.config = config;
     this.parts = parts;
     this.model = parts.model;
+    this.warnings = [...(parts.warnings ?? [])];
     this.evaluator = parts.evaluator ?? modelEvaluator(parts.model);
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);

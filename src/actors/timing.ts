@@ -39,6 +39,13 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
+/** Repeats work without keeping the process alive. Returns the function that ends that. */
+export function unrefInterval(work: () => void, ms: number): () => void {
+  const timer = setInterval(work, ms);
+  if (typeof timer === 'object') timer.unref();
+  return () => clearInterval(timer);
+}
+
 const later = typeof setImmediate === 'function' ? setImmediate : setTimeout;
 /** At most one for each running Task. */
 const yielded: (() => void)[] = [];

@@ -1,5 +1,5 @@
 /** Puts the actors into the charts, once for all sessions. An actor finds its Task's data through its input. */
-import { type AnyActorRef, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
+import { type AnyActorRef, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
 import { driverMachine } from '../machines/driver.ts';
 import { evaluationMachine } from '../machines/evaluation.ts';
 import { sessionMachine } from '../machines/session.ts';
@@ -7,19 +7,22 @@ import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
 import { turnMachine } from '../machines/turn.ts';
 import { messageOf } from '../protocols/errors.ts';
-import type { RobotPort, RunnerReply, RunnerRequest, Scope, SessionPort, TaskPort } from '../protocols/loop.ts';
+import type { RobotPort, RunnerRequest, Scope, SessionPort, TaskPort } from '../protocols/loop.ts';
 import { requestFor } from './context/refreshed.ts';
+import { REPEAT_HALT_MS } from './driver/hardware.ts';
 import type { Robot } from './driver/robot.ts';
 import { capture, judge } from './evaluator/judge.ts';
 import { decide } from './model/decide.ts';
 import { refresh } from './observation/refresh.ts';
 import { postHooks, preHooks } from './safety/hooks.ts';
+import { watchBase } from './safety/watch.ts';
 import type { Session } from './session.ts';
 import { TaskHandle } from './task/handle.ts';
 import { lifeline } from './task/lifeline.ts';
 import { isUnder } from './task/lineage.ts';
 import type { TaskRun } from './task/task-run.ts';
-import { runSegment } from './tools/runner.ts';
+import { unrefInterval } from './timing.ts';
+import { startRunner } from './tools/runner.ts';
 import { updateSceneGraph } from './tools/scene-tools.ts';
 import { validate } from './tools/validate.ts';
 
@@ -54,26 +57,6 @@ function robotActor<Output>(
   return fromPromise<Output, RobotPort>(({ input, signal }) => work(input as Robot, signal));
 }
 
-function startRunner(
-  run: TaskRun,
-  receive: (listener: () => void) => void,
-  sendBack: (reply: RunnerReply) => void,
-): () => void {
-  const controller = new AbortController();
-  let settled = false;
-  const abort = (): void => (settled ? undefined : controller.abort());
-  const robot = run.call.tool!.effect === 'motion' ? run.session.robot : undefined;
-  if (robot) robot.abortMotion = abort;
-  receive(abort);
-  void runSegment(run, controller.signal, (reply) => {
-    settled = reply.type !== 'abandoned';
-    // The Tool has outlived the deadline of its halt, and may have sent a command since.
-    if (robot?.status === 'faulted') robot.hardware.haltQuietly();
-    sendBack(reply);
-  });
-  return abort;
-}
-
 const refreshActor = taskActor(refresh);
 
 export const evaluationChart = evaluationMachine.provide({
@@ -88,6 +71,10 @@ export const toolExecutionChart = toolExecutionMachine.provide({
     toolRunner: fromCallback<RunnerRequest, Scope>(({ input, self, receive, sendBack }) => {
       const run = liveRun(input?.run, self);
       return run && startRunner(run, receive, sendBack);
+    }),
+    watch: fromCallback<EventObject, Scope>(({ input, self, sendBack }) => {
+      const run = liveRun(input?.run, self);
+      return run && watchBase(run, () => sendBack({ type: 'danger' }));
     }),
     evaluation: evaluationChart,
     updateSceneGraph: taskActor(updateSceneGraph),
@@ -128,35 +115,41 @@ export const sessionChart = sessionMachine.provide({
 export const driverChart = driverMachine.provide({
   actors: {
     open: robotActor(async (robot) => {
-      robot.record = await robot.store.open((type, reason) => robot.actor.send({ type, reason, remote: true }));
-      return robot.record;
+      const record = await robot.store.open((type, reason) => robot.actor.send({ type, reason, remote: true }));
+      return (robot.ledger.found = record);
     }),
     lock: robotActor(async (robot, signal) => {
       try {
         const record = await robot.store.acquire(signal);
         signal.throwIfAborted();
-        if (record.foreign_entry_at !== undefined) robot.noteUseElsewhere(record.foreign_entry_at);
-        return (robot.record = record);
+        robot.noteLease(record.foreign_tip);
+        return (robot.ledger.found = record);
       } catch (error) {
         if (!signal.aborted) robot.blame(messageOf(error));
         throw error;
       }
     }),
-    journal: fromPromise<void, { run: TaskPort }>(async ({ input }) => {
-      const { session, call, callId, intentId, id, userId } = TaskHandle.open(input.run)!;
+    journal: fromPromise<void, { run: TaskPort }>(async ({ input, signal }) => {
+      const { session, call, callId, intentId, id, userId, redact } = TaskHandle.open(input.run)!;
       const { name, arguments: args, segment } = call;
       const ids = { intent_id: intentId, task_id: id, call_id: callId, user_id: userId };
       try {
-        await session.robot.store.append({ type: 'intent', ...ids, name, arguments: args, segment: segment + 1 });
+        await session.robot.motion.begin({ ...ids, name, arguments: args, segment: segment + 1 }, redact, signal);
       } catch (error) {
-        call.cause = messageOf(error);
+        if (!signal.aborted) call.cause = messageOf(error);
         throw error;
       }
     }),
     toolRunner: fromCallback<RunnerRequest, { run: TaskPort }>(({ input, receive, sendBack }) =>
       startRunner(TaskHandle.open(input.run)!, receive, sendBack),
     ),
-    // Only the hardware can speak for a motion that a dead process started.
-    hardware: robotActor((robot) => robot.hardware.halt({ needsDriver: robot.record.condition === 'orphaned' })),
+    // Only the hardware can speak for a motion that a dead process started, or whose halt has failed.
+    hardware: robotActor(({ hardware, ledger, insisting }) =>
+      hardware.halt({ needsDriver: ledger.found.condition === 'orphaned' || insisting }),
+    ),
+    stillness: robotActor(({ hardware }, signal) => hardware.prove(signal)),
+    reminder: fromCallback<EventObject, RobotPort>(({ sendBack }) =>
+      unrefInterval(() => sendBack({ type: 'remind' }), REPEAT_HALT_MS),
+    ),
   },
 });

@@ -14,6 +14,7 @@ export const EXTRAS = {
   faults: 'any chart throwing, and the host app dying',
   debugger: 'pause, step, continue, evaluated reads, and every other session command',
   crashes: 'the process dying at any point, and what other processes leave in the journal',
+  motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
 } as const;
 export type Extra = keyof typeof EXTRAS;
 
@@ -71,6 +72,13 @@ const ENVELOPES = [
   ['gets no answer to its question', { success: false, hasRunId: false, ends: 'query_user_timeout' }],
 ] as const;
 
+const MOTION_ENVELOPES = (['ended', 'unknown'] as const).flatMap((motion) =>
+  [true, false].map((hasRunId) => {
+    const words = `${motion === 'ended' ? 'returns at rest' : 'breaks down'}, with ${hasRunId ? 'a' : 'no'} run_id`;
+    return [words, { success: motion === 'ended', hasRunId, ends: null, motion }] as const;
+  }),
+);
+
 function plans({ segments, extras }: Bounds): Outcome[] {
   const kinds = [
     ['a read Tool', 'read', false, false],
@@ -84,7 +92,17 @@ function plans({ segments, extras }: Bounds): Outcome[] {
     choices.flatMap((needsApproval) =>
       choices.map((reviewed): Outcome => {
         const maxSegments = segmented ? segments : 1;
-        const plan: CallPlan = { effect, evaluated, segmented, maxSegments, timeoutMs: 1, needsApproval, reviewed };
+        const watched = effect === 'motion' && extras.includes('motions');
+        const plan: CallPlan = {
+          effect,
+          evaluated,
+          segmented,
+          maxSegments,
+          timeoutMs: 1,
+          needsApproval,
+          reviewed,
+          watched,
+        };
         return [
           `the call is valid: ${words}${needsApproval ? ', needing approval' : ''}${reviewed ? ', with a post-hook' : ''}`,
           plan,
@@ -152,17 +170,27 @@ export function answersOf(
   switch (leaf) {
     case 'lifeline':
       return [];
+    case 'watch': {
+      const alarm = input('the base watch sees danger', { seat, leaf, reply: { type: 'danger' } });
+      return [meaning('danger', { ...alarm, kind: 'choice' }, seat.user)];
+    }
+    case 'reminder':
+      // No Task waits for it, and it may come for ever.
+      return [
+        meaning('remind', { ...input('a reminder comes', { seat, leaf, reply: { type: 'remind' } }), kind: 'choice' }),
+      ];
     case 'toolRunner': {
       const settled = seat.user ? [] : [SETTLED];
+      const more = !seat.user && bounds.extras.includes('motions') ? MOTION_ENVELOPES : [];
       const endings = [
-        ...ENVELOPES.map(([words, returned]) =>
+        ...[...ENVELOPES, ...more].map(([words, returned]) =>
           input(`the Tool ${words}`, { seat, leaf, reply: { type: 'returned', returned } }, ...settled),
         ),
         meaning('interrupt', input('the Tool throws', { seat, leaf, reply: { type: 'threw' } }, ...settled), seat.user),
       ];
       if (seat.user) return endings;
       const lost = input('the Tool loses its link to the robot', { seat, leaf, reply: { type: 'abandoned' } });
-      const danger = input('the safety watch sees danger', { seat, send: { type: 'danger' } });
+      const danger = input('the driver is told of danger', { seat, send: { type: 'danger' } });
       return [...endings, ...[lost, danger].map((each) => meaning('interrupt', { ...each, kind: 'choice' }))];
     }
     case 'journal':
@@ -173,8 +201,10 @@ export function answersOf(
     case 'hardware':
     case 'firstHalt': {
       const which = leaf === 'firstHalt' ? 'the first halt()' : 'halt()';
-      return [gives(`${which} resolves`, undefined, { type: 'halt_resolved', id: leaf }), throws(which)];
+      return [gives(`${which} resolves`, undefined, { type: 'halt_answered', id: leaf }), throws(which)];
     }
+    case 'stillness':
+      return [gives('the positions stop changing', 'sensors', { type: 'seen_still' }), throws('reading the positions')];
     case 'open':
     case 'lock': {
       const reads = (condition: RobotRecord['condition'], ...happenings: Happening[]): Input =>
@@ -268,5 +298,10 @@ export function operatorChoices({ extras }: Bounds): Input[] {
     return meaning(type, choice(`an operator ${type}s the robot`, [{ seat: DRIVER, send: { type } }], ...happenings));
   });
   const crash = choice('the process dies, and starts again', [{ restart: true }], { type: 'process_died' });
-  return extras.includes('crashes') ? [...commands, crash] : commands;
+  const send = { type: 'stop', latch: true };
+  const fired = meaning(
+    'stop',
+    choice('the keeper fires', [{ seat: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' }),
+  );
+  return [...commands, ...(extras.includes('crashes') ? [crash] : []), ...(extras.includes('motions') ? [fired] : [])];
 }

@@ -2,6 +2,7 @@
 import { assign } from 'xstate';
 import type { Bounds } from './environment.ts';
 import { DEAFNESS } from './faults-of-hearing.ts';
+import { RUNAWAYS } from './faults-of-stopping.ts';
 import type { Fault } from './plant.ts';
 
 const always = (): boolean => true;
@@ -148,7 +149,7 @@ const MISSTEPS: Fault[] = [
   {
     name: 'the first halt() is taken as proof',
     property: 'cancel_stops_motion',
-    edits: { driver: { set: { 'halting.stopping.invoke.onDone': '#driver.halted' } } },
+    edits: { driver: { set: { 'halting.stopping.invoke.0.onDone': '#driver.halted' } } },
   },
   {
     name: 'a halt() that throws is taken as confirmed',
@@ -218,10 +219,10 @@ const MISSTEPS: Fault[] = [
     edits: { driver: { set: { 'journaling.invoke.onError': 'moving' } } },
   },
   {
-    name: 'the result is journalled when the motion starts',
+    name: 'the intent is closed before its segment is judged',
     property: 'journal_before_motion',
     bounds: { extras: ['crashes'] },
-    edits: { driver: { set: { 'moving.entry.3': { type: 'note', params: { type: 'motion_ended' } } } } },
+    edits: { toolExecution: { set: { 'evaluating.entry': { type: 'note', params: { type: 'at_rest' } } } } },
   },
   {
     name: "a new holder of the lease ignores a dead process's open intent",
@@ -268,4 +269,4 @@ const MISSTEPS: Fault[] = [
   },
 ];
 
-export const FAULTS: Fault[] = [...MISSTEPS, ...DEAFNESS];
+export const FAULTS: Fault[] = [...MISSTEPS, ...DEAFNESS, ...RUNAWAYS];

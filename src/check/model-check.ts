@@ -15,6 +15,7 @@ export const DEFAULT_BOUNDS: Bounds[] = [
   { sessions: 2, turns: 1, segments: 2, extras: [] },
   { sessions: 1, turns: 2, segments: 2, extras: ['debugger'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['crashes', 'faults'] },
+  { sessions: 1, turns: 2, segments: 2, extras: ['motions', 'options'] },
 ];
 
 export interface TraceStep {

@@ -12,13 +12,18 @@ export type Signal = EventBody extends infer E
 /** What really happened at the robot. Events are the harness's own word; a test or the model can add these. */
 export type Probe =
   | { type: 'tool_entered' | 'tool_settled' | 'process_died' | 'orphan_found' | 'operator_recovered' }
-  | { type: 'halt_called' | 'halt_resolved'; id: string };
+  /** `halt_answered` and then `seen_still` are `halt_resolved` for a robot with positions. */
+  | { type: 'halt_called' | 'halt_resolved' | 'halt_answered'; id: string }
+  | { type: 'seen_still' };
 
 interface CallState {
   valid: boolean;
   moves: boolean;
   evaluated: boolean;
   segmentsLeft: number;
+  segmented: boolean;
+  /** Its Tool has returned, and may have left the robot moving. */
+  underWay: boolean;
   unapproved: boolean;
   admitted: boolean;
   /** What the call waits for: its first segment, the Tool, a verdict; or the verdict that it has had. */
@@ -45,6 +50,8 @@ export interface TaskState {
   pausing: boolean;
   forbidden: boolean;
   moving: boolean;
+  /** It has moved the robot since the last halt. */
+  moved: boolean;
 }
 
 export interface MonitorState {
@@ -56,6 +63,7 @@ export interface MonitorState {
   truth: { running: boolean; unproven: boolean; orphan: boolean; halts: string[] };
 }
 
+const ANSWERED = 'one that has answered';
 const GOES_ON: CallState['phase'][] = ['new', 'running', 'unjudged', 'process'];
 
 type Report = (property: PropertyName, message: string) => void;
@@ -89,7 +97,7 @@ function newTask({ robot_id, has_scene_graph, max_turns }: Signal & { type: 'use
     graph: has_scene_graph ?? false,
     maxTurns: max_turns ?? Number.MAX_SAFE_INTEGER,
   };
-  return { ...given, ...flags, turn: 0, open: 0, call: null, pausing: false };
+  return { ...given, ...flags, turn: 0, open: 0, call: null, pausing: false, moved: false };
 }
 
 function observeProbe(state: MonitorState, probe: Probe): void {
@@ -98,8 +106,9 @@ function observeProbe(state: MonitorState, probe: Probe): void {
   if (probe.type === 'tool_settled') truth.running = false;
   if (probe.type === 'orphan_found') truth.orphan = true;
   if (probe.type === 'halt_called' && !truth.running && !truth.halts.includes(probe.id)) truth.halts.push(probe.id);
-  if (probe.type === 'operator_recovered' || (probe.type === 'halt_resolved' && truth.halts.includes(probe.id)))
-    state.truth = initialMonitor().truth;
+  if (probe.type === 'halt_answered' && truth.halts.includes(probe.id)) truth.halts = [ANSWERED];
+  const proof = probe.type === 'halt_resolved' ? probe.id : probe.type === 'seen_still' ? ANSWERED : '';
+  if (probe.type === 'operator_recovered' || truth.halts.includes(proof)) state.truth = initialMonitor().truth;
   if (probe.type === 'process_died')
     Object.assign(state, initialMonitor(), {
       truth: { ...initialMonitor().truth, orphan: truth.orphan || truth.unproven },
@@ -142,6 +151,8 @@ function observeTask(state: MonitorState, task: TaskState, signal: Signal, repor
       task.replanned ||= task.call ? GOES_ON.includes(task.call.phase) : task.fresh;
       return;
     case 'pause':
+      if (signal.status === 'paused' && task.call?.underWay)
+        report('endings_halt', 'a call paused while its motion may have been under way');
       if (signal.status !== 'paused') task.pausing = signal.status === 'requested';
       else if (task.call) Object.assign(task.call, { admitted: false, stale: 'pause' });
       return;
@@ -151,13 +162,20 @@ function observeTask(state: MonitorState, task: TaskState, signal: Signal, repor
       return;
     case 'halt':
       if (signal.status === 'confirmed' && state.truth.unproven)
-        report('cancel_stops_motion', 'a halt was confirmed without a halt() that began after the Tool had settled');
-      if (signal.status !== 'requested') task.moving = false;
+        report(
+          'cancel_stops_motion',
+          'a halt was confirmed without a halt() that began after the Tool had settled, and then still positions',
+        );
+      if (signal.status === 'requested') return;
+      task.moving = task.moved = false;
+      if (task.call) task.call.underWay = false;
       return;
     case 'tool_result':
       return closeCall(task, signal, report);
     case 'done':
       if (task.moving) report('cancel_stops_motion', 'the Task ended while a motion was open');
+      else if (task.cancelled && task.moved)
+        report('endings_halt', 'a cancelled Task had moved the robot, and ended with no halt');
       if (task.open > 0) report('one_result_per_call', 'the Task ended while a Tool Call had no result');
       if (state.owners[task.robot] === signal.task_id) delete state.owners[task.robot];
       state.tasks[signal.task_id] = 'done';
@@ -177,6 +195,8 @@ function newCall({ effect, evaluated, max_segments, needs_approval }: Signal & {
     moves: effect === 'motion',
     evaluated: evaluated ?? false,
     segmentsLeft: max_segments ?? 1,
+    segmented: (max_segments ?? 1) > 1,
+    underWay: false,
     unapproved: needs_approval ?? false,
     phase: 'new',
     admitted: false,
@@ -206,7 +226,8 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
     case 'segment_started':
       return startSegment(state, task, call, signal.task_id, report);
     case 'segment_ended':
-      if (call.moves) state.truth.unproven = state.truth.running;
+      call.underWay = signal.under_way === true;
+      if (call.moves) state.truth.unproven = state.truth.running || call.underWay;
       task.moving = false;
       call.phase = call.evaluated && signal.run_id != null ? 'unjudged' : 'returned';
       return;
@@ -216,6 +237,9 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
       if (signal.status === 'process' && call.segmentsLeft <= 0)
         report('verdicts_are_obeyed', '`process` was given for a Tool with no segment left');
       call.phase = signal.status ?? 'failure';
+      // Only the evaluator's own word ends a motion, and a policy that runs in segments may go on after a failure.
+      if (call.underWay && (call.phase === 'success' || (call.phase === 'failure' && !signal.kind && !call.segmented)))
+        call.underWay = state.truth.unproven = false;
       return;
     case 'scene_graph_update':
       if (call.phase !== 'success') report('verdicts_are_obeyed', 'the Scene Graph changed with no new success');
@@ -235,6 +259,7 @@ function startSegment(state: MonitorState, task: TaskState, call: CallState, id:
   if (task.replanned) report('replan_drops_decision', 'a segment started after a new message');
   if (call.moves) {
     if (task.cancelled) report('cancel_stops_motion', 'a motion started after a cancel');
+    if (task.pausing) report('pause_holds', 'a motion started during a pause');
     if (task.forbidden) report('one_owner', 'a held or latched robot moved');
     if ((state.owners[task.robot] ?? id) !== id)
       report('one_owner', 'the robot moved while another Task had its lease');
@@ -243,13 +268,19 @@ function startSegment(state: MonitorState, task: TaskState, call: CallState, id:
     if (state.truth.orphan)
       report('journal_before_motion', "a motion started before a dead process's motion was halted");
     state.owners[task.robot] = id;
-    task.moving = true;
+    task.moving = task.moved = true;
   }
-  Object.assign(call, { phase: 'running', admitted: false, journaled: false, segmentsLeft: call.segmentsLeft - 1 });
+  Object.assign(call, {
+    phase: 'running',
+    underWay: false,
+    admitted: false,
+    journaled: false,
+    segmentsLeft: call.segmentsLeft - 1,
+  });
 }
 
 /** Endings that stop a segmented call for a reason that has no event of its own. */
-const CUT_SHORT = ['hook_failed', 'journal_unavailable'];
+const CUT_SHORT = ['hook_failed', 'journal_unavailable', 'safety_halt', 'robot_fault'];
 
 function closeCall(task: TaskState, signal: Signal & { type: 'tool_result' }, report: Report): void {
   const { call } = task;
@@ -259,7 +290,8 @@ function closeCall(task: TaskState, signal: Signal & { type: 'tool_result' }, re
   // `interrupted` is the result when the charts themselves have died.
   if (!call || kind === 'interrupted') return;
   if (task.moving) report('cancel_stops_motion', 'a call ended while its motion was open');
-  if (call.phase === 'unjudged' && !task.cancelled)
+  if (call.underWay) report('endings_halt', 'a call ended while its motion may have been under way');
+  if (call.phase === 'unjudged' && !task.cancelled && kind !== 'safety_halt' && kind !== 'robot_fault')
     report('one_verdict_per_segment', 'a segment never got its verdict');
   if (call.phase === 'success' && task.graph) report('verdicts_are_obeyed', 'a success did not update the Scene Graph');
   if (call.phase === 'failure' && signal.success)

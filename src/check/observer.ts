@@ -1,10 +1,10 @@
 /** The model's counterpart of the ledger and the journal: it turns facts into the events that the monitor reads. */
-import type { RobotFact } from '../protocols/loop.ts';
+import { leavesUnderWay, type RobotFact } from '../protocols/loop.ts';
 import type { RobotRecord } from '../protocols/robot.ts';
 import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
 import { Interned } from './interned.ts';
-import { initialMonitor, type MonitorState, observe, type Probe, type Signal } from './monitor.ts';
+import { initialMonitor, type MonitorState, observe, type Probe, type Signal, type TaskState } from './monitor.ts';
 import type { Violation } from './properties.ts';
 
 /** What the environment did that no chart reports. */
@@ -13,6 +13,7 @@ export type Happening =
   | { type: 'intent_written' | 'abandoned'; user: User }
   /** To one user's Task, or to every Task. It counts from when it was sent, whether or not a chart passes it on. */
   | { type: 'sent'; command: 'cancel' | 'replan' | 'pause'; user?: User }
+  | { type: 'keeper_fired' }
   | { type: 'left_by_another'; condition: RobotRecord['condition'] };
 
 interface State {
@@ -20,6 +21,8 @@ interface State {
   /** The Turn of each running Task. `dead` once only its lifeline speaks for it. */
   tasks: Partial<Record<User, { turn: number; dead: boolean }>>;
   journal: { intent: boolean; halting: boolean; held: boolean; latched: boolean };
+  /** What the driver still owes: to repeat a halt that failed, and to latch the robot after its keeper has fired. */
+  owed: { halt: boolean; latch: boolean };
 }
 
 export interface Observed {
@@ -54,7 +57,7 @@ export class Observer {
   constructor(maxTurns: number) {
     this.#maxTurns = maxTurns;
     const journal = { intent: false, halting: false, held: false, latched: false };
-    this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal });
+    this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal, owed: { halt: false, latch: false } });
   }
 
   hear(from: Observed, { id, about }: Note): Outcome {
@@ -80,11 +83,12 @@ export class Observer {
 }
 
 /** A's entries always come before B's, because A starts first. */
-function copyOf({ monitor: { tasks, owners, truth }, tasks: turns, journal }: State): State {
+function copyOf({ monitor: { tasks, owners, truth }, tasks: turns, journal, owed }: State): State {
   const copy: State = {
     monitor: { tasks: {}, owners: { ...owners }, truth: { ...truth, halts: [...truth.halts] } },
     tasks: {},
     journal: { ...journal },
+    owed: { ...owed },
   };
   for (const user of USERS) {
     const [task, turn] = [tasks[user], turns[user]];
@@ -127,6 +131,9 @@ class Scribe {
             observe(this.state.monitor, { ...SENT[happening.command], task_id: user });
         }
         return;
+      case 'keeper_fired':
+        this.state.owed.latch = !journal.latched;
+        return;
       case 'abandoned':
         tasks[happening.user]!.dead = true;
         return;
@@ -142,6 +149,7 @@ class Scribe {
       case 'process_died':
         Object.assign(journal, { latched: journal.latched || journal.halting, halting: false });
         this.state.tasks = {};
+        this.state.owed = { halt: false, latch: false };
         return this.#probe(happening);
       default:
         return this.#probe(happening);
@@ -171,8 +179,15 @@ class Scribe {
         const { effect = null, evaluated, maxSegments, needsApproval } = fact.plan ?? {};
         return emit({ type: fact.type, effect, evaluated, max_segments: maxSegments, needs_approval: needsApproval });
       }
-      case 'segment_ended':
-        return emit({ type: fact.type, success: fact.returned.success, run_id: fact.returned.hasRunId ? 'run' : null });
+      case 'segment_ended': {
+        const { returned } = fact;
+        const { call } = this.state.monitor.tasks[user] as TaskState;
+        const doubt = call?.moves && leavesUnderWay(returned, call.evaluated) && { under_way: true as const };
+        return emit({ type: fact.type, success: returned.success, run_id: returned.hasRunId ? 'run' : null, ...doubt });
+      }
+      case 'at_rest':
+        this.state.journal.intent = false;
+        return;
       case 'tool_result':
         return emit(resultOf(fact.ending, fact.ending === 'returned' && fact.progress !== 'failed'));
       case 'calls_closed':
@@ -200,17 +215,25 @@ class Scribe {
   }
 
   #robotFact(fact: RobotFact): void {
-    const { journal } = this.state;
-    if (fact.type === 'motion_ended') journal.intent = false;
+    const { journal, owed } = this.state;
+    if (fact.type === 'came_to_rest') {
+      if (this.state.monitor.truth.unproven)
+        this.violations.push({ property: 'halts_repeat', message: 'the halts ceased, though none was confirmed' });
+      owed.halt = journal.intent = false;
+    }
+    if (fact.type === 'latched') [journal.latched, owed.latch] = [true, false];
+    if (fact.type === 'resumed' && owed.latch)
+      this.violations.push({ property: 'one_owner', message: 'a resume freed a robot whose keeper had fired' });
     if (fact.type === 'held' || fact.type === 'resumed') journal.held = fact.type === 'held';
     if (fact.type === 'recovered') {
       Object.assign(journal, { intent: false, halting: false, held: false, latched: false });
+      owed.halt = owed.latch = false;
       this.#probe({ type: 'operator_recovered' });
     }
     if (fact.type === 'halt') {
       journal.halting = fact.status === 'requested';
       if (fact.status === 'confirmed') journal.intent = false;
-      if (fact.status === 'unconfirmed') journal.latched = true;
+      if (fact.status === 'unconfirmed') [journal.latched, owed.halt, owed.latch] = [true, true, false];
       const holder = JSON.parse(JSON.stringify(fact.run)) as User | null;
       if (holder) this.#emit(holder, { type: 'halt', status: fact.status });
     }

@@ -5,7 +5,7 @@ export const PROPERTIES = {
   admitted_segments:
     'No segment runs unless its arguments are valid and every pre-execution hook has just admitted it.',
   one_verdict_per_segment:
-    'Every segment of an evaluated Tool that returns a `run_id` in time gets exactly one verdict, unless cancelled.',
+    'Every segment of an evaluated Tool that returns a `run_id` in time gets exactly one verdict, unless a cancel, the base watch or a latch ends its call.',
   verdicts_are_obeyed:
     '`process` runs the next segment within the budget, `success` updates the Scene Graph exactly once, and `failure` updates nothing and reaches the model.',
   one_result_per_call: 'Every Tool Call gets exactly one result, also when refused, skipped or interrupted.',
@@ -17,8 +17,14 @@ export const PROPERTIES = {
   journal_before_motion:
     'Whenever the process dies, no intent is dispatched twice, none without a journal entry, and none before the robot is known to stand still.',
   approval_before_run: 'A call that needs approval runs only after a person has approved it.',
-  pause_holds: 'After a pause no motion is admitted until it ends, and then only on fresh evidence.',
+  pause_holds: 'After a pause no motion is admitted or started until it ends, and then only on fresh evidence.',
   replan_drops_decision: 'Once a new message has arrived, nothing that was decided before it starts.',
+  endings_halt:
+    'A motion call that ends or pauses while it may be under way is halted first, and so is a cancelled Task that has moved the robot.',
+  base_watched:
+    'While a base motion may be under way, between segments and during judging too, the watch runs, and its alarm halts.',
+  halts_repeat:
+    'After a halt has failed, each reminder sends another, until one is confirmed or the robot is recovered.',
 } as const;
 
 export type PropertyName = keyof typeof PROPERTIES;

@@ -33,7 +33,7 @@ interface Leaf {
 }
 
 /** The leaf actors that exchange messages. The others answer once. */
-const PEERS = ['lifeline', 'toolRunner'];
+const PEERS = ['lifeline', 'toolRunner', 'watch', 'reminder'];
 
 /** Real actors on the charts, with leaves that answer when told to and a clock that can fire any pending timer. */
 export class Stage {

@@ -2,14 +2,15 @@
  * Holds the charts to what really reached them. The monitor reads only their own word, so by itself it would pass a
  * chart that dropped a stop, or that announced an approval which nobody gave.
  */
-import type { User } from './cast.ts';
-import type { Note } from './chart-model.ts';
+import type { CallPlan } from '../protocols/loop.ts';
+import { DRIVER, seatOf, type User, USERS } from './cast.ts';
+import type { Local, Note } from './chart-model.ts';
 import type { Observed } from './observer.ts';
 import type { PropertyName, Violation } from './properties.ts';
 
 /** What an input is, where that matters. An `interrupt` is any reason to end a motion: the user's, if one is named. */
 export interface Meaning {
-  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block';
+  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block' | 'danger' | 'remind';
   user?: User;
 }
 
@@ -55,10 +56,28 @@ export function judgeStep(
   if (meaning.is === 'success')
     demand('success', 'verdicts_are_obeyed', "the evaluator's `success` was not the verdict");
   if (meaning.is === 'stop') demand('hold', 'one_owner', 'a stop did not hold the robot');
+  if (meaning.is === 'remind') demand('halt', 'halts_repeat', 'a reminder sent no halt');
+  if (meaning.is === 'danger' && !before.state.journal.halting)
+    demand('halt', 'base_watched', "the watch's alarm did not call halt() at once");
   if (!mustHalt(meaning, before)) return;
   demand('halt', 'cancel_stops_motion', 'halt() was not called at once');
   if (isMoving(before, meaning.user) && after.state.monitor.truth.running)
     demand('abort', 'cancel_stops_motion', "the Tool's signal was not aborted at once");
+}
+
+const CALLS = USERS.map((user) => [user, seatOf(user, 'toolExecution').index] as const);
+
+/** Adds what is wrong with the actors that are running, or not running, after one input. */
+export function judgeState(locals: (Local | undefined)[], { state }: Observed, found: Violation[]): void {
+  if (state.owed.halt && !locals[DRIVER.index]!.leaves.includes('reminder'))
+    found.push({ property: 'halts_repeat', message: 'a halt has failed, and nothing will repeat it' });
+  for (const [user, index] of CALLS) {
+    const [local, task] = [locals[index], state.monitor.tasks[user]];
+    if (!local || typeof task !== 'object' || state.journal.halting || !(task.moving || task.call?.underWay)) continue;
+    const { plan } = local.snapshot.context as { plan: CallPlan | null };
+    if (plan?.watched && !local.leaves.includes('watch'))
+      found.push({ property: 'base_watched', message: 'the base may be moving, and nothing watches it' });
+  }
 }
 
 function isMoving({ state: { monitor } }: Observed, user?: User): boolean {
@@ -72,5 +91,11 @@ function mustHalt(meaning: Meaning, before: Observed): boolean {
   if (meaning.is === 'interrupt') return isMoving(before, meaning.user);
   if (meaning.is !== 'block') return meaning.is === 'stop';
   const task = monitor.tasks[meaning.user!];
-  return typeof task === 'object' && task.call?.moves === true && task.call.phase === 'process' && !task.forbidden;
+  return (
+    typeof task === 'object' &&
+    task.call?.moves === true &&
+    task.call.phase === 'process' &&
+    task.moved &&
+    !task.forbidden
+  );
 }

@@ -14,7 +14,7 @@ import {
 } from './environment.ts';
 import { conditionOf, type Observed, Observer, type Outcome } from './observer.ts';
 import type { Violation } from './properties.ts';
-import { type Deed, judgeStep } from './steps.ts';
+import { type Deed, judgeState, judgeStep } from './steps.ts';
 
 export interface SystemState {
   /** By seat. */
@@ -101,6 +101,7 @@ export class System {
       if ('restart' in op) this.#boot();
       else this.#deliver(op.seat.index, this.#messageOf(op));
     judgeStep(input.means, from.observed, this.#state.observed, this.#deeds, this.#violations);
+    judgeState(this.#state.locals, this.#state.observed, this.#violations);
     return { state: this.#state, violations: this.#violations };
   }
 

@@ -10,6 +10,7 @@ export interface ConfigFile {
   /** What is left of the file without its mistakes, so that a preflight can go on and find the rest. */
   config: Config;
   problems: ConfigProblem[];
+  sections: string[];
   /** A problem as `file:line: key: message`. */
   describe: (problem: ConfigProblem) => string;
 }
@@ -17,6 +18,7 @@ export interface ConfigFile {
 /** Throws if the text is not YAML. A wrong key or value is returned in `problems`. */
 export function parseConfigFile(text: string, file: string): ConfigFile {
   const { raw, describe, inOrder } = parseYamlFile(text, file, 'llm');
+  const sections = Object.keys(raw);
   for (const { path } of attempt(raw).problems) respell(raw, path);
   let { config, problems: left } = attempt(raw);
   const problems = inOrder([...left, ...unindented(raw)]);
@@ -24,7 +26,7 @@ export function parseConfigFile(text: string, file: string): ConfigFile {
     for (const { path } of left.toReversed()) remove(raw, path);
     ({ config, problems: left } = attempt(raw));
   }
-  return { config: config ?? parseConfig({}), problems, describe };
+  return { config: config ?? parseConfig({}), problems, sections, describe };
 }
 
 function attempt(raw: unknown): { config?: Config; problems: ConfigProblem[] } {

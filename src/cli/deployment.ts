@@ -109,6 +109,7 @@ export class Deployment {
 
     const { THEA_HARNESS_LOG_DIR: own, LARK_RUN_LOG_DIR: lark } = process.env;
     const dir = (transport === 'terminal' ? own || lark : lark || own) || join(stateDir, 'runs');
+    // The launcher's keys, which a factory may not have passed on.
     const secrets = [config.llm, config.evaluation.llm].flatMap((llm) => [
       llm?.api_key,
       llm?.api_key_env && process.env[llm.api_key_env],

@@ -33,12 +33,13 @@ export async function runInTerminal(
       failureBudget,
       stayOpen,
       ...typedHistory(join(options.stateDir, 'terminal-history')),
-      onForce: () => lifetime.force(),
+      onForce: () => void lifetime.force(),
     });
     const { screen } = terminal;
     log = (message) => screen.line(message, { lead: 'thea: ', style: 'yellow' });
     for (const [name, value] of Object.entries(banner(deployment, harness, options)))
       if (value) screen.line(value, { lead: name.padEnd(11) });
+    for (const warning of harness.warnings ?? []) screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
     // Never on stdout, which may be going to a file: the address holds the token.
     if (deployment.inspectorUrl) console.error(`Inspector  ${deployment.inspectorUrl}`);
     if (!json) screen.line();
@@ -77,7 +78,7 @@ function banner(
 }
 
 /** Keeps stdout for events: whatever else is written to it, by a factory's `console.log` say, goes to stderr. */
-function claimStdout(): (line: string) => void {
+export function claimStdout(): (line: string) => void {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
   return (line) => write(`${line}\n`);

@@ -7,7 +7,7 @@ const TRANSPORTS = ['ws', 'webhook'] as const;
 export type Mode = (typeof MODES)[number];
 
 export const NEEDS_DRIVER =
-  'Robot mode needs a driver, or nothing could stop the robot. Set robot.mcp.halt or robot.ros, or have the factory pass a `driver` with halt().';
+  "Robot mode needs a driver, or nothing could stop the robot. Set robot.mcp.halt, a server's halt or robot.ros, or have the factory pass a `driver` with halt().";
 
 export interface SettingsOptions {
   config?: string;
@@ -70,12 +70,16 @@ export function withDeploymentOptions(command: Command): Command {
     .addOption(new Option('--transport <transport>', 'how Lark reaches it (default: ws)').choices(TRANSPORTS));
 }
 
+export function withSeedOption(command: Command): Command {
+  return command.option('--seed <number>', 'places the objects of the built-in world', wholeNumber(0, 2 ** 32 - 1));
+}
+
 export function withTaskOptions(command: Command): Command {
-  return command
+  command
     .option('--instruction <text>', 'run one Task, then exit', instruction)
     .option('--max-turns <number>', 'the Turns of one Task (default: 100)', wholeNumber(1, 1_000_000))
-    .option('--failure-budget <number>', 'failed Turns in a row (default: 20)', wholeNumber(1, 1_000_000))
-    .option('--seed <number>', 'places the objects of the built-in world', wholeNumber(0, 2 ** 32 - 1))
+    .option('--failure-budget <number>', 'failed Turns in a row (default: 20)', wholeNumber(1, 1_000_000));
+  return withSeedOption(command)
     .option('--json', 'write only events to stdout, one JSON object a line')
     .option('--inspect', 'show the charts and the cameras in a browser');
 }

@@ -23,8 +23,10 @@ export async function runOnLark(
     const channel = await startLark({
       async createSession(context) {
         const harness = await deployment.createSession(context);
-        if (!watched.has(harness.robot)) watchRobot(harness.robot, ({ message }) => report(message));
+        if (watched.has(harness.robot)) return harness;
         watched.add(harness.robot);
+        harness.warnings?.forEach(report);
+        watchRobot(harness.robot, ({ message }) => report(message));
         return harness;
       },
       env,

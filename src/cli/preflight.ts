@@ -9,6 +9,8 @@ import { counted } from '../channels/terminal/plain-text.ts';
 import type { Config, LlmConfig } from '../protocols/config.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import type { HarnessParts } from '../protocols/parts.ts';
+import { redactor } from '../protocols/secrets.ts';
+import { haltedServers } from '../robot/mcp/roles.ts';
 import { fileStore } from '../robot/store/file-store.ts';
 import { type Launch, type LaunchFlags, NEEDS_DRIVER, resolveLaunch } from './launch-options.ts';
 import { leftovers } from './leftovers.ts';
@@ -35,7 +37,7 @@ class Findings {
   add(kind: keyof typeof MARKS, part: string, text: string): void {
     const [mark, style] = MARKS[kind];
     if (kind === 'problem') this.problems++;
-    this.screen.line(text, { lead: `${mark} ${part.padEnd(11)}`, style });
+    this.screen.line(redactor(this.settings?.config)(text), { lead: `${mark} ${part.padEnd(11)}`, style });
   }
 
   /** Runs one step. What it throws is a finding, and what it returns says that all is well. */
@@ -133,7 +135,8 @@ async function checkSource(found: Findings, given: Config, launch: Launch, conte
     evaluation: { ...given.evaluation, llm: undefined },
   };
   const { mcp, ros } = config.robot;
-  if (mode === 'robot' && !factory && !mcp?.halt && !ros) found.add('problem', 'Robot', NEEDS_DRIVER);
+  if (mode === 'robot' && !factory && !haltedServers(config).length && !ros)
+    found.add('problem', 'Robot', NEEDS_DRIVER);
   const connects = config.servers.length || mcp || ros;
   if (factory && (mode === 'simulation' || !connects)) return;
   await found.try('Tools', async () => {
@@ -149,8 +152,13 @@ async function checkSource(found: Findings, given: Config, launch: Launch, conte
       const model = { call: () => Promise.reject(new Error('A preflight calls no model.')) };
       // With no driver, no heartbeat is sent.
       const harness = await source.build(CONTEXT, { ...context, model, driver: undefined });
-      const { tools } = harness;
+      const { tools, warnings = [] } = harness;
       await harness.close();
+      const { checkHalt } = await import('./halt-check.ts');
+      const halting = await checkHalt(mode === 'simulation' ? undefined : source.driver, config);
+      for (const doubt of [...warnings, ...halting.doubts])
+        found.add(mode === 'robot' ? 'problem' : 'note', 'Halt', doubt);
+      for (const [kind, text] of halting.findings) found.add(kind, 'Halt', text);
       // An MCP Tool is a motion unless it says otherwise, which nothing else would show before the first run.
       const motions = tools.filter(({ effect }) => effect === 'motion');
       const unjudged = motions.filter(

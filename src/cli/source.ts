@@ -2,10 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { closeAll } from '../actors/session.ts';
 import { within } from '../actors/timing.ts';
-import { createHarness, type Harness } from '../harness.ts';
+import { createHarness, type Harness, sessionOf } from '../harness.ts';
 import type { Config } from '../protocols/config.ts';
+import type { Driver, KeeperPlan } from '../protocols/driver-parts.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import type { Awaitable, Visual } from '../protocols/observation.ts';
+import { parseConfig } from '../protocols/parse-config.ts';
 import type { HarnessParts, SessionContext } from '../protocols/parts.ts';
 
 export interface SourceOptions {
@@ -25,6 +27,8 @@ export interface Source {
   liveView?: () => Awaitable<Visual>;
   /** Tries a benchmark once, and closes it. */
   check?: () => Promise<string>;
+  /** What all sessions share. A factory shares nothing. */
+  driver?: Driver;
   close(): Promise<void>;
 }
 
@@ -37,13 +41,22 @@ export async function openSource(options: SourceOptions): Promise<Source> {
   return fromWorld(config, options);
 }
 
+/** For a command in which no model decides or judges. The one that stands in needs no key, and is never called. */
+export function withNoModel(config: Config): Config {
+  const { llm, skills, memory } = parseConfig({ llm: { provider: 'ollama', model: 'none' } });
+  const evaluation = { ...config.evaluation, llm: undefined };
+  return { ...config, llm, evaluation, skills, memory, embodiment_profile_file: undefined };
+}
+
 /** A simulation never reaches the real robot, its journal or its latch. Its sessions find each other by the id. */
 function asSimulated(config: Config): Config {
   const { mcp, ros: _ros, ...robot } = config.robot;
   return {
     ...config,
-    servers: config.servers.filter(({ name }) => name !== mcp?.server),
-    robot: { ...robot, id: `simulation-${randomUUID().slice(0, 8)}` },
+    servers: config.servers
+      .filter(({ name }) => name !== mcp?.server)
+      .map((server) => ({ ...server, read_only: server.read_only || !server.simulated })),
+    robot: { ...robot, keeper: false, id: `simulation-${randomUUID().slice(0, 8)}` },
     state: {},
   };
 }
@@ -81,6 +94,7 @@ async function fromParts(config: Config, given: HarnessParts): Promise<Source> {
   const connected = { ...config, servers: [], robot };
   return {
     build: (_, extra) => createHarness(connected, { ...shared, ...extra }),
+    driver: shared.driver,
     close: () => closeAll(ownedResources, config),
   };
 }
@@ -88,18 +102,35 @@ async function fromParts(config: Config, given: HarnessParts): Promise<Source> {
 async function fromFactory(name: string, config: Config): Promise<Source> {
   const { FACTORY_TIMEOUT_MS, loadFactory } = await import('./factory.ts');
   const factory = await loadFactory(name, config.paths.base_dir);
+  const keeping = config.robot.keeper ? await keeperOf(name, config) : undefined;
+  // That keeper reaches every part of the factory's robot, so the factory starts none of its own.
+  const given = keeping ? { ...config, robot: { ...config.robot, keeper: false } } : config;
+  const dismissals = new Map<object, () => Promise<void>>();
   return {
     about: `the factory ${name}`,
     async build(sessionContext) {
       const harness: Partial<Harness> | undefined = await within(FACTORY_TIMEOUT_MS, new AbortController().signal, () =>
-        factory(structuredClone(config), sessionContext),
+        factory(structuredClone(given), sessionContext),
       ).catch((error: unknown) => {
         if (error instanceof ConfigError) throw error;
         throw new ConfigError(`The harness factory "${name}" failed: ${messageOf(error)}`, { cause: error });
       });
-      if (typeof harness?.runStream === 'function' && harness.robot) return harness as Harness;
-      throw new ConfigError(`The harness factory "${name}" must return what createHarness() gives it.`);
+      if (typeof harness?.runStream !== 'function' || !harness.robot)
+        throw new ConfigError(`The harness factory "${name}" must return what createHarness() gives it.`);
+      if (keeping && !dismissals.has(harness.robot)) {
+        const { robot, warnings } = sessionOf(harness as Harness);
+        dismissals.set(robot, robot.keepers.use(keeping));
+        warnings.push(...(await robot.keepers.problems()));
+      }
+      return harness as Harness;
     },
-    close: async () => {},
+    async close() {
+      await Promise.all(Array.from(dismissals.values(), (dismiss) => dismiss()));
+    },
   };
+}
+
+async function keeperOf(factory: string, config: Config): Promise<KeeperPlan> {
+  const { planOf, withinReach } = await import('../robot/keeper/plan.ts');
+  return planOf({ reach: new URL('factory-reach.js', import.meta.url).href, config: withinReach(config), factory });
 }

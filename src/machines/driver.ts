@@ -1,4 +1,4 @@
-import { type AnyActorRef, assign, enqueueActions, sendTo, setup, spawnChild, stopChild } from 'xstate';
+import { type AnyActorRef, assign, enqueueActions, type EventObject, sendTo, setup } from 'xstate';
 import type {
   DriverReply,
   DriverRequest,
@@ -9,7 +9,7 @@ import type {
   RunnerRequest,
   TaskPort,
 } from '../protocols/loop.ts';
-import type { RobotRecord } from '../protocols/robot.ts';
+import type { Proof, RobotRecord } from '../protocols/robot.ts';
 import { peer, step } from './slots.ts';
 
 export interface DriverInput {
@@ -34,7 +34,13 @@ export interface DriverContext extends DriverInput {
   caller: AnyActorRef | null;
   /** The holder itself, when it waits for a halt before it ends. */
   leaver: AnyActorRef | null;
+  /** The holder has moved the robot since the last confirmed halt. */
+  moved: boolean;
+  /** A Tool has been started, and has not settled. */
+  loose: boolean;
   hold: boolean;
+  /** The present halt ends in a latch, even if it is confirmed. */
+  latch: boolean;
 }
 
 type Found = RobotRecord & { waited?: boolean };
@@ -43,6 +49,7 @@ type Event = DriverRequest | RunnerReply;
 const runOf = (event: Event): TaskPort | undefined => ('run' in event ? event.run : undefined);
 const fromOf = (event: Event): AnyActorRef => (event as Member).from;
 const foundOf = (event: object): Found => (event as { output: Found }).output;
+const proofOf = (event: object): Proof => (event as { output: Proof }).output;
 const robotOf = ({ context }: { context: DriverContext }): RobotPort => context.robot;
 const holderOf = ({ context }: { context: DriverContext }): { run: TaskPort } => ({ run: context.holder! });
 const found = (condition: Found['condition']) => ({ type: 'found', params: condition }) as const;
@@ -51,7 +58,12 @@ const reply = <const R extends DriverReply>(params: R) => ({ type: 'reply', para
 const tellCaller = <const R extends DriverReply>(params: R) => ({ type: 'tellCaller', params }) as const;
 const refuseAll = (kind: LeaseRefusal) => ({ type: 'refuseAll', params: kind }) as const;
 const command = (type: 'held' | 'resumed' | 'recovered') => ({ type: 'noteCommand', params: type }) as const;
+const haltAgain = note({ type: 'halt_again' });
 const stopped = [command('held'), 'hold', 'cancelAll'] as const;
+
+const CALM = { moved: false, loose: false, hold: false, latch: false };
+const reminder = { id: 'reminder', src: 'reminder', input: robotOf } as const;
+const settled = { target: 'confirming', actions: 'dropMotion' } as const;
 
 /** The ways into a halt that the holder and the operator have, from any state in which the lease is held. */
 const haltingVia = (target: 'halting.stopping' | 'halting.confirming') =>
@@ -80,12 +92,17 @@ export const driverMachine = setup({
     journal: step<void, { run: TaskPort }>(),
     toolRunner: peer<RunnerRequest, { run: TaskPort }>(),
     hardware: step<void, RobotPort>(),
+    stillness: step<Proof, RobotPort>(),
+    reminder: peer<EventObject, RobotPort>(),
   },
   actions: {
     note: ({ context }, fact: RobotFact) => context.robot.note(fact),
     noteFound: ({ context, event }) => context.robot.note({ type: 'found', condition: foundOf(event).condition }),
-    noteHalt: ({ context }, status: 'requested' | 'confirmed' | 'unconfirmed') =>
-      context.robot.note({ type: 'halt', status, run: context.holder }),
+    noteHalt: ({ context, event }, status: 'requested' | 'confirmed' | 'unconfirmed') => {
+      const proof = status === 'confirmed' ? proofOf(event) : 'none';
+      context.robot.note({ type: 'halt', status, run: context.holder, proof });
+    },
+    noteRest: ({ context, event }) => context.robot.note({ type: 'came_to_rest', proof: proofOf(event) }),
     noteCommand: ({ context, event }, type: 'held' | 'resumed' | 'recovered') => {
       const { remote = false, reason } = event as { remote?: boolean; reason?: string };
       context.robot.note({ type, remote, reason });
@@ -130,23 +147,32 @@ export const driverMachine = setup({
       (_, message: DriverReply) => message,
     ),
     announceHalt: enqueueActions(({ context: { caller, leaver, holder }, enqueue }, confirmed: boolean) => {
-      enqueue.assign({ caller: null, leaver: null, holder: leaver ? null : holder });
+      enqueue.assign({ caller: null, leaver: null, holder: leaver ? null : holder, moved: false });
       if (leaver) enqueue.sendTo(leaver, { type: 'released', latched: !confirmed });
       else if (caller) enqueue.sendTo(caller, { type: 'halted', confirmed });
     }),
     keepCaller: assign({ caller: ({ event }) => fromOf(event) }),
     dropCaller: assign({ caller: null }),
     keepLeaver: assign({ leaver: ({ event }) => fromOf(event) }),
-    dropLease: assign({ holder: null }),
-    hold: assign({ hold: true }),
-    unhold: assign({ hold: false }),
-    startMotion: spawnChild('toolRunner', { id: 'toolRunner', input: holderOf }),
+    dropLease: assign({ holder: null, moved: false }),
+    hold: assign(({ context, event }) => ({ hold: true, latch: context.latch || ('latch' in event && !!event.latch) })),
+    unhold: assign({ hold: false, latch: false }),
+    startMotion: enqueueActions(({ context, enqueue }) => {
+      enqueue.assign({ moved: true, loose: true });
+      enqueue.spawnChild('toolRunner', { id: 'toolRunner', input: holderOf({ context }) });
+    }),
     abortMotion: sendTo('toolRunner', { type: 'abort' }),
-    dropMotion: stopChild('toolRunner'),
+    dropMotion: enqueueActions(({ enqueue }) => {
+      enqueue.assign({ loose: false });
+      enqueue.stopChild('toolRunner');
+    }),
   },
   guards: {
     isHolder: ({ context, event }) => runOf(event) === context.holder,
-    holderBroke: ({ context, event }) => event.type === 'release' && event.broken && event.run === context.holder,
+    holderBroke: ({ context: { holder, moved }, event }) =>
+      event.type === 'release' && event.run === holder && (event.broken || (moved && event.cancelled === true)),
+    loose: ({ context }) => context.loose,
+    mustLatch: ({ context }) => context.latch,
     found: ({ event }, condition: Found['condition']) => foundOf(event).condition === condition,
     wanted: ({ context }) => context.queue.length > 0,
     unwanted: ({ context }) => context.queue.length === 0,
@@ -156,7 +182,7 @@ export const driverMachine = setup({
   delays: { haltTimeout: ({ context }) => context.haltTimeoutMs, openTimeout: ({ context }) => context.openTimeoutMs },
 }).createMachine({
   id: 'driver',
-  context: ({ input }) => ({ ...input, tasks: [], queue: [], holder: null, caller: null, leaver: null, hold: false }),
+  context: ({ input }) => ({ ...input, tasks: [], queue: [], holder: null, caller: null, leaver: null, ...CALM }),
   initial: 'starting',
   on: {
     join: { actions: 'join' },
@@ -196,7 +222,7 @@ export const driverMachine = setup({
       always: { guard: 'unwanted', target: 'free' },
     },
     leased: {
-      description: 'One Task has the robot, and it stands still.',
+      description: 'One Task has the robot, and no Tool is running.',
       on: {
         acquire: { guard: 'isHolder', actions: reply({ type: 'granted', waited: false }) },
         move: { guard: 'isHolder', target: 'journaling', actions: 'keepCaller' },
@@ -230,15 +256,17 @@ export const driverMachine = setup({
           target: 'leased',
           actions: ['noteEnd', 'dropMotion', { type: 'tellCaller', params: ({ event }) => event }, 'dropCaller'],
         },
-        threw: { target: 'halting.confirming', actions: tellCaller({ type: 'interrupted', cause: 'tool_error' }) },
+        threw: {
+          target: 'halting.confirming',
+          actions: ['dropMotion', tellCaller({ type: 'interrupted', cause: 'tool_error' })],
+        },
         abandoned: { target: 'halting.stopping', actions: tellCaller({ type: 'interrupted', cause: 'tool_error' }) },
         danger: { target: 'halting.stopping', actions: tellCaller({ type: 'interrupted', cause: 'safety_halt' }) },
       },
     },
     halting: {
-      description: 'A halt counts only when the Tool has settled, and a halt() called after that has resolved.',
+      description: 'A halt counts only when the Tool has settled, a later halt() has resolved, and the sensors agree.',
       entry: { type: 'noteHalt', params: 'requested' },
-      exit: 'dropMotion',
       initial: 'confirming',
       after: { haltTimeout: 'latching' },
       on: {
@@ -248,16 +276,20 @@ export const driverMachine = setup({
       },
       states: {
         stopping: {
-          description: 'Abort the Tool and halt at once. The Tool could still send a command, so this proves nothing.',
+          description: 'Abort the Tool, and halt at once and at each reminder. The Tool could still send a command.',
           entry: 'abortMotion',
-          invoke: { id: 'firstHalt', src: 'hardware', input: robotOf, onError: {} },
-          on: { returned: 'confirming', threw: 'confirming' },
+          invoke: [{ id: 'firstHalt', src: 'hardware', input: robotOf, onError: {} }, reminder],
+          on: { returned: settled, threw: settled, remind: { actions: haltAgain } },
         },
         confirming: {
-          description: 'No Tool is running: this halt() is the proof.',
+          description: 'No Tool is running, so this halt() is the last command.',
+          invoke: { id: 'hardware', src: 'hardware', input: robotOf, onDone: 'sensing', onError: '#driver.latching' },
+        },
+        sensing: {
+          description: 'Wait until fresh positions have stopped changing, if the robot gives any.',
           invoke: {
-            id: 'hardware',
-            src: 'hardware',
+            id: 'stillness',
+            src: 'stillness',
             input: robotOf,
             onDone: '#driver.halted',
             onError: '#driver.latching',
@@ -266,12 +298,17 @@ export const driverMachine = setup({
       },
     },
     halted: {
-      description: 'The robot stands still.',
+      description: 'The halt is confirmed, with whatever proof this robot can give.',
       entry: [
         { type: 'noteHalt', params: 'confirmed' },
         { type: 'announceHalt', params: true },
       ],
-      always: [{ guard: 'mustHold', target: 'held' }, { guard: 'leased', target: 'leased' }, { target: 'free' }],
+      always: [
+        { guard: 'mustLatch', target: 'faulted.still', actions: note({ type: 'latched' }) },
+        { guard: 'mustHold', target: 'held' },
+        { guard: 'leased', target: 'leased' },
+        { target: 'free' },
+      ],
     },
     latching: {
       description: 'Nothing says that the robot stands still.',
@@ -293,10 +330,46 @@ export const driverMachine = setup({
     faulted: {
       description: 'Latched: no motion for any session until an operator recovers the robot.',
       entry: ['dropLease', refuseAll('robot_fault'), note({ type: 'unlocked' })],
+      initial: 'insisting',
       on: {
         acquire: { actions: reply({ type: 'refused', kind: 'robot_fault' }) },
-        stop: { actions: [note({ type: 'halt_again' }), ...stopped] },
-        recover: { target: 'free', actions: [command('recovered'), 'unhold'] },
+        stop: { target: '.insisting', actions: [haltAgain, ...stopped] },
+        recover: { target: 'free', actions: [command('recovered'), 'unhold', 'dropMotion'] },
+      },
+      states: {
+        insisting: {
+          description: 'The robot may be moving. Each reminder sends a halt, whether or not the last has answered.',
+          invoke: reminder,
+          initial: 'waiting',
+          on: { remind: { actions: haltAgain } },
+          states: {
+            waiting: {
+              description: 'For the next reminder, or for the Tool to settle.',
+              on: {
+                remind: [{ guard: 'loose', actions: [haltAgain, 'abortMotion'] }, { target: 'repeating' }],
+                returned: { ...settled, target: 'repeating' },
+                threw: { ...settled, target: 'repeating' },
+              },
+            },
+            repeating: {
+              description: 'Another attempt at the last command.',
+              invoke: { id: 'hardware', src: 'hardware', input: robotOf, onDone: 'checking', onError: 'waiting' },
+              after: { haltTimeout: 'waiting' },
+            },
+            checking: {
+              description: 'Another look at the positions.',
+              invoke: {
+                id: 'stillness',
+                src: 'stillness',
+                input: robotOf,
+                onDone: { target: '#driver.faulted.still', actions: 'noteRest' },
+                onError: 'waiting',
+              },
+              after: { haltTimeout: 'waiting' },
+            },
+          },
+        },
+        still: { description: 'A halt has been confirmed since. The latch stays.' },
       },
     },
   },

@@ -11,8 +11,8 @@ export interface EvaluationInput {
   next: 'segment' | 'segment_budget_exhausted' | 'evaluator_protocol_violation';
 }
 
-/** `unknown` is a `failure` for want of any evidence or any evaluator. */
-export type EvaluationOutput = VerdictStatus | 'unknown';
+/** Two failures are not the evaluator's own: `unknown`, when it could not be asked, and `overruled`. */
+export type EvaluationOutput = VerdictStatus | 'unknown' | 'overruled';
 
 export interface EvaluationContext extends EvaluationInput {
   retries: number;
@@ -91,6 +91,6 @@ export const evaluationMachine = setup({
       output: 'failure',
     },
   },
-  output: ({ context, event }) =>
-    context.kind === 'evaluator_unavailable' ? 'unknown' : (event.output as VerdictStatus),
+  output: ({ context: { kind }, event }) =>
+    kind === null ? (event.output as VerdictStatus) : kind === 'evaluator_unavailable' ? 'unknown' : 'overruled',
 });

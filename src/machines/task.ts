@@ -60,11 +60,12 @@ export const taskMachine = setup({
     noteDone: ({ context }) => context.scope.run.note({ type: 'done', reason: context.reason ?? 'harness_error' }),
     tellDriver: sendTo(
       ({ context }) => context.scope.driver,
-      ({ context, self }, type: string) => ({
+      ({ context, event, self }, type: string) => ({
         type,
         run: context.scope.run,
         from: self,
         broken: context.reason === 'harness_error',
+        cancelled: context.reason === 'cancelled' || event.type === 'cancel',
       }),
     ),
     forward: forwardTo('turn'),
@@ -173,7 +174,7 @@ export const taskMachine = setup({
       },
     },
     releasing: {
-      description: 'Give the robot back. The driver answers only when no motion of this Task is open.',
+      description: 'Give the robot back. After a cancel, the driver first halts a robot that this Task has moved.',
       entry: tell('release'),
       on: {
         released: [

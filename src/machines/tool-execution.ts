@@ -1,17 +1,19 @@
-import { and, assign, sendTo, setup } from 'xstate';
+import { and, assign, enqueueActions, type EventObject, not, sendTo, setup } from 'xstate';
 import type { TaskCommand } from '../protocols/events.ts';
 import type {
   CallEnding,
   CallOutput,
   CallPlan,
+  Danger,
   DriverReply,
+  Fact,
   Progress,
   Returned,
   RunnerReply,
   RunnerRequest,
   Scope,
 } from '../protocols/loop.ts';
-import { type EvaluationInput, evaluationMachine } from './evaluation.ts';
+import { type EvaluationInput, evaluationMachine, type EvaluationOutput } from './evaluation.ts';
 import { note, noteError, noting, peer, scopeOf, step } from './slots.ts';
 
 export interface ToolExecutionInput {
@@ -19,11 +21,18 @@ export interface ToolExecutionInput {
   pausing: boolean;
 }
 
+type Resumption = 'evaluating' | 'paused' | 'finishing';
+
 export interface ToolExecutionContext extends ToolExecutionInput {
   plan: CallPlan | null;
   /** Segments started so far. */
   segment: number;
   approved: boolean;
+  /** From the start of a motion until something shows that it is over. A Tool's return need not. */
+  underWay: boolean;
+  watching: boolean;
+  /** Where the call goes on after the present halt, if it does. */
+  resumeAt: Resumption | null;
   /** A replan or a cancel that waits for the next safe point. */
   interrupt: 'superseded' | 'cancelled' | null;
   success: boolean;
@@ -32,13 +41,19 @@ export interface ToolExecutionContext extends ToolExecutionInput {
 }
 
 const endAs = (ending: CallEnding) => ({ type: 'endAs', params: ending }) as const;
-const end = (ending: CallEnding) => ({ target: '#tool-execution.ended', actions: endAs(ending) }) as const;
+const end = (ending: CallEnding) => ({ target: '#tool-execution.closing', actions: endAs(ending) }) as const;
 const halt = (ending: CallEnding) => ({ target: '#tool-execution.halting', actions: endAs(ending) }) as const;
+const resumeAt = (state: Resumption) => ({ type: 'resumeAt', params: state }) as const;
+const resumes = (state: Resumption) => ({ guard: { type: 'resumesAt', params: state }, target: state }) as const;
+const judged = (output: EvaluationOutput) => ({ type: 'judged', params: output }) as const;
 const ask = (type: 'acquire' | 'withdraw' | 'move' | 'halt') => ({ type: 'askDriver', params: type }) as const;
 const approval = (status: 'approved' | 'denied' | 'expired' | 'void') => noting({ type: 'approval_resolved', status });
+const left = (motion: Returned['motion']) => ({ type: 'left', params: motion }) as const;
+const unjudged = endAs('missing_evaluation_run_id');
 const admitted = noting({ type: 'safety_check', success: true });
 const blocked = [noting({ type: 'safety_check', success: false }), endAs('refused')] as const;
 const planOf = (event: object): CallPlan | null => ('output' in event ? (event.output as CallPlan | null) : null);
+const returnedIn = (event: object): Returned => (event as { returned: Returned }).returned;
 const admits = (event: object): boolean => 'output' in event && event.output === true;
 
 /** Nothing is known about a robot whose hook broke, so it is halted. */
@@ -63,7 +78,7 @@ export const toolExecutionMachine = setup({
   types: {} as {
     context: ToolExecutionContext;
     input: ToolExecutionInput;
-    events: TaskCommand | DriverReply | RunnerReply;
+    events: TaskCommand | DriverReply | RunnerReply | Danger;
     output: CallOutput;
   },
   actors: {
@@ -71,13 +86,14 @@ export const toolExecutionMachine = setup({
     preHooks: step<boolean>(),
     refresh: step<{ compact: boolean }>(),
     toolRunner: peer<RunnerRequest>(),
+    watch: peer<EventObject>(),
     evaluation: evaluationMachine,
     updateSceneGraph: step<void>(),
     postHooks: step<boolean>(),
   },
   actions: {
-    note,
-    noteError,
+    note: (args, fact: Fact) => note(args, fact),
+    noteError: (args) => noteError(args),
     noteReturn: ({ context, event }) => {
       if (event.type === 'returned') context.scope.run.note({ type: 'segment_ended', returned: event.returned });
     },
@@ -85,17 +101,42 @@ export const toolExecutionMachine = setup({
       ({ context }) => context.scope.driver,
       ({ context, self }, type: string) => ({ type, run: context.scope.run, from: self }),
     ),
-    endAs: assign((_, ending: CallEnding) => ({ ending })),
+    endAs: assign((_, ending: CallEnding) => ({ ending, resumeAt: null })),
+    resumeAt: assign((_, state: Resumption | null) => ({ resumeAt: state })),
     keepPlan: assign({ plan: ({ event }) => planOf(event) }),
     countSegment: assign({ segment: ({ context }) => context.segment + 1 }),
-    keepReturned: assign((_, { success, ends }: Returned) => ({ success, ends })),
+    keepReturned: assign(({ event }) => {
+      const { success, ends } = returnedIn(event);
+      return { success, ends };
+    }),
+    setOff: enqueueActions(({ context, enqueue }) => {
+      const watching = context.plan?.watched === true;
+      enqueue.assign({ underWay: true, watching });
+      if (watching && !context.watching) enqueue.spawnChild('watch', { id: 'watch', input: context.scope });
+    }),
+    unwatch: enqueueActions(({ context, enqueue }) => {
+      if (!context.watching) return;
+      enqueue.assign({ watching: false });
+      enqueue.stopChild('watch');
+    }),
+    comeToRest: enqueueActions(({ context, enqueue }) => {
+      if (!context.underWay) return;
+      enqueue.assign({ underWay: false });
+      enqueue(() => context.scope.run.note({ type: 'at_rest' }));
+    }),
     fail: assign({ success: false }),
+    latch: assign({ ends: 'robot_fault' }),
   },
   guards: {
     valid: ({ event }) => planOf(event) !== null,
     validMotion: ({ event }) => planOf(event)?.effect === 'motion',
     moves: ({ context }) => context.plan?.effect === 'motion',
     hasMoved: ({ context }) => context.plan?.effect === 'motion' && context.segment > 0,
+    underWay: ({ context }) => context.underWay,
+    segmented: ({ context }) => Boolean(context.plan?.segmented),
+    left: ({ event }, motion: Returned['motion']) => returnedIn(event).motion === motion,
+    resumesAt: ({ context }, state: Resumption) => context.resumeAt === state,
+    goesOn: ({ context }) => context.resumeAt !== null,
     waited: ({ event }) => event.type === 'granted' && event.waited,
     blocked: ({ event }) => !admits(event),
     needsApproval: ({ context }) => Boolean(context.plan?.needsApproval) && !context.approved,
@@ -104,15 +145,14 @@ export const toolExecutionMachine = setup({
       event.type === 'approval' &&
       event.id === context.scope.run.approvalId() &&
       (event.approved === true) === approved,
-    judgeable: ({ context, event }) =>
-      Boolean(context.plan?.evaluated) && event.type === 'returned' && event.returned.hasRunId,
+    judgeable: ({ context, event }) => Boolean(context.plan?.evaluated) && returnedIn(event).hasRunId,
     evaluated: ({ context }) => Boolean(context.plan?.evaluated),
     judged: ({ event }, status: string) => 'output' in event && event.output === status,
     motionUnknown: ({ context, event }) =>
       context.plan?.effect === 'motion' && 'output' in event && event.output === 'unknown',
     interrupted: ({ context }) => context.interrupt !== null,
     reviewed: ({ context }) => Boolean(context.plan?.reviewed) && context.interrupt !== 'cancelled',
-    confirmed: ({ event }) => event.type === 'halted' && event.confirmed,
+    latched: ({ event }) => event.type === 'halted' && !event.confirmed,
   },
   delays: {
     hookTimeout: ({ context }) => context.scope.limits.hookTimeoutMs,
@@ -130,6 +170,9 @@ export const toolExecutionMachine = setup({
     plan: null,
     segment: 0,
     approved: false,
+    underWay: false,
+    watching: false,
+    resumeAt: null,
     interrupt: null,
     success: false,
     ending: 'returned',
@@ -139,6 +182,7 @@ export const toolExecutionMachine = setup({
   on: {
     cancel: [{ guard: 'hasMoved', ...halt('cancelled') }, end('cancelled')],
     replan: end('superseded'),
+    danger: halt('safety_halt'),
     pause: { actions: assign({ pausing: true }) },
     continue: { actions: assign({ pausing: false }) },
   },
@@ -181,6 +225,7 @@ export const toolExecutionMachine = setup({
           { guard: and(['blocked', 'hasMoved']), target: 'halting', actions: blocked },
           { guard: 'blocked', target: 'ended', actions: blocked },
           { guard: 'needsApproval', target: 'approving', actions: admitted },
+          { guard: and(['mustPause', 'underWay']), target: 'halting', actions: resumeAt('paused') },
           { guard: 'mustPause', target: 'paused' },
           { guard: 'moves', target: 'running.starting', actions: admitted },
           { target: 'running.calling', actions: admitted },
@@ -212,7 +257,7 @@ export const toolExecutionMachine = setup({
     },
     paused: {
       description: 'A person has asked to wait before the next motion.',
-      entry: noting({ type: 'pause', status: 'paused' }),
+      entry: ['unwatch', noting({ type: 'pause', status: 'paused' })],
       on: { continue: { target: 'refreshing', actions: assign({ pausing: false }) } },
     },
     refreshing: {
@@ -234,13 +279,17 @@ export const toolExecutionMachine = setup({
       on: {
         replan: { actions: assign({ interrupt: 'superseded' }) },
         returned: [
+          { guard: and(['judgeable', left('ended')]), target: 'evaluating', actions: ['keepReturned', 'comeToRest'] },
           {
-            guard: 'judgeable',
-            target: 'evaluating',
-            actions: { type: 'keepReturned', params: ({ event }) => event.returned },
+            guard: and(['judgeable', left('unknown')]),
+            target: 'halting',
+            actions: ['keepReturned', resumeAt('evaluating')],
           },
-          { guard: 'evaluated', target: 'finishing', actions: endAs('missing_evaluation_run_id') },
-          { target: 'finishing', actions: { type: 'keepReturned', params: ({ event }) => event.returned } },
+          { guard: 'judgeable', target: 'evaluating', actions: 'keepReturned' },
+          { guard: and(['evaluated', left('ended')]), target: 'finishing', actions: [unjudged, 'comeToRest'] },
+          { guard: 'evaluated', target: 'finishing', actions: unjudged },
+          { guard: left('unknown'), target: 'finishing', actions: 'keepReturned' },
+          { target: 'finishing', actions: ['keepReturned', 'comeToRest'] },
         ],
       },
       states: {
@@ -248,10 +297,11 @@ export const toolExecutionMachine = setup({
           description: 'The driver journals the intent.',
           entry: ask('move'),
           on: {
-            started: { target: 'moving', actions: 'countSegment' },
+            started: { target: 'moving', actions: ['countSegment', 'setOff'] },
             refused: end('journal_unavailable'),
             cancel: halt('cancelled'),
             replan: halt('superseded'),
+            pause: { target: '#tool-execution.halting', actions: [assign({ pausing: true }), resumeAt('paused')] },
           },
           after: {
             hookTimeout: { target: '#tool-execution.halting', actions: ['noteError', endAs('journal_unavailable')] },
@@ -284,10 +334,11 @@ export const toolExecutionMachine = setup({
         src: 'evaluation',
         input: ({ context }) => ({ scope: context.scope, next: afterProcess(context) }),
         onDone: [
-          { guard: { type: 'judged', params: 'success' }, target: 'committing' },
-          { guard: { type: 'judged', params: 'failure' }, target: 'finishing', actions: 'fail' },
+          { guard: judged('success'), target: 'committing', actions: ['comeToRest', 'unwatch'] },
+          // A policy that runs in segments has not ended just because it has failed.
+          { guard: and([judged('failure'), not('segmented')]), target: 'finishing', actions: ['fail', 'comeToRest'] },
           { guard: 'motionUnknown', target: 'halting', actions: 'fail' },
-          { guard: { type: 'judged', params: 'unknown' }, target: 'finishing', actions: 'fail' },
+          { guard: not(judged('process')), target: 'finishing', actions: 'fail' },
           { guard: 'interrupted', ...end('superseded') },
           { target: 'checking' },
         ],
@@ -309,8 +360,12 @@ export const toolExecutionMachine = setup({
       on: { cancel: { actions: assign({ interrupt: 'cancelled' }) }, replan: {} },
     },
     finishing: {
-      description: 'The call ran to its end.',
-      always: [{ guard: 'reviewed', target: 'reviewing' }, { target: 'ended' }],
+      description: 'The call ran to its end. If the motion may not have, it is halted before any hook is waited for.',
+      always: [
+        { guard: 'underWay', target: 'halting', actions: resumeAt('finishing') },
+        { guard: 'reviewed', target: 'reviewing' },
+        { target: 'ended' },
+      ],
     },
     reviewing: {
       description: 'Post-execution hooks read the result, and may fail it.',
@@ -326,15 +381,29 @@ export const toolExecutionMachine = setup({
     },
     halting: {
       description: 'Wait until the driver has confirmed the halt, or latched the robot at its deadline.',
-      entry: ask('halt'),
+      entry: ['unwatch', assign({ underWay: false }), ask('halt')],
+      exit: { type: 'resumeAt', params: null },
       on: {
         halted: [
-          { guard: 'confirmed', target: 'ended' },
-          { target: 'ended', actions: assign({ ends: 'robot_fault' }) },
+          { guard: and(['latched', 'goesOn']), target: 'ended', actions: [endAs('robot_fault'), 'latch'] },
+          { guard: 'latched', target: 'ended', actions: 'latch' },
+          resumes('evaluating'),
+          { guard: and([resumes('paused').guard, not('mustPause')]), target: 'refreshing' },
+          resumes('paused'),
+          resumes('finishing'),
+          { target: 'ended' },
         ],
-        cancel: {},
-        replan: {},
+        cancel: [{ guard: 'goesOn', actions: endAs('cancelled') }, {}],
+        replan: [
+          { guard: resumes('paused').guard, actions: endAs('superseded') },
+          { guard: 'goesOn', actions: assign({ interrupt: 'superseded' }) },
+          {},
+        ],
       },
+    },
+    closing: {
+      description: 'The call is cut short. Whatever the reason, a motion that may be under way is halted.',
+      always: [{ guard: 'underWay', target: 'halting' }, { target: 'ended' }],
     },
     ended: { description: 'The Turn records the result.', type: 'final' },
   },

@@ -67,6 +67,9 @@ const safety = section({
     .record(text, z.enum(['move', 'navigate']))
     .default({})
     .describe('Other Tools that get the filter of `move_base` or `navigate_to`.'),
+  resting_tools: names
+    .default([])
+    .describe('Tools after whose return the robot never moves, so that an early end of their call needs no halt.'),
   poll_hz: z.number().min(0).max(200).default(10).describe('Readings a second during a motion. 0 turns the watch off.'),
   stale_reading_sec: seconds.default(1).describe('A moving base is halted when clearance takes longer to read.'),
   halt_timeout_sec: seconds.default(5).describe('A halt that is not confirmed by then latches the robot.'),
@@ -87,6 +90,14 @@ const evaluation = section({
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 
+const haltTool = z.union([
+  text,
+  z.strictObject({
+    tool: text.describe('Its name.'),
+    arguments: z.record(text, z.json()).default({}).describe('What it is called with.'),
+  }),
+]);
+
 const server = z.strictObject({
   name: text.default('unnamed').describe('Names the server in messages and in `robot.mcp.server`.'),
   transport: z.enum(['stdio', 'http']).optional().describe('`http` when `url` is set, else `stdio`.'),
@@ -100,14 +111,35 @@ const server = z.strictObject({
     .record(text, z.enum(EFFECTS))
     .default({})
     .describe('By Tool name. Else `read` with `readOnlyHint`, else `motion`.'),
+  halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments}`.'),
+  positions: text.optional().describe('Its Tool that gives `{name: number}`, by which that halt is confirmed.'),
+  simulated: z.boolean().default(false).describe('It moves nothing real, so simulation mode may run its motions.'),
+  read_only: z.boolean().default(false).describe('Its motions are refused, and it is never halted.'),
+  failures: z
+    .enum(['usual', 'explicit'])
+    .default('usual')
+    .describe('With `explicit`, only `isError` and `success: false` fail a call. Its halt is always read with care.'),
   startup_timeout_sec: seconds.default(15).describe('To start and list its Tools.'),
   call_timeout_sec: seconds.default(300).describe('The deadline of one call.'),
   timeout_argument_margin_sec: z.number().min(0).default(60).describe('Added to a `timeout_sec` argument.'),
 });
 
+const rate = z.number().positive();
+
 const robot = section({
   id: scalar.pipe(text).optional().describe('Sessions and processes with one id share one driver, latch and journal.'),
   heartbeat_sec: seconds.default(0.5).describe("How often the driver's heartbeat is called."),
+  still: section({
+    rate_per_sec: rate.default(0.01).describe('A position that changes more slowly, in its own unit, stands still.'),
+    rates: z.record(text, rate).default({}).describe('The same, by name, for positions in another unit.'),
+    for_sec: seconds.default(0.3).describe('How long all must stand still. A longer time rides out more jitter.'),
+  }).describe("What confirms a halt by a driver's `positions`. ROS has `robot.ros.still`."),
+  keeper: z
+    .union([z.boolean(), seconds.min(0.5)])
+    .optional()
+    .describe(
+      "The seconds of Thea's silence after which the keeper halts the robot, `true` for 1, or `false` for no keeper. Unset, it is on for ROS and MCP over HTTP.",
+    ),
   require_verified: z.boolean().default(false).describe('Robot mode refuses files that `thea verify` has not passed.'),
   ros: rosSchema.optional().describe('A ROS 2 robot, through rosbridge.'),
   mcp: z
@@ -118,7 +150,10 @@ const robot = section({
       clearance: text.optional().describe('Its Tool that gives the four distances.'),
       detections: text.optional().describe('Its Tool that feeds the Scene Graph.'),
       heartbeat: text.optional().describe('Its Tool that is called while Thea lives.'),
-      halt: text.optional().describe('Its Tool that ends running Tools and answers once the robot stands still.'),
+      halt: haltTool
+        .optional()
+        .describe('Its Tool that ends running Tools and stops the robot: a name, or `{tool, arguments}`.'),
+      positions: text.optional().describe('Its Tool that gives `{name: number}`, by which a halt is confirmed.'),
     })
     .optional()
     .describe('A robot behind an MCP server. These Tools are hidden from the model.'),
@@ -156,6 +191,10 @@ const controls = section({
       .describe('Tools that a person must confirm, or `motion` for all that move.'),
     timeout_sec: seconds.default(120).describe('When a request for approval expires.'),
   }),
+  extra_arguments: z
+    .enum(['refuse', 'allow'])
+    .default('refuse')
+    .describe('For an argument that a JSON Schema neither lists nor forbids.'),
   effects: z
     .enum(['all', 'read_only', 'dry_run'])
     .default('all')

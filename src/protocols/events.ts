@@ -1,6 +1,6 @@
 import type { ModelRequest, Usage } from './model.ts';
 import type { BaseClearance, Observation, Visual } from './observation.ts';
-import type { RobotNotice } from './robot.ts';
+import type { Proof, RobotNotice } from './robot.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
 import type { Arguments, Effect, Question, ToolResult } from './tool.ts';
 import type { Verdict, VerdictKind, VerdictStatus } from './verdict.ts';
@@ -91,8 +91,8 @@ export type EventBody =
   | { type: 'intent_journaled'; intent_id: string }
   | { type: 'segment_started'; name: string; segment: number }
   | { type: 'tool_progress'; name: string; segment: number; message: string; fraction?: number }
-  /** The Tool returned in time. A segment that is halted has none. */
-  | { type: 'segment_ended'; name: string; segment: number; success: boolean; run_id: string | null }
+  /** The Tool returned in time. A segment that is halted has none. `under_way`: the robot may still be moving. */
+  | { type: 'segment_ended'; name: string; segment: number; success: boolean; run_id: string | null; under_way?: true }
   | ({ type: 'verdict'; name: string; run_id: string; segment: number; kind?: VerdictKind } & Verdict)
   | { type: 'scene_graph_update'; name: string; arguments: Arguments; error?: string }
   | {
@@ -104,7 +104,8 @@ export type EventBody =
       result: ToolResult;
       duration_ms: number;
     }
-  | { type: 'halt'; status: HaltStatus; reason: string }
+  /** `proof` is `none` unless it is `confirmed`. Only a log of version 0.1.0 lacks it. */
+  | { type: 'halt'; status: HaltStatus; reason: string; proof?: Proof }
   | ({ type: 'robot_status' } & RobotNotice)
   | { type: 'context_compaction'; success: boolean; tokens_before?: number; tokens_after?: number; error?: string }
   | { type: 'memory_consolidation'; success: boolean; added?: number; error?: string }

@@ -9,7 +9,7 @@ import type {
   TaskOutcome,
   TerminationReason,
 } from './events.ts';
-import type { RobotRecord } from './robot.ts';
+import type { Proof, RobotRecord } from './robot.ts';
 import type { Effect } from './tool.ts';
 import type { VerdictKind, VerdictStatus } from './verdict.ts';
 
@@ -63,6 +63,8 @@ export interface CallPlan {
   needsApproval: boolean;
   /** Whether any post-execution hook is registered. */
   reviewed: boolean;
+  /** Whether the base watch guards it. */
+  watched?: boolean;
 }
 
 /** A segment's envelope, as far as control flow goes. */
@@ -70,8 +72,18 @@ export interface Returned {
   success: boolean;
   hasRunId: boolean;
   ends: 'query_user_timeout' | 'query_user_cancelled' | null;
+  /** `ended`: this Tool moves nothing once it has returned. `unknown`: it broke, and may have left the motors on. */
+  motion?: 'ended' | 'unknown';
 }
 
+/** Whether the robot may be moving after this return. An evaluated Tool's word is not taken: its verdict says. */
+export const leavesUnderWay = ({ motion }: Returned, evaluated: boolean): boolean =>
+  motion === 'unknown' || (evaluated && motion !== 'ended');
+
+/** From the base watch. */
+export type Danger = { type: 'danger' };
+
+/** A repeat also tries once more to stop remote work that the Tool gave up on. */
 export type RunnerRequest = { type: 'abort' };
 export type RunnerReply =
   | { type: 'returned'; returned: Returned }
@@ -121,6 +133,8 @@ export type Fact =
   | { type: 'tool_call'; plan: CallPlan | null }
   | { type: 'safety_check'; success: boolean }
   | { type: 'approval_requested' | 'intent_journaled' | 'segment_started' }
+  /** The call's motion is known to be over, with no halt. */
+  | { type: 'at_rest' }
   | { type: 'approval_resolved'; status: ApprovalStatus }
   | { type: 'pause'; status: PauseStatus }
   | { type: 'segment_ended'; returned: Returned }
@@ -132,12 +146,14 @@ export type Fact =
   | { type: 'done'; reason: TerminationReason };
 
 export type RobotFact =
-  | { type: 'halt'; status: HaltStatus; run: TaskPort | null }
+  | { type: 'halt'; status: HaltStatus; run: TaskPort | null; proof?: Proof }
+  /** A repeat of a failed halt has been confirmed. */
+  | { type: 'came_to_rest'; proof: Proof }
   | { type: 'motion_ended'; run: TaskPort }
   /** `remote` is a command that another process has already journalled. */
   | { type: 'held' | 'resumed' | 'recovered'; remote: boolean; reason?: string }
   | { type: 'found'; condition: RobotRecord['condition'] }
-  | { type: 'halt_again' | 'unlocked' };
+  | { type: 'halt_again' | 'unlocked' | 'latched' };
 
 /** The driver chart's handle on its robot. */
 export interface RobotPort {
@@ -147,12 +163,14 @@ export interface RobotPort {
 /** Each request names its Task by `run`. Replies go to `from`, which lives for one call or one Task. */
 export type DriverRequest =
   | { type: 'join' | 'acquire' | 'move' | 'halt'; run: TaskPort; from: AnyActorRef }
-  /** A `broken` Task may be between two segments of a motion, so its robot is halted even if no Tool is running. */
-  | { type: 'release'; run: TaskPort; from: AnyActorRef; broken: boolean }
+  /** The robot is halted first if the Task is `broken`, or is `cancelled` and has moved it. */
+  | { type: 'release'; run: TaskPort; from: AnyActorRef; broken: boolean; cancelled?: boolean }
   | { type: 'withdraw'; run: TaskPort }
-  /** From the safety watch. */
-  | { type: 'danger' }
-  | { type: 'stop'; reason?: string; remote?: boolean }
+  | Danger
+  /** It is time to repeat a halt that failed. */
+  | { type: 'remind' }
+  /** With `latch`, the robot is latched even if this halt is confirmed. */
+  | { type: 'stop'; reason?: string; remote?: boolean; latch?: boolean }
   | { type: 'resume'; remote?: boolean }
   | { type: 'recover'; remote?: boolean };
 

@@ -24,6 +24,8 @@ export interface HarnessParts extends Sensors, ContextParts {
   driver?: HardwareDriver;
   sceneGraph?: SceneGraphProtocol;
   hooks?: Hook[];
+  /** What an operator should be told at the start, such as a motion that nothing can halt. */
+  warnings?: string[];
   /** Closed with the harness, in reverse order. */
   ownedResources?: OwnedResource[];
 }

@@ -16,7 +16,7 @@ export interface Reading {
   clearance: Sensed<BaseClearance>;
 }
 
-/** What to poll while one motion runs. */
+/** What to poll while the robot may be moving. */
 export interface Watch {
   sensors: Sensors;
   turn: number;
@@ -36,4 +36,4 @@ export type PollerRequest =
 export type PollerReply =
   | { type: 'reading'; id: number; reading: Reading }
   | { type: 'frame'; id: number; observation: Observation }
-  | { type: 'danger'; id: number; reason: string };
+  | { type: 'danger'; id: number; reason: string; side?: Side };

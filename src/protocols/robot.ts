@@ -1,9 +1,20 @@
 import type { Awaitable } from './observation.ts';
 import type { Arguments } from './tool.ts';
 
+/** Where each joint or axis is, by name. */
+export type Positions = Record<string, number>;
+
+/** What stands behind a confirmed halt: positions that have stopped changing, the driver's word, or nothing. */
+export type Proof = 'sensors' | 'driver' | 'none';
+
 export interface HardwareDriver {
-  /** Resolves once the robot stands still. It may be called at any time, and more than once. */
+  /**
+   * Stops the robot. It may be called at any time, and more than once. Without `positions`, it must resolve only
+   * once the robot stands still. An answer such as `false` or `{ error: 'no daemon' }` counts as a throw.
+   */
   halt(): Awaitable<unknown>;
+  /** A new measurement at each call. With it, a halt is confirmed only when these have stopped changing. */
+  positions?(): Awaitable<Positions>;
   /** Called steadily while Thea lives, so that the robot can stop by itself when the calls cease. */
   heartbeat?(): Awaitable<unknown>;
 }
@@ -19,11 +30,39 @@ export interface Intent {
   segment: number;
 }
 
+/** Beyond another process's own deadline for its halt, for its answer to arrive. */
+export const ANSWER_MARGIN_MS = 2000;
+
+/** How far one process's halt speaks for the robot. */
+export interface HaltReach {
+  has_driver: boolean;
+  proof: Proof;
+  /** This process has moved the robot since anything last vouched that it stood still. */
+  moved: boolean;
+  /** The halt went to a server that this process started, which knows nothing of another copy's motions. */
+  own_server: boolean;
+}
+
+/** What one other process made of a stop. `latched` is one whose earlier halt has failed. */
+export interface StopReply extends Partial<HaltReach> {
+  pid: number;
+  status: 'heard' | 'confirmed' | 'no_driver' | 'unconfirmed' | 'latched' | 'silent';
+  reason?: string;
+}
+
+export interface OthersHeard {
+  replies: StopReply[];
+  /** A dead process has left a motion open. */
+  orphans: boolean;
+  /** Why the journal has the robot latched, if it has. */
+  latched?: string;
+}
+
 export type JournalEntry =
   | ({ type: 'intent' } & Intent)
   | { type: 'result'; intent_id: string; success: boolean; run_id?: string }
   /** `confirmed` closes every open intent that this process answers for. `unconfirmed` is the latch. */
-  | { type: 'halt'; status: 'requested' | 'confirmed' | 'unconfirmed'; reason: string; has_driver?: boolean }
+  | ({ type: 'halt'; status: 'requested' | 'confirmed' | 'unconfirmed'; reason: string } & Partial<HaltReach>)
   | { type: 'held'; reason: string }
   /** Ends a hold, but not a latch. */
   | { type: 'resumed' }
@@ -35,14 +74,16 @@ export interface RobotRecord {
   condition: 'clear' | 'orphaned' | 'held' | 'latched';
   reason?: string;
   open_intents?: Intent[];
-  /** When the last entry was written, in ms since 1970, if another process wrote it. Only `acquire` need give it. */
-  foreign_entry_at?: number;
+  /** The hash of the last entry, if another process wrote it. Only `acquire` need give it. */
+  foreign_tip?: string;
 }
 
 export type RobotCommand = 'stop' | 'resume' | 'recover';
 
 /** The journal and the lease of one robot, as they outlive and span processes. Calls take effect in order. */
 export interface RobotStore {
+  /** What an operator should know of it, once it is open. */
+  readonly warning?: string;
   /**
    * A first look, which does not wait for the lease. It may say `orphaned` only if it took the lease.
    * `onCommand` then hears of commands that other processes have given and journalled.
@@ -52,10 +93,18 @@ export interface RobotStore {
   acquire(signal: AbortSignal): Promise<RobotRecord & { waited: boolean }>;
   /** Gives up the lease, if it is held, once earlier entries are written. */
   release(): void;
-  /** Resolves when the entry is durable. */
-  append(entry: JournalEntry): Promise<void>;
-  /** Whether another process, alive or dead, has an intent open. */
-  movedByAnother?(): Promise<boolean>;
+  /** Resolves when the entry is durable. `before` is written with it, so that no crash can come between the two. */
+  append(entry: JournalEntry, before?: JournalEntry): Promise<void>;
+  /** Holds the robot, and waits for the halts of the other processes. */
+  hold?(reason: string, waitMs: number): Promise<OthersHeard>;
+  /** Hears every command that has been sent so far, and rejects if the robot is now held or latched. */
+  lastLook?(): Promise<void>;
+  /** The hash of the last entry. */
+  tip?(): Promise<string | undefined>;
+  /** Whether the robot is latched, or another process, alive or dead, has an intent open. */
+  forbidsHeartbeat?(): Promise<boolean>;
+  /** Resolves once what has been appended is written, or has failed to be. */
+  flush?(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -32,8 +32,14 @@ const laser = z.strictObject({
   y_m: z.number().default(0).describe('Where it is mounted, left of the origin of the base.'),
   yaw_rad: z.number().default(0).describe('Where its angle 0 points, counter-clockwise from forward.'),
   upside_down: z.boolean().default(false).describe('Its angles run clockwise, seen from above.'),
-  no_return_is_free: z.boolean().default(false).describe('A beam that is inf or NaN counts as free, not as blind.'),
+  no_return_is_free: z.boolean().default(false).describe('A beam that is +inf or NaN counts as free, not as blind.'),
   max_gap_deg: z.number().positive().max(45).default(10).describe('A wider run of blind beams makes a side unknown.'),
+});
+
+const stopMessage = z.strictObject({
+  topic: rosName.describe('Where it goes.'),
+  type: text.describe('Such as `std_msgs/msg/String`.'),
+  message: z.looseObject({}).default({}).describe('Its fields.'),
 });
 
 export const rosSchema = z.strictObject({
@@ -51,9 +57,16 @@ export const rosSchema = z.strictObject({
     .optional()
     .describe('The rectangle that clearance is measured from. Lasers need it.'),
   cmd_vel: rosName.optional().describe('Where a halt publishes zero velocity.'),
-  cmd_vel_stamped: z.boolean().default(false).describe('It takes TwistStamped, not Twist.'),
+  cmd_vel_stamped: z.boolean().default(false).describe('Try TwistStamped first. Thea learns the type at the start.'),
+  halt: section({
+    cancel: z
+      .array(rosName)
+      .default([])
+      .describe("Further actions whose goals a halt cancels, such as a controller's."),
+    publish: z.array(stopMessage).default([]).describe('Messages that a halt publishes.'),
+  }).describe('What else a halt does.'),
   odometry: rosName.optional().describe('The Odometry that confirms a halt, and gives pose and direction of travel.'),
-  joint_states: rosName.optional().describe('The JointState whose velocities confirm a halt.'),
+  joint_states: rosName.optional().describe('The JointState whose positions and velocities confirm a halt.'),
   heartbeat: rosName.optional().describe('Gets a std_msgs/Empty while Thea lives.'),
   still: section({
     linear_m_s: metres.default(0.01).describe('A slower base stands still.'),

@@ -54,6 +54,8 @@ export interface ToolTraits {
   segmented?: boolean;
   /** Used when `evaluation.max_segments` is not set. */
   maxSegments?: number;
+  /** The robot never moves once `run` has returned, so a call that ends between two segments needs no halt. */
+  restsOnReturn?: boolean;
   /** Opts in to base safety, as `move_base` or `navigate_to`. */
   base?: 'move' | 'navigate';
   /** The deadline of one segment, in place of `safety.tool_timeout_sec`. */

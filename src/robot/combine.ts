@@ -1,5 +1,8 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
+import { askToHalt } from '../actors/driver/hardware.ts';
 import { readObservation } from '../actors/observation/visuals.ts';
+import type { Config } from '../protocols/config.ts';
+import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
 import {
   type Awaitable,
@@ -12,22 +15,32 @@ import {
 } from '../protocols/observation.ts';
 import type { Sensors } from '../protocols/poller.ts';
 import type { HarnessParts, OwnedResource } from '../protocols/parts.ts';
-import type { HardwareDriver } from '../protocols/robot.ts';
+import type { Positions } from '../protocols/robot.ts';
 import type { Tool } from '../protocols/tool.ts';
 
 /** One connected piece of a deployment: an MCP server, or ROS. */
-export interface Part extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph'> {
+export interface Part
+  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings'> {
   label: string;
   tools: Tool[];
+  /** What it has learnt at the start, which its keeper is then told. */
+  learnt?: Partial<Config['robot']>;
+  /** Speaks for a part that has motions and no driver. */
+  unhalted?: Witness;
   /** Evidence that it keeps for its own runs. */
   evidence?: PostExecutionObservationProvider & { owns(runId: string): boolean };
 }
 
-export function combine(given: HarnessParts, parts: Part[]): HarnessParts {
+export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan): HarnessParts {
   const all = [given, ...parts];
+  const drivers = all.flatMap(({ driver }) => driver ?? []);
+  const unhalted = parts.flatMap((part) => part.unhalted ?? []);
+  const alone = !drivers.length || parts.every((part) => !part.driver && !part.unhalted);
   const combined: HarnessParts = {
     tools: all.flatMap(({ tools = [] }) => [...tools]),
-    driver: merge(all, 'driver', oneDriver),
+    driver: alone ? given.driver : oneDriver(drivers, unhalted, keeper),
+    hooks: merge(all, 'hooks', (lists) => lists.flat()),
+    warnings: merge(all, 'warnings', (lists) => lists.flat()),
     observationProvider: merge(all, 'observationProvider', oneView),
     baseClearanceProvider: merge(all, 'baseClearanceProvider', oneClearance),
     postExecutionObservationProvider: oneEvidence(given, parts),
@@ -58,17 +71,29 @@ async function everyone<T, R>(parts: T[], ask: (part: T) => Awaitable<R>): Promi
   return outcomes.filter((outcome) => outcome.status === 'fulfilled').map(({ value }) => value);
 }
 
-function oneDriver(drivers: HardwareDriver[]): HardwareDriver {
-  const halt = (): Promise<unknown> => everyone(drivers, (driver) => driver.halt());
+function oneDriver(drivers: Driver[], unhalted: Witness[], keeper: KeeperPlan | undefined): Driver {
+  const witnesses = [...drivers.flatMap(witnessesOf), ...unhalted];
+  const whole: Driver = {
+    halt: () => everyone(drivers, (driver) => askToHalt(() => driver.halt())),
+    [INSIDE]: { witnesses, keeper: keeper ?? drivers.map((driver) => driver[INSIDE]?.keeper).find(Boolean) },
+  };
+  const sensing = witnesses.filter(({ positions }) => positions !== undefined);
+  if (sensing.length)
+    whole.positions = async (): Promise<Positions> => {
+      const read = await everyone(sensing, async ({ label, positions }) =>
+        Object.entries(await positions!()).map(([name, at]) => [sensing.length > 1 ? `${name} of ${label}` : name, at]),
+      );
+      return Object.fromEntries(read.flat()) as Positions;
+    };
   const resting = new Set(drivers.filter((driver) => driver.heartbeat !== undefined));
-  if (!resting.size) return { halt };
-  const beat = async (driver: HardwareDriver): Promise<void> => {
+  const beat = async (driver: Driver): Promise<void> => {
     resting.delete(driver);
     await (async () => driver.heartbeat?.())().catch(() => {});
     resting.add(driver);
   };
   // It waits for none of them: one part that hangs must not starve the others.
-  return { halt, heartbeat: () => Array.from(resting).forEach((driver) => void beat(driver)) };
+  if (resting.size) whole.heartbeat = () => Array.from(resting).forEach((driver) => void beat(driver));
+  return whole;
 }
 
 function oneView(providers: ObservationProvider[]): ObservationProvider {

@@ -3,6 +3,8 @@ import { ConfigError, type ConfigProblem, messageOf } from '../protocols/errors.
 import { nearest } from '../protocols/parse-config.ts';
 import type { HarnessParts } from '../protocols/parts.ts';
 import { closeParts, combine, type Part } from './combine.ts';
+import { keeperFor } from './keeper/plan.ts';
+import { rolesOf } from './mcp/roles.ts';
 
 /**
  * Starts the configuration's MCP servers, connects to ROS, and adds their Tools, sensors and halt to the given parts.
@@ -18,7 +20,8 @@ export async function connect(config: Config, given: HarnessParts = {}): Promise
   const parts = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? problemsOf(outcome.reason) : []));
   const problems = [...failures, ...clashes(parts)];
-  if (!problems.length) return combine(given, parts);
+  const learnt = parts.reduce((known, part) => ({ ...known, ...part.learnt }), robot);
+  if (!problems.length) return combine(given, parts, keeperFor({ ...config, robot: learnt }));
   await closeParts(parts);
   throw new ConfigError(problems);
 }
@@ -27,15 +30,18 @@ function problemsOf(error: unknown): ConfigProblem[] {
   return error instanceof ConfigError ? error.problems : [{ path: [], message: messageOf(error) }];
 }
 
-function mistakesIn({ servers, robot }: Config): ConfigProblem[] {
+function mistakesIn(config: Config): ConfigProblem[] {
+  const { servers, robot } = config;
   const names = servers.map(({ name }) => name);
   const problems = names.flatMap((name, index): ConfigProblem[] =>
     names.indexOf(name) < index
       ? [{ path: ['servers', index, 'name'], message: `two servers are named "${name}". Rename one.` }]
       : [],
   );
-  if (robot.mcp?.heartbeat && !robot.mcp.halt)
-    problems.push({ path: ['robot', 'mcp', 'heartbeat'], message: 'a heartbeat needs a `halt` too.' });
+  for (const { halt, heartbeat, positions } of servers.map((entry) => rolesOf(entry, config))) {
+    if (heartbeat && !halt) problems.push({ path: heartbeat.path, message: 'a heartbeat needs a `halt` too.' });
+    if (positions && !halt) problems.push({ path: positions.path, message: 'positions need a `halt` too.' });
+  }
   const wanted = robot.mcp?.server;
   if (wanted === undefined || names.includes(wanted)) return problems;
   const hint = names.length ? `The nearest is "${nearest(wanted, names)}".` : 'Add it there.';

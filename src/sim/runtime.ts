@@ -49,7 +49,12 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
     this.#options = options;
     this.tools = Array.from(options.tools ?? [], (tool) => {
       const { policy: _policy, check: _check, segmentSteps: _steps, ...traits } = tool;
-      return defineTool({ ...traits, run: (input, context) => this.#runSegment(tool, input, context) });
+      // A simulator moves only while it is stepped.
+      return defineTool({
+        restsOnReturn: true,
+        ...traits,
+        run: (input, context) => this.#runSegment(tool, input, context),
+      });
     });
   }
 
@@ -61,6 +66,11 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
   /** The simulator's crash, if it has had one since the last reset. Such an episode is an error, not a failure. */
   get error(): Error | undefined {
     return this.#error;
+  }
+
+  /** Whether a segment is running. */
+  get running(): boolean {
+    return this.#stop !== undefined;
   }
 
   registerTools(registry: { register(tool: Tool): unknown }): void {

@@ -24,7 +24,13 @@ export function folder(files: Record<string, string | Buffer> = {}) {
   function start(args: string[], env: Record<string, string> = {}) {
     const child = spawn(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], {
       cwd: dir,
-      env: { PATH: process.env.PATH, HOME: dir, XDG_STATE_HOME: join(dir, 'state'), ...env },
+      env: {
+        PATH: process.env.PATH,
+        HOME: dir,
+        XDG_STATE_HOME: join(dir, 'state'),
+        THEA_RUNTIME_DIR: process.env.THEA_RUNTIME_DIR,
+        ...env,
+      },
     });
     onTestFinished(() => void child.kill('SIGKILL'));
     const seen = { stdout: '', stderr: '' };

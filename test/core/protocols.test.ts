@@ -59,7 +59,10 @@ describe('the tool runner', () => {
   const lose = () => Promise.reject(new AbandonedCallError('lost'));
   test.each([
     [{}, [{ type: 'returned', returned: { success: true, hasRunId: true, ends: null } }]],
-    [{ run: () => 5 }, [{ type: 'returned', returned: { success: false, hasRunId: false, ends: null } }]],
+    [
+      { run: () => 5 },
+      [{ type: 'returned', returned: { success: false, hasRunId: false, ends: null, motion: 'unknown' } }],
+    ],
     [{ run: () => JSON.parse('{') }, [{ type: 'threw' }]],
     [{ run: lose }, [{ type: 'abandoned' }]],
     [{ run: lose, halt() {} }, [{ type: 'abandoned' }, { type: 'threw' }]],

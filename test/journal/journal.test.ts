@@ -109,7 +109,7 @@ describe('the journal', () => {
     expect(await storeIn(dir).acquire(forever)).toEqual({
       condition: 'clear',
       waited: false,
-      foreign_entry_at: expect.any(Number),
+      foreign_tip: expect.any(String),
     });
     expect((await audit(dir)).fault?.entry).toBe(1);
   });

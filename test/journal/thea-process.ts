@@ -13,7 +13,13 @@ export const THEA = join(ROOT, 'dist/cli/main.js');
 export function launch(argv: string[], cwd: string, env: Record<string, string> = {}) {
   const child = spawn(argv[0]!, argv.slice(1), {
     cwd,
-    env: { PATH: process.env.PATH, HOME: cwd, XDG_STATE_HOME: cwd, ...env },
+    env: {
+      PATH: process.env.PATH,
+      HOME: cwd,
+      XDG_STATE_HOME: cwd,
+      THEA_RUNTIME_DIR: process.env.THEA_RUNTIME_DIR,
+      ...env,
+    },
   });
   const seen = { stdout: '', text: '' };
   child.stdout.on('data', (chunk) => ((seen.stdout += chunk), (seen.text += chunk)));

@@ -229,3 +229,13 @@ test('closing halts the robot, tells each user and closes every session', async 
   for (const user of [ANA, BO]) expect(lark.to(user)[0]!.text).toContain('Thea was shut down');
   expect([picked(), opened.map(({ closed }) => closed)]).toEqual([['slow_a'], [true, true, true]]);
 });
+
+test('case S16: a /stop is obeyed however late it seems by our clock, and says what confirms it', async () => {
+  const { lark, shown, underWay, driver } = await deploy();
+  await lark.say(ANA, 'pick slow_a');
+  await underWay();
+  await lark.say(BO, '/stop', { at: Date.now() - 11 * 60_000 });
+  await shown(BO, 'Its driver says so');
+  await shown(ANA, 'Its driver says so');
+  expect(driver.halt).toHaveBeenCalled();
+});

@@ -38,7 +38,7 @@ test('a user who writes Chinese is answered in Chinese, commands included', asyn
   await lark.say(ANA, '把杯子拿来');
   await shown(ANA, '已完成');
   await lark.say(ANA, '／status');
-  await shown(ANA, '机器人：静止');
+  await shown(ANA, '机器人：没有动作在执行');
 });
 
 test('raw mode sends text only', async () => {
@@ -192,7 +192,7 @@ test('/help, /menu and an unknown command are answered with no model call; /<too
   await shown(ANA, 'Did you mean /stop?');
   await lark.say(ANA, '/menu');
   await lark.click(ANA, await shown(ANA, 'Menu'), 'Status');
-  await shown(ANA, 'Robot: standing still');
+  await shown(ANA, 'Robot: no motion is running');
   expect(requests).toEqual([]);
   await lark.say(ANA, '/pick_object target=cup_1');
   await shown(ANA, 'Heard: Call the Tool pick_object with target=cup_1');

@@ -75,11 +75,11 @@ test('case 6: a command on PATH starts with its own variable and a small environ
   expect(cwd).toBe(join(dir, 'work'));
 });
 
-test('a call ends at call_timeout_sec, which a timeout_sec argument lengthens', async () => {
-  const entry = { ...odd(), effects: { hang: 'read' }, call_timeout_sec: 0.2, timeout_argument_margin_sec: 5 };
+test('a call ends at call_timeout_sec, which a declared timeout_sec argument lengthens', async () => {
+  const entry = { ...odd('patient'), effects: { hang: 'read' }, call_timeout_sec: 0.2, timeout_argument_margin_sec: 5 };
   const { harness } = await configured({ servers: [entry] }, [call('hang')]);
   expect((await runTask(harness)).results).toMatchObject([{ kind: 'tool_timeout' }]);
-  const timeoutMs = harness.tools[0]!.timeoutMs as (input: object) => number;
+  const timeoutMs = harness.tools.at(-1)!.timeoutMs as (input: object) => number;
   expect([{}, { timeout_sec: 600 }, { timeout_sec: 'soon' }].map(timeoutMs)).toEqual([200, 605_000, 200]);
 });
 

@@ -14,6 +14,7 @@ const tools = [
   { name: 'needy', inputSchema: { type: 'object', required: ['speed'] } },
   { name: 'evaluate_run', ...read },
 ];
+if (mode === 'patient') tools.push({ name: 'patient', inputSchema: { properties: { timeout_sec: {} } } });
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
 
 if (mode === 'crash') {

@@ -70,7 +70,7 @@ describe.each(['stdio', 'http'])('over %s', (transport) => {
     ]);
     expect(JSON.stringify(model.requests[2])).toContain(PIXEL.data);
     expect(of('tool_progress')).toMatchObject([{ message: 'reaching', fraction: 0.25 }]);
-    expect(of('halt').map(({ status }) => status)).toEqual(['requested', 'confirmed']);
+    expect(of('halt').map(({ status }) => status)).toEqual(['requested', 'confirmed', 'requested', 'confirmed']);
     expect((await runTask(harness)).results[0].cancels).toBe(1);
   });
 });

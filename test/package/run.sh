@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export XDG_STATE_HOME=$scratch/state STAND_IN_LOG=$scratch/calls.jsonl
+export XDG_STATE_HOME=$scratch/state THEA_RUNTIME_DIR=$scratch/run STAND_IN_LOG=$scratch/calls.jsonl
 
 (cd "$root" && npm pack --silent --pack-destination "$scratch" >/dev/null)
 for source in "$scratch"/*.tgz "git+file://$root"; do

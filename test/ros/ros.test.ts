@@ -91,7 +91,11 @@ describe('the robot is latched when', () => {
     ['the goal ignores its cancel', (robot) => (robot.ignoresCancel = true), /action \/navigate_to_pose/],
     ['the base rolls on', (robot) => (robot.ignoresBrake = true), /the base still moves, at 0.02 m\/s/],
     ['a joint moves', (robot) => (robot.joints.velocity = [0.3]), /joint elbow still moves/],
-    ['a joint gives no velocity', (robot) => (robot.joints.velocity = []), /joint elbow has no velocity/],
+    [
+      'a joint gives no reading',
+      (robot) => Object.assign(robot.joints, { position: [], velocity: [] }),
+      /joint elbow has neither/,
+    ],
     ['a joint falls silent', (robot) => (robot.joints.name = ['finger']), /joint elbow has not been seen at rest/],
     ['odometry falls silent', (robot) => robot.silent.add('/odom'), /the base /],
   ])('%s', async (_, fault, message) => {
@@ -151,7 +155,7 @@ test('a command is never kept for a connection that comes back', async () => {
   const lamp = () => (drop(), new Promise((done) => setTimeout(done, 50, call('set_lamp', { lit: true }))));
   const { harness, robot, drop, clients } = await onRos([lamp]);
   expect((await runTask(harness)).results[0].success).toBe(false);
-  await until(() => clients.size === 2 && [...clients.values()].every(({ topics }) => topics.size));
+  await until(() => clients.size === 3 && [...clients.values()].every(({ topics }) => topics.size));
   expect((await runTask(harness)).of('observation')[0].status).toBe('ok');
   expect(robot.lamp).toBe(false);
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import sharp from 'sharp';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { measure } from '../../src/robot/ros/clearance.ts';
 import { pictureOf } from '../../src/robot/ros/observation.ts';
 
@@ -84,7 +84,7 @@ test.each([
 
 test('with no_return_is_free, open space is free only as far as the laser reaches', () => {
   const scan = scanOf();
-  scan.ranges.fill(null, 135, 225);
+  scan.ranges.fill(Infinity, 135, 225);
   expect(measure(scan, { ...LASER, no_return_is_free: true }, FOOTPRINT).forward_m).toBeCloseTo(9.7, 1);
 });
 
@@ -98,4 +98,35 @@ test('a raw bgr8 picture with padded rows keeps its colours', async () => {
   expect([...pixels.subarray(-3)].map((value) => Math.round(value / 255))).toEqual([1, 0, 0]);
   await expect(pictureOf('depth', { ...frame, encoding: '16UC1' })).rejects.toThrow(/encoding is 16UC1/);
   await expect(pictureOf('torn', { ...frame, height: 9 })).rejects.toThrow(/shorter/);
+});
+
+describe('case S19: something nearer than range_min is never free space', () => {
+  const forward = (reading: number | null, [from, to]: number[], range_min: number, no_return_is_free = false) => {
+    const scan = { ...scanOf(), range_min };
+    scan.ranges.fill(reading, from, to);
+    return measure(scan, { ...LASER, no_return_is_free }, FOOTPRINT).forward_m;
+  };
+  const [LEG, WALL] = [
+    [177, 184],
+    [120, 240],
+  ];
+
+  test.each([
+    ['its distance', 0.4, 0.099],
+    ['-inf', -Infinity, 0],
+    ['null', null, null],
+    ['zero', 0, null],
+    ['NaN', NaN, null],
+  ])('a leg that is reported as %s', (_, reading, free) => {
+    expect(forward(reading, LEG, 0.55)).toBe(free);
+  });
+
+  test.each([-Infinity, null])('a wall of %s, with no_return_is_free', (reading) => {
+    expect(forward(reading, WALL, 0.05, true)).toBeNull();
+    expect(forward(reading, WALL, 0.55, true) ?? 0).toBe(0);
+  });
+
+  test('one lost beam still blinds nothing', () => {
+    expect(forward(null, [180, 181], 0.55)).toBe(1.7);
+  });
 });

@@ -2,11 +2,7 @@ import { onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { createHarness, defineTool } from '../../src/index.ts';
 
-export const PIXEL = {
-  name: 'front',
-  mime_type: 'image/png',
-  data: 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==',
-};
+export { PIXEL } from './pixel.ts';
 
 export const call = (name: string, input: unknown = {}) => ({ tool_calls: [{ name, input }] });
 export const never = () => new Promise<never>(() => {});

@@ -9,9 +9,11 @@ function switchTheme(): void {
   dataset.theme = dark ? 'light' : 'dark';
 }
 
-function statusOf({ robot, busy, pausing, paused }: LiveStatus): [tone: string, words: string] {
+const PROOFS = { sensors: 'by its sensors', driver: "on its driver's word", none: 'nothing confirms a stop' };
+
+function statusOf({ robot, proof = 'none', busy, pausing, paused }: LiveStatus): [tone: string, words: string] {
   if (robot === 'faulted') return ['failure', 'Latched: run thea recover'];
-  if (robot === 'held') return ['failure', 'Stopped and held'];
+  if (robot === 'held') return ['failure', proof === 'none' ? 'Held' : 'Stopped and held'];
   if (robot === 'halting') return ['failure', 'Halting'];
   if (paused && robot !== 'moving') return ['process', 'Paused'];
   if (pausing) return ['process', robot === 'moving' ? 'Moving, then pausing' : 'Will pause'];
@@ -37,6 +39,7 @@ function Controls({ connection, live }: { connection: Connection; live: LiveStat
       <span class={`tag status ${tone}`} role="status">
         {words}
       </span>
+      {live.robot === 'held' && <span class="proof">{PROOFS[live.proof ?? 'none']}</span>}
       {live.robot === 'held' && button('resume', 'Resume', 'End the hold. Make sure that nobody is reaching in.')}
       <div class="group">
         {live.pausing

@@ -14,7 +14,7 @@ export function requestFor(run: TaskRun): ModelRequest {
   const images = [...(observation.value?.visuals ?? []), ...run.pictures];
   if (images.length) sections.push(['Pictures, in order', images.map(({ name }) => name).join(', ')]);
   const text = sections.flatMap(([title, body]) => (body ? [`## ${title}\n${body}`] : [])).join('\n\n');
-  return run.session.context.request(run.tools, { text, images });
+  return run.session.context.request(run.tools, { text: run.redact(text), images });
 }
 
 function describeObservation({ evidence: { observation } }: TaskRun): string | undefined {

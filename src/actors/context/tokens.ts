@@ -1,5 +1,5 @@
 /** Estimates that need no tokenizer. They err high for prose, and the provider's own counts correct them upwards. */
-import type { Message } from '../../protocols/model.ts';
+import type { Message, ModelRequest, ModelResponse } from '../../protocols/model.ts';
 import type { Visual } from '../../protocols/observation.ts';
 
 const CHARS_PER_TOKEN = 3;
@@ -57,4 +57,11 @@ function pixelsIn(base64: string): number {
   for (let at = 2; at + 9 <= bytes.length && byte(at) === 0xff; at += 2 + word(at + 2))
     if (byte(at + 1) >= 0xc0 && byte(at + 1) <= 0xc2) return word(at + 5) * word(at + 7);
   return 0;
+}
+
+/** An estimate of a call for which the server reported no usage, and 0 for any other. */
+export function unreported({ system, tools, messages }: ModelRequest, response: ModelResponse): number {
+  if ((response.usage?.input_tokens ?? 0) + (response.usage?.output_tokens ?? 0) > 0) return 0;
+  const rest = jsonTokens([system, tools, response.text, response.tool_calls]);
+  return messages.reduce((sum, message) => sum + messageTokens(message), rest);
 }

@@ -1,15 +1,18 @@
 import { type Actor, createActor, fromCallback, waitFor } from 'xstate';
 import type { driverMachine } from '../../machines/driver.ts';
 import type { Config } from '../../protocols/config.ts';
+import { weakest } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { DriverReply, RobotFact, RobotPort, TaskPort } from '../../protocols/loop.ts';
-import type { Intent, JournalEntry, RobotNotice, RobotRecord, RobotStatus, RobotStore } from '../../protocols/robot.ts';
+import type { DriverReply, DriverRequest, RobotFact, RobotPort, TaskPort } from '../../protocols/loop.ts';
+import type { Side } from '../../protocols/observation.ts';
+import type { Intent, OthersHeard, Proof, RobotNotice, RobotStatus, RobotStore } from '../../protocols/robot.ts';
 import { newId } from '../new-id.ts';
 import { Senses } from '../observation/senses.ts';
-import { deliver } from '../outbox.ts';
-import { TaskHandle } from '../task/handle.ts';
 import type { TaskRun } from '../task/task-run.ts';
 import { Hardware } from './hardware.ts';
+import { Keepers } from './keepers.ts';
+import { OpenMotion } from './open-motion.ts';
+import { RobotLedger } from './robot-ledger.ts';
 
 /** For a robot with no state folder: the driver chart is then the only record. */
 const NO_STORE: RobotStore = {
@@ -20,10 +23,12 @@ const NO_STORE: RobotStore = {
   close: async () => {},
 };
 
-/** A point in a robot's history, which dates a reading. */
+/** A point in a robot's history, which dates a reading. No clock has a part in it. */
 export interface Mark {
   motions: number;
-  at: number;
+  leases: number;
+  /** The end of the journal. */
+  tip?: string;
 }
 
 /** One robot, as its sessions share it: the driver chart, the poller, the journal and the hardware. */
@@ -33,28 +38,34 @@ export class Robot implements RobotPort {
   readonly senses = new Senses();
   readonly hardware: Hardware;
   readonly store: RobotStore;
-  /** Motions that a dead process left open. */
-  readonly interrupted: Intent[] = [];
+  /** Whether it has a journal. */
+  readonly durable: boolean;
+  readonly keepers: Keepers;
+  readonly motion: OpenMotion;
+  readonly ledger: RobotLedger;
   /** Rises whenever a motion of any Task in this process starts or ends. */
   motions = 0;
-  /** The latest reading of the journal. */
-  record: RobotRecord = { condition: 'clear' };
-  /** Why the robot may not move, while it may not. */
-  warning?: string;
+  /** The side on which the base watch last halted the base, and in which Task. */
+  obstacle?: { side: Side; taskId: string };
   /** Aborts the Tool that is moving, for when the driver chart cannot. */
   abortMotion?: () => void;
   readonly #runs = new Map<TaskRun, (error: unknown) => void>();
-  readonly #listeners = new Set<(notice: RobotNotice) => void>();
-  #stopReason?: string;
-  #haltReason = '';
-  /** On the clock of `performance.now()`, which nobody can set back. */
-  #usedElsewhereAt = -Infinity;
+  #leases = 0;
+  /** The end of the journal when the lease was last taken, if another process had written it. */
+  #foreignTip?: string;
 
   constructor(chart: typeof driverMachine, config: Config, store: RobotStore = NO_STORE) {
     const { halt_timeout_sec, hook_timeout_sec } = config.safety;
     this.id = config.robot.id ?? `private-${newId()}`;
     this.store = store;
-    this.hardware = new Hardware(config.robot.heartbeat_sec * 1000, async () => store.movedByAnother?.());
+    this.durable = store !== NO_STORE;
+    this.hardware = new Hardware(config.robot, async () => (await store.forbidsHeartbeat?.()) || this.#haltHasFailed);
+    this.keepers = new Keepers({
+      fired: (reason) => this.#send({ type: 'stop', reason, latch: true }),
+      lost: (why) => this.ledger.announce('interrupted', why),
+    });
+    this.motion = new OpenMotion(store, this.keepers);
+    this.ledger = new RobotLedger(this, config, () => this.#runs.keys());
     const input = { robot: this, haltTimeoutMs: halt_timeout_sec * 1000, openTimeoutMs: hook_timeout_sec * 1000 };
     this.actor = createActor(chart, { id: 'driver', input });
     this.actor.subscribe({ error: (error) => this.#fail(error) });
@@ -75,6 +86,27 @@ export class Robot implements RobotPort {
     return this.hardware.drivers.length > 0;
   }
 
+  /** Why the robot may not move, while it may not. */
+  get warning(): string | undefined {
+    return this.ledger.warning;
+  }
+
+  /** What stands behind the latest halt. It is `none` from the start of a halt until that is confirmed. */
+  get proof(): Proof {
+    return this.ledger.proof;
+  }
+
+  /** Motions that a dead process left open. */
+  get interrupted(): Intent[] {
+    return this.ledger.interrupted;
+  }
+
+  /** A halt has failed, and is being repeated. */
+  get insisting(): boolean {
+    const snapshot = this.actor.getSnapshot();
+    return snapshot.status === 'active' && snapshot.matches({ faulted: 'insisting' });
+  }
+
   /** Resolves when the robot is neither being looked at for the first time nor being halted. */
   async settled(): Promise<RobotStatus> {
     const quiet = (): boolean => this.status !== 'halting' && !this.actor.getSnapshot().matches('starting');
@@ -83,11 +115,27 @@ export class Robot implements RobotPort {
     return this.status;
   }
 
-  /** Halts and holds the robot, and cancels every Task on it. Resolves to `held`, or to `faulted`. */
-  stop(reason?: string): Promise<RobotStatus> {
-    if (this.actor.getSnapshot().status === 'active') this.actor.send({ type: 'stop', reason });
-    else this.hardware.haltQuietly();
+  /** Halts and holds the robot, and cancels every Task on it, in every process. Resolves to `held`, or to `faulted`. */
+  async stop(reason?: string): Promise<RobotStatus> {
+    this.#send({ type: 'stop', reason });
+    await this.settled();
+    await this.ledger.othersHeard;
     return this.settled();
+  }
+
+  /** Another process may be the one that moves the robot, so its word counts as much as this one's. */
+  weigh({ replies, orphans, latched }: OthersHeard): void {
+    if (this.status !== 'held') return;
+    const failed = replies.find(({ status }) => status === 'silent' || status === 'unconfirmed');
+    const reason = failed
+      ? `process ${failed.pid} did not confirm the stop: ${failed.reason ?? 'it did not answer'}`
+      : latched;
+    if (reason) return this.#send({ type: 'stop', reason, remote: true, latch: true });
+    const theirs = replies.flatMap(({ status, moved, proof = 'none' }) =>
+      moved || status === 'latched' ? [proof] : [],
+    );
+    const unreached = orphans && this.hardware.witnesses.some(({ ownServer }) => ownServer);
+    this.ledger.proof = weakest([this.proof, ...theirs, ...(unreached ? (['none'] as const) : [])]);
   }
 
   /** Ends a hold. It does not clear a latch. */
@@ -103,8 +151,7 @@ export class Robot implements RobotPort {
   }
 
   onNotice(listener: (notice: RobotNotice) => void): () => void {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
+    return this.ledger.onNotice(listener);
   }
 
   /** Lets a Task hear of the robot. Returns the function that ends that. */
@@ -131,16 +178,18 @@ export class Robot implements RobotPort {
   }
 
   mark(): Mark {
-    return { motions: this.motions, at: performance.now() };
+    return { motions: this.motions, leases: this.#leases };
   }
 
   /** What other processes did is known only once the lease has been taken. */
-  movedSince({ motions, at }: Mark): boolean {
-    return this.motions !== motions || this.#usedElsewhereAt > at;
+  movedSince({ motions, leases, tip }: Mark): boolean {
+    const elsewhere = leases !== this.#leases && this.#foreignTip !== undefined && this.#foreignTip !== tip;
+    return this.motions !== motions || elsewhere;
   }
 
-  noteUseElsewhere(epochMs: number): void {
-    this.#usedElsewhereAt = performance.now() - Math.max(0, Date.now() - epochMs);
+  noteLease(foreignTip: string | undefined): void {
+    this.#leases++;
+    this.#foreignTip = foreignTip;
   }
 
   /** Tells the Tasks that wait for the lease why they cannot have it. */
@@ -149,31 +198,25 @@ export class Robot implements RobotPort {
   }
 
   note(fact: RobotFact): void {
-    switch (fact.type) {
-      case 'halt':
-        return this.#noteHalt(fact.status, TaskHandle.open(fact.run));
-      case 'halt_again':
-        return this.hardware.haltQuietly();
-      case 'unlocked':
-        return this.store.release();
-      case 'found':
-        return this.#noteRecord();
-      case 'motion_ended': {
-        this.motions++;
-        const { callId, call } = TaskHandle.open(fact.run)!;
-        const { success, run_id } = call.result!;
-        return this.#journal({ type: 'result', intent_id: `${callId}_${call.segment}`, success, run_id });
-      }
-      case 'held':
-        this.#stopReason = messageOf(fact.reason ?? 'a person stopped the robot');
-        if (!fact.remote) this.#journal({ type: 'held', reason: this.#stopReason });
-        return this.status === 'faulted' ? undefined : this.#announce('held', heldMessage(this.#stopReason));
-      default:
-        this.#stopReason = undefined;
-        this.record = { condition: 'clear' };
-        if (!fact.remote) this.#journal({ type: fact.type });
-        return this.#announce('ready', 'The robot may move again.');
-    }
+    this.ledger.record(fact);
+  }
+
+  /** Cancels every Task with no hold. Resolves, once the robot has been given back, to whether it may be left alone. */
+  async quiesce(): Promise<boolean> {
+    for (const { from } of this.actor.getSnapshot().context.tasks) from.send({ type: 'cancel' });
+    await waitFor(this.actor, ({ context }) => !context.holder && this.status !== 'halting').catch(() => {});
+    await this.store.flush?.();
+    return !this.insisting;
+  }
+
+  /** For a process that is about to exit without waiting: halts and latches a robot that may be moving. */
+  async abandon(reason: string): Promise<boolean> {
+    const { holder, moved } = this.actor.getSnapshot().context;
+    if (!(this.status === 'halting' || this.insisting || (holder && moved))) return false;
+    this.abortMotion?.();
+    this.ledger.latch(reason);
+    await Promise.allSettled([this.hardware.halt(), this.store.flush?.()]);
+    return true;
   }
 
   async close(): Promise<void> {
@@ -183,42 +226,13 @@ export class Robot implements RobotPort {
     await this.store.close();
   }
 
-  #noteHalt(status: 'requested' | 'confirmed' | 'unconfirmed', run: TaskRun | undefined): void {
-    if (status === 'requested') {
-      const call = run?.calls[0];
-      const interrupted = call ? `${call.name} was interrupted${call.cause ? ` (${call.cause})` : ''}` : undefined;
-      this.#haltReason = this.#stopReason ?? interrupted ?? 'an earlier process died in mid-motion';
-    }
-    const why = this.hardware.failure ?? 'the Tool did not settle, or halt() did not answer, in time';
-    const reason =
-      status === 'unconfirmed' ? `${this.#haltReason}, and the halt was not confirmed: ${why}` : this.#haltReason;
-    if (status === 'confirmed') this.record = { condition: 'clear' };
-    if (run) this.motions++;
-    this.#journal({ type: 'halt', status, reason, has_driver: this.hasDriver });
-    run?.emit({ type: 'halt', status, reason });
-    if (status === 'unconfirmed') this.#announce('faulted', latchedMessage(reason));
+  get #haltHasFailed(): boolean {
+    return this.status === 'faulted' || (this.status === 'halting' && this.hardware.failed);
   }
 
-  #noteRecord(): void {
-    const { condition, reason = 'see the journal', open_intents = [] } = this.record;
-    if (condition === 'held') return this.#announce('held', heldMessage(reason));
-    const unheard = open_intents.filter(
-      ({ intent_id }) => !this.interrupted.some((old) => old.intent_id === intent_id),
-    );
-    this.interrupted.push(...unheard);
-    for (const intent of unheard) this.#announce('interrupted', describeInterrupted(intent));
-    if (condition === 'latched') this.#announce('faulted', latchedMessage(reason));
-  }
-
-  /** Only an intent has to be durable before the chart goes on. A store that cannot write refuses the next one. */
-  #journal(entry: JournalEntry): void {
-    this.store.append(entry).catch(() => {});
-  }
-
-  #announce(status: RobotNotice['status'], message: string): void {
-    if (status !== 'interrupted') this.warning = status === 'ready' ? undefined : message;
-    for (const run of this.#runs.keys()) run.emit({ type: 'robot_status', status, message });
-    for (const listener of this.#listeners) queueMicrotask(() => deliver(listener, { status, message }));
+  #send(stop: Extract<DriverRequest, { type: 'stop' }>): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(stop);
+    else this.hardware.haltQuietly();
   }
 
   /** The driver chart itself has thrown, so nothing can confirm a halt: stop what moves, and latch. */
@@ -226,20 +240,9 @@ export class Robot implements RobotPort {
     this.abortMotion?.();
     this.hardware.haltQuietly();
     const reason = `the driver chart failed (${messageOf(error)}); restart Thea`;
-    this.#journal({ type: 'halt', status: 'unconfirmed', reason });
+    for (const run of this.#runs.keys()) run.emit({ type: 'halt', status: 'unconfirmed', reason, proof: 'none' });
+    this.ledger.latch(reason);
     this.store.release();
-    for (const run of this.#runs.keys()) run.emit({ type: 'halt', status: 'unconfirmed', reason });
-    this.#announce('faulted', latchedMessage(reason));
     for (const onDeath of this.#runs.values()) onDeath(error);
   }
-}
-
-const heldMessage = (reason: string): string =>
-  `The robot is held: ${reason}. It will not move until someone sends /resume or runs \`thea recover\`.`;
-
-const latchedMessage = (reason: string): string =>
-  `The robot is latched: ${reason}. Make sure that it stands still, then run \`thea recover\`.`;
-
-export function describeInterrupted({ name, arguments: input }: Intent): string {
-  return `Thea stopped while ${name} ${JSON.stringify(input)} was running. It may have partly happened: its outcome is unknown, and it will not be run again.`;
 }

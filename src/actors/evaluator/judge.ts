@@ -5,6 +5,7 @@ import { readObservation } from '../observation/visuals.ts';
 import { valueAt } from '../safety/controls.ts';
 import type { TaskRun } from '../task/task-run.ts';
 import { postConditionOf } from '../tools/plan.ts';
+import type { JudgeOptions } from './model-evaluator.ts';
 
 function fillPostCondition(template: string, input: Arguments): string {
   return template.replaceAll(/\{([\w.]+)\}/g, (placeholder, path: string) => {
@@ -28,7 +29,12 @@ export async function capture(run: TaskRun, signal: AbortSignal): Promise<void> 
 /** The evaluator actor: one attempt at one verdict. */
 export async function judge(run: TaskRun, signal: AbortSignal): Promise<VerdictStatus | 'malformed'> {
   const { call, session } = run;
-  const raw = await session.evaluator.evaluate({ ...call.evidence! }, { signal, onUsage: (usage) => run.spend(usage) });
+  const options: JudgeOptions = {
+    signal,
+    onUsage: (usage) => run.spend(usage),
+    onCall: (request, response) => run.estimate(request, response),
+  };
+  const raw = await session.evaluator.evaluate({ ...call.evidence! }, options);
   signal.throwIfAborted();
   call.judged = readVerdict(raw);
   return call.judged?.status ?? 'malformed';

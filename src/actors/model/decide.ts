@@ -46,7 +46,7 @@ export async function decide(run: TaskRun, signal: AbortSignal): Promise<Decisio
   signal.throwIfAborted();
   if (!isMapping(response as unknown))
     throw new TypeError('The model must return { text?, tool_calls?, stop_reason? }.');
-  if (response.usage) run.spend(response.usage);
+  run.spendOn(request, response);
 
   const stop = stopKindOf(response.stop_reason);
   const calls = readCalls(response, stop === 'cut_off', run.callId);

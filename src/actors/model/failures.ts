@@ -1,5 +1,6 @@
 import { messageOf } from '../../protocols/errors.ts';
 import { ModelError } from '../../protocols/model.ts';
+import { redactor } from '../../protocols/secrets.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { Endpoint } from './endpoint.ts';
 
@@ -83,11 +84,9 @@ function rootCause(error: unknown): string {
   return messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
 }
 
-/** One short line, with no secret and no control code. Very short keys are placeholders, and would blank out words. */
+/** One short line, with no secret and no control code. */
 function clean(words: string, { key = '', query }: Endpoint): string {
-  const secrets = [key, ...Object.values(query)].filter((secret) => secret.length >= 8);
-  const line = secrets
-    .reduce((text, secret) => text.replaceAll(secret, '[redacted]'), words)
+  const line = redactor(undefined, [key, ...Object.values(query)])(words)
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   return line.length > MAX_WORDS_CHARS ? `${line.slice(0, MAX_WORDS_CHARS)}…` : line;

@@ -1,8 +1,9 @@
 import { type CallbackActorLogic, fromCallback } from 'xstate';
 import { messageOf } from '../../protocols/errors.ts';
-import { type Awaitable, type BaseClearance, type Observation, SIDES } from '../../protocols/observation.ts';
+import { type Awaitable, type BaseClearance, type Observation, type Side, SIDES } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { PollerReply, PollerRequest, Sensed, Sensors, Watch } from '../../protocols/poller.ts';
+import { tooTight } from '../safety/base-safety.ts';
 import { sleep, within } from '../timing.ts';
 import { readObservation } from './visuals.ts';
 
@@ -24,7 +25,7 @@ export const poller: CallbackActorLogic<PollerRequest, Reply> = fromCallback<Pol
       open.set(id, controller);
       if (request.type === 'watch') {
         void watchFrames(request.watch, signal, (observation) => reply({ type: 'frame', id, observation }));
-        void watchClearance(request.watch, signal, (reason) => reply({ type: 'danger', id, reason }));
+        void watchClearance(request.watch, signal, (reason, side) => reply({ type: 'danger', id, reason, side }));
         return;
       }
       const { sensors, turn, timeoutMs } = request;
@@ -83,18 +84,20 @@ async function watchFrames(watch: Watch, signal: AbortSignal, show: (frame: Obse
   }
 }
 
-async function watchClearance(watch: Watch, signal: AbortSignal, alarm: (reason: string) => void): Promise<void> {
+async function watchClearance(
+  watch: Watch,
+  signal: AbortSignal,
+  alarm: (reason: string, side?: Side) => void,
+): Promise<void> {
   const { guard } = watch;
-  while (guard && !signal.aborted) {
-    await sleep(watch.periodMs, signal);
+  // The provider is user code, and a watch begins inside a chart's transition.
+  await Promise.resolve();
+  for (; guard && !signal.aborted; await sleep(watch.periodMs, signal)) {
     const { value, problem } = await measure(watch.sensors, watch.staleMs, signal);
     if (signal.aborted) return;
     if (!value) return alarm(`the clearance reading went stale (${problem})`);
     const side = guard.side ?? value.travel_direction;
-    if (!side) continue;
-    const free = value[`${side}_m`];
-    if (free == null) return alarm(`clearance ${side} is unknown`);
-    if (free < guard.minimum_m)
-      return alarm(`clearance ${side} fell to ${free.toFixed(2)} m, under ${guard.minimum_m.toFixed(2)} m`);
+    const tight = side && tooTight(value, side, guard.minimum_m);
+    if (tight) return alarm(tight, side);
   }
 }

@@ -14,6 +14,7 @@ export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ comp
   await yieldToEventLoop();
   const { parts, robot, context } = run.session;
   const taken = robot.mark();
+  if (robot.store.tip) taken.tip = await robot.store.tip();
   const sensors = {
     observationProvider: parts.observationProvider,
     baseClearanceProvider: run.movesBase ? parts.baseClearanceProvider : undefined,

@@ -1,5 +1,5 @@
 import { createActor } from 'xstate';
-import type { Observation } from '../../protocols/observation.ts';
+import type { Observation, Side } from '../../protocols/observation.ts';
 import type { PollerReply, Reading, Sensors, Watch } from '../../protocols/poller.ts';
 import { poller } from './poller.ts';
 
@@ -28,11 +28,14 @@ export class Senses {
   }
 
   /** Returns the function that ends the watch. */
-  watch(watch: Watch, on: { frame: (frame: Observation) => void; danger: (reason: string) => void }): () => void {
+  watch(
+    watch: Watch,
+    on: { frame?: (frame: Observation) => void; danger?: (reason: string, side?: Side) => void },
+  ): () => void {
     const id = ++this.#lastId;
     this.#open.set(id, (reply) => {
-      if (reply.type === 'frame') on.frame(reply.observation);
-      if (reply.type === 'danger') on.danger(reply.reason);
+      if (reply.type === 'frame') on.frame?.(reply.observation);
+      if (reply.type === 'danger') on.danger?.(reply.reason, reply.side);
     });
     this.actor.send({ type: 'watch', id, watch });
     return () => this.#forget(id);

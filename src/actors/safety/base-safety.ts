@@ -28,6 +28,38 @@ export function isCheckOnly(tool: Tool, input: Arguments): boolean {
   return input.mode === 'check_only' && isMapping(properties) && Object.hasOwn(properties, 'mode');
 }
 
+/** Under this, the watch halts a base. */
+export const minimumClearance = ({ safety }: Config): number =>
+  safety.base_clearance_margin_m + safety.stopping_distance_m;
+
+/** Why the base may not travel towards this side, if it may not. A move that was clamped ends exactly at the margin. */
+export function tooTight(clearance: BaseClearance, side: Side, minimum_m: number): string | undefined {
+  const free = clearance[`${side}_m`];
+  if (free == null) return `clearance ${side} is unknown`;
+  if (free < minimum_m - 1e-6) return `clearance ${side} fell to ${free.toFixed(2)} m, under ${minimum_m.toFixed(2)} m`;
+  return undefined;
+}
+
+/**
+ * A drive that the watch would halt at once is not started: each attempt would creep on until the next reading. A base
+ * at rest shows no direction of travel, so `haltedOn`, the side of the last such halt, stands in for one.
+ */
+export function refuseCreep(
+  tool: Tool,
+  input: Arguments,
+  { value: clearance }: Sensed<BaseClearance>,
+  config: Config,
+  haltedOn: Side | undefined,
+): HookDecision {
+  const kind = baseKindOf(tool, config);
+  if (!kind || !clearance || config.safety.poll_hz === 0 || (kind === 'move' && isCheckOnly(tool, input))) return;
+  const side = kind === 'move' ? sideOf(input) : (clearance.travel_direction ?? haltedOn);
+  const tight = side && tooTight(clearance, side, minimumClearance(config));
+  if (!tight) return;
+  const block = `The base may not drive on: ${tight}. Move it away from there first, or have the way cleared.`;
+  return { block, kind: 'base_safety_blocked' };
+}
+
 /** Clamps a relative move to the free space, and blocks a base that is boxed in or blind. */
 export function filterBase(tool: Tool, input: Arguments, reading: Sensed<BaseClearance>, config: Config): HookDecision {
   const kind = baseKindOf(tool, config);

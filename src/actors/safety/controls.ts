@@ -15,7 +15,12 @@ export function needsApproval(tool: Tool, { controls: { approval } }: Config): b
 }
 
 /** What may refuse a call whatever its arguments. A message always passes, so that the model can say why it stopped. */
-export function checkAllowance(tool: Tool, task: HookContext['task'], { controls }: Config): HookDecision {
+export function checkAllowance(
+  tool: Tool,
+  task: HookContext['task'],
+  { controls }: Config,
+  unreportedTokens: number,
+): HookDecision {
   if (tool.effect === 'message') return undefined;
   const moves = tool.effect === 'motion';
   if (moves && controls.effects === 'read_only')
@@ -26,7 +31,7 @@ export function checkAllowance(tool: Tool, task: HookContext['task'], { controls
     kind: 'budget_exhausted',
   });
   if (task.elapsedMs >= time_sec * 1000) return spent(`${time_sec} s`);
-  if (task.usage.input_tokens + task.usage.output_tokens >= tokens) return spent(`${tokens} tokens`);
+  if (task.usage.input_tokens + task.usage.output_tokens + unreportedTokens >= tokens) return spent(`${tokens} tokens`);
   return moves && task.motions >= motions ? spent(`${motions} motions`) : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { messageOf } from '../../protocols/errors.ts';
 import type { Hook, HookCall, HookContext, HookDecision } from '../../protocols/hooks.ts';
-import type { BaseClearance } from '../../protocols/observation.ts';
+import type { BaseClearance, Side } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { Sensed } from '../../protocols/poller.ts';
 import type { Arguments } from '../../protocols/tool.ts';
@@ -9,7 +9,7 @@ import type { TaskRun } from '../task/task-run.ts';
 import { yieldToEventLoop } from '../timing.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import { copy } from '../tools/copy.ts';
-import { baseKindOf, filterBase } from './base-safety.ts';
+import { baseKindOf, filterBase, minimumClearance, refuseCreep, tooTight } from './base-safety.ts';
 import { checkAllowance, checkBounds } from './controls.ts';
 
 type Block = Extract<HookDecision, { block: string }>;
@@ -67,7 +67,7 @@ async function admit(run: TaskRun, signal: AbortSignal): Promise<Block | { argum
   let clearance = await readClearance(run, signal);
   const readAt = performance.now();
   const context = contextOf(run, signal, clearance.value);
-  const spent = apply(checkAllowance(tool, context.task, config));
+  const spent = apply(checkAllowance(tool, context.task, config, run.unreportedTokens));
   if (spent) return spent;
   for (const hook of parts.hooks ?? []) {
     if (!hook.beforeTool) continue;
@@ -82,7 +82,10 @@ async function admit(run: TaskRun, signal: AbortSignal): Promise<Block | { argum
     if (blocked) return blocked;
   }
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000) clearance = await readClearance(run, signal);
-  const blocked = apply(filterBase(tool, input, clearance, config)) ?? apply(checkBounds(tool, input, config));
+  const blocked =
+    apply(filterBase(tool, input, clearance, config)) ??
+    apply(refuseCreep(tool, input, clearance, config, obstacleSide(run, clearance.value))) ??
+    apply(checkBounds(tool, input, config));
   if (blocked) return blocked;
   if (sameArguments(input, start)) return { arguments: start, rewrites };
 
@@ -96,6 +99,15 @@ async function admit(run: TaskRun, signal: AbortSignal): Promise<Block | { argum
     return { block: `A hook rewrote the arguments into ones that do not fit: ${checked.problem}.` };
   // Only the defaults are taken: the other values have been through the schema's transforms once already.
   return { arguments: { ...checked.value, ...input }, rewrites };
+}
+
+/** The side of the last safety halt, until it is seen to be free. One that no sensor sees counts for that Task alone. */
+function obstacleSide({ id, session: { robot, config } }: TaskRun, clearance?: BaseClearance): Side | undefined {
+  const { obstacle } = robot;
+  if (!obstacle || !clearance) return undefined;
+  const forgiven = clearance[`${obstacle.side}_m`] === null && obstacle.taskId !== id;
+  if (forgiven || !tooTight(clearance, obstacle.side, minimumClearance(config))) robot.obstacle = undefined;
+  return robot.obstacle?.side;
 }
 
 async function readClearance(

@@ -1,33 +1,39 @@
+import type { Watch } from '../../protocols/poller.ts';
 import type { TaskRun } from '../task/task-run.ts';
-import { baseKindOf, isCheckOnly, sideOf } from './base-safety.ts';
+import { baseKindOf, isCheckOnly, minimumClearance, sideOf } from './base-safety.ts';
 
-/** Polls while a motion runs: clearance if the base moves, frames if someone is looking. Returns what ends it. */
-export function watchMotion(run: TaskRun, signal: AbortSignal): (() => void) | undefined {
+function timingOf({ session, turn }: TaskRun): Omit<Watch, 'sensors'> {
+  const { poll_hz, stale_reading_sec } = session.config.safety;
+  return { turn, periodMs: 1000 / poll_hz, staleMs: stale_reading_sec * 1000 };
+}
+
+/** The base watch: polls clearance from a call's first segment until its end. Returns what ends it. */
+export function watchBase(run: TaskRun, alarm: () => void): (() => void) | undefined {
   const { call } = run;
-  const { config, parts, robot, outbox } = run.session;
-  const { poll_hz, stale_reading_sec, base_clearance_margin_m, stopping_distance_m } = config.safety;
-  const kind = baseKindOf(call.tool!, config);
-  const guarded = kind === 'navigate' || (kind === 'move' && !isCheckOnly(call.tool!, call.arguments));
-  if (poll_hz === 0 || !(guarded || outbox.wantsFrames)) return undefined;
-  const side = kind === 'move' ? sideOf(call.arguments) : undefined;
-  const unwatch = robot.senses.watch(
+  const { config, parts, robot } = run.session;
+  const moves = baseKindOf(call.tool!, config) === 'move';
+  if (moves && isCheckOnly(call.tool!, call.arguments)) return undefined;
+  const guard = { side: moves ? sideOf(call.arguments) : undefined, minimum_m: minimumClearance(config) };
+  return robot.senses.watch(
+    { ...timingOf(run), sensors: { baseClearanceProvider: parts.baseClearanceProvider }, guard },
     {
-      sensors: {
-        observationProvider: outbox.wantsFrames ? parts.observationProvider : undefined,
-        baseClearanceProvider: parts.baseClearanceProvider,
-      },
-      turn: run.turn,
-      periodMs: 1000 / poll_hz,
-      staleMs: stale_reading_sec * 1000,
-      guard: guarded ? { side, minimum_m: base_clearance_margin_m + stopping_distance_m } : undefined,
-    },
-    {
-      frame: (observation) => run.detail({ type: 'frame', observation }),
-      danger: (reason) => {
+      danger(reason, side) {
+        if (!run.alive) return;
         call.cause = reason;
-        robot.actor.send({ type: 'danger' });
+        if (side) robot.obstacle = { side, taskId: run.id };
+        alarm();
       },
     },
+  );
+}
+
+/** Polls the cameras while a segment runs, if someone is looking. Returns what ends it. */
+export function watchFrames(run: TaskRun, signal: AbortSignal): (() => void) | undefined {
+  const { config, parts, robot, outbox } = run.session;
+  if (config.safety.poll_hz === 0 || !outbox.wantsFrames) return undefined;
+  const unwatch = robot.senses.watch(
+    { ...timingOf(run), sensors: { observationProvider: parts.observationProvider } },
+    { frame: (observation) => run.detail({ type: 'frame', observation }) },
   );
   signal.addEventListener('abort', unwatch);
   return unwatch;

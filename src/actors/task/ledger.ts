@@ -1,6 +1,6 @@
 /** Turns what the charts decide into events and history. It decides nothing, and runs no user code. */
 import { messageOf } from '../../protocols/errors.ts';
-import type { Fact } from '../../protocols/loop.ts';
+import { type Fact, leavesUnderWay } from '../../protocols/loop.ts';
 import type { ToolResult } from '../../protocols/tool.ts';
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
 import { copy } from '../tools/copy.ts';
@@ -128,6 +128,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
     case 'tool_call': {
       const { effect = null, evaluated = false, maxSegments = 1, needsApproval = false } = fact.plan ?? {};
       const input = copy(call.input);
+      call.evaluated = evaluated;
       return run.emit({
         type: 'tool_call',
         id: call.id,
@@ -171,12 +172,17 @@ function recordCall(run: TaskRun, fact: Fact): void {
       if (call.tool!.effect === 'motion') {
         run.motions++;
         session.robot.motions++;
+        session.robot.ledger.moved = true;
       }
       return run.emit({ type: fact.type, name, segment: call.segment });
     case 'segment_ended': {
       const { success, run_id = null } = call.result!;
-      return run.emit({ type: fact.type, name, segment: call.segment, success, run_id });
+      const moving = call.tool!.effect === 'motion' && leavesUnderWay(fact.returned, call.evaluated);
+      const doubt = moving && { under_way: true as const };
+      return run.emit({ type: fact.type, name, segment: call.segment, success, run_id, ...doubt });
     }
+    case 'at_rest':
+      return session.robot.motion.rest();
     case 'verdict':
       call.verdict = fact.kind ? overruled(fact.kind, call, run.cause) : call.judged!;
       run.lastVerdict = fact.status;
@@ -194,7 +200,7 @@ function closeCall(run: TaskRun, result: ToolResult): void {
   const call = run.calls.shift()!;
   const { id, name, segment, startedAt } = call;
   run.pictures.push(...call.visuals);
-  run.session.context.history.append(resultMessage(call, result));
+  run.session.context.history.append(resultMessage(call, run.redact(result)));
   const duration_ms = segment > 0 ? Math.round(performance.now() - startedAt) : 0;
   run.emit({ type: 'tool_result', id, name, success: result.success, executed: segment > 0, result, duration_ms });
 }

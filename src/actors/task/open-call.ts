@@ -15,6 +15,7 @@ export interface OpenCall extends ToolCall {
   arguments: Arguments;
   rewrites: string[];
   approved: boolean;
+  evaluated: boolean;
   /** The result if it is refused. */
   refusal: ToolResult;
   /** Segments started. */
@@ -44,6 +45,7 @@ export function openCall({ id, name, input }: ToolCall, malformed?: string): Ope
     arguments: input,
     rewrites: [],
     approved: false,
+    evaluated: false,
     refusal: { success: false, kind: 'blocked_by_hook', reason: 'The call was refused.' },
     segment: 0,
     visuals: [],

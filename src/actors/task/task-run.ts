@@ -8,12 +8,14 @@ import type {
   TerminationReason,
 } from '../../protocols/events.ts';
 import type { Limits } from '../../protocols/loop.ts';
-import type { ModelProtocol, ModelResponse, Usage } from '../../protocols/model.ts';
+import type { ModelProtocol, ModelRequest, ModelResponse, Usage } from '../../protocols/model.ts';
 import type { Observation, Visual } from '../../protocols/observation.ts';
 import type { Reading, Sensed } from '../../protocols/poller.ts';
 import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
+import { type Redact, redactor } from '../../protocols/secrets.ts';
 import type { Tool } from '../../protocols/tool.ts';
 import type { VerdictStatus } from '../../protocols/verdict.ts';
+import { unreported } from '../context/tokens.ts';
 import type { Mark } from '../driver/robot.ts';
 import { newId } from '../new-id.ts';
 import { baseKindOf } from '../safety/base-safety.ts';
@@ -43,6 +45,8 @@ export class TaskRun {
   readonly questions = new Questions(this.id, (event) => this.emit(event));
   readonly usage: Usage = { input_tokens: 0, output_tokens: 0 };
 
+  readonly redact: Redact;
+
   /** The Task actor. A copy that is restored from a snapshot is another actor, and may do nothing. */
   owner?: AnyActorRef;
   /** False once the Task has ended, or its charts can no longer be trusted. No actor then starts or answers. */
@@ -50,9 +54,11 @@ export class TaskRun {
   ended = false;
   turn = 0;
   motions = 0;
+  /** An estimate of what servers that report no usage have spent. It counts towards the budget only. */
+  unreportedTokens = 0;
   /** Failed attempts at this Turn's decision. */
   modelErrors = 0;
-  evidence: Evidence = { observation: {}, clearance: {}, scene: {}, taken: { motions: 0, at: 0 } };
+  evidence: Evidence = { observation: {}, clearance: {}, scene: {}, taken: { motions: 0, leases: 0 } };
   /** From the user and from Tools, for the next decision only. */
   pictures: Visual[] = [];
   /** Messages that wait until no Tool Call is open, because a result must follow its call directly. */
@@ -71,6 +77,7 @@ export class TaskRun {
     this.session = session;
     this.instruction = instruction;
     this.limits = limits;
+    this.redact = redactor(session.config);
     this.userId = instruction.userId;
     this.tools = [...session.tools].filter(({ name }) => isAllowed(name, session.config, this.userId));
     this.movesBase = this.tools.some((tool) => baseKindOf(tool, session.config));
@@ -101,10 +108,20 @@ export class TaskRun {
     return {
       call: async (request, options) => {
         const response = await this.session.model.call(request, options);
-        if (response.usage) this.spend(response.usage);
+        this.spendOn(request, response);
         return response;
       },
     };
+  }
+
+  spendOn(request: ModelRequest, response: ModelResponse): void {
+    if (response.usage) this.spend(response.usage);
+    this.estimate(request, response);
+  }
+
+  estimate(request: ModelRequest, response: ModelResponse): void {
+    if (this.session.config.controls.budget.tokens !== undefined)
+      this.unreportedTokens += unreported(request, response);
   }
 
   spend(usage: Usage): void {
@@ -115,7 +132,7 @@ export class TaskRun {
   emit(body: EventBody): void {
     if (this.ended) return;
     this.ended = body.type === 'done';
-    this.session.context.observe(this.session.outbox.emit(body, this.id, this.turn));
+    this.session.context.observe(this.session.outbox.emit(this.redact(body), this.id, this.turn));
   }
 
   detail(body: DetailBody): void {
@@ -125,7 +142,7 @@ export class TaskRun {
   joinMessages(): void {
     if (!this.session.admits(this)) return;
     for (const { text, images } of [...this.session.takeNotices(), ...this.waiting.splice(0)]) {
-      this.session.context.history.append({ role: 'user', content: text });
+      this.session.context.history.append({ role: 'user', content: this.redact(text) });
       this.pictures.push(...(images ?? []));
     }
   }
@@ -133,7 +150,7 @@ export class TaskRun {
   outcome(termination_reason: TerminationReason): TaskOutcome {
     const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
     const completed = termination_reason === 'model_returned_no_tool_call';
-    return {
+    return this.redact({
       task_status: completed ? 'completed' : 'aborted',
       termination_reason,
       final_text: completed || termination_reason.startsWith('model_stop_') ? this.report : '',
@@ -141,6 +158,6 @@ export class TaskRun {
       last_verdict: this.lastVerdict,
       usage: { ...this.usage },
       ...(explained && { error: termination_reason === 'robot_fault' ? this.session.robot.warning : this.cause }),
-    };
+    });
   }
 }

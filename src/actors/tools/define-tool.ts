@@ -26,6 +26,7 @@ const OPTIONS = [
   'postCondition',
   'segmented',
   'maxSegments',
+  'restsOnReturn',
   'base',
   'timeoutMs',
   'halt',

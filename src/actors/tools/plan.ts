@@ -31,6 +31,7 @@ export function planCall(tool: Tool, input: Arguments, config: Config, parts: Ha
       timeoutMs && timeoutMs > 0 ? timeoutMs : config.safety.tool_timeout_sec * 1000,
       LONGEST_TIMER_MS,
     ),
+    watched: tool.effect === 'motion' && config.safety.poll_hz > 0 && baseKindOf(tool, config) !== undefined,
     needsApproval: needsApproval(tool, config),
     reviewed: parts.hooks?.some((hook) => hook.afterTool) ?? false,
   };
@@ -46,6 +47,7 @@ export function checkTools(tools: readonly Tool[], config: Config, parts: Harnes
     [['evaluation', 'segment_tools'], evaluation.segment_tools],
     [['evaluation', 'post_conditions'], Object.keys(evaluation.post_conditions)],
     [['safety', 'base_tools'], Object.keys(safety.base_tools)],
+    [['safety', 'resting_tools'], safety.resting_tools],
     [['controls', 'sandbox'], Object.keys(controls.sandbox)],
     [['controls', 'approval', 'tools'], controls.approval.tools === 'motion' ? [] : controls.approval.tools],
   ];

@@ -1,12 +1,42 @@
 import { messageOf } from '../../protocols/errors.ts';
 import type { Returned, RunnerReply } from '../../protocols/loop.ts';
 import type { Tool, ToolContext, ToolResult } from '../../protocols/tool.ts';
-import { watchMotion } from '../safety/watch.ts';
+import { askToHalt } from '../driver/hardware.ts';
+import { watchFrames } from '../safety/watch.ts';
 import type { TaskRun } from '../task/task-run.ts';
 import { copy } from './copy.ts';
 import { readEnvelope } from './envelope.ts';
 
-/** The tool runner: one segment of the open call. Its last reply means that the Tool has settled. */
+/** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
+const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
+
+/** The tool runner, as an actor. A further `abort` tries again to stop remote work that the Tool gave up on. */
+export function startRunner(
+  run: TaskRun,
+  receive: (listener: () => void) => void,
+  sendBack: (reply: RunnerReply) => void,
+): () => void {
+  const tool = run.call.tool!;
+  const controller = new AbortController();
+  let settled = false;
+  let busy = true;
+  const abort = (): void => (settled ? undefined : controller.abort());
+  const reply = (ending: RunnerReply): void => {
+    settled = ending.type !== 'abandoned';
+    sendBack(ending);
+  };
+  if (tool.effect === 'motion') run.session.robot.abortMotion = abort;
+  receive(() => {
+    abort();
+    if (busy || settled) return;
+    busy = true;
+    void stopRemotely(tool, run, reply).finally(() => (busy = false));
+  });
+  void runSegment(run, controller.signal, reply).finally(() => (busy = false));
+  return abort;
+}
+
+/** One segment of the open call. Its last reply, unless that is `abandoned`, means that the Tool has settled. */
 export async function runSegment(
   run: TaskRun,
   signal: AbortSignal,
@@ -17,18 +47,19 @@ export async function runSegment(
   // A cancel that is already on its way through the charts arrives before the Tool starts.
   await Promise.resolve();
   if (signal.aborted || !run.alive) return reply({ type: 'threw' });
-  const unwatch = tool.effect === 'motion' ? watchMotion(run, signal) : undefined;
+  const unwatch = tool.effect === 'motion' ? watchFrames(run, signal) : undefined;
   let running = true;
   try {
     const context = contextOf(run, signal, () => running && !signal.aborted);
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
     if (!signal.aborted) Object.assign(call, { result, visuals });
-    reply({ type: 'returned', returned: returnedOf(result) });
+    const rests = tool.restsOnReturn === true || run.session.config.safety.resting_tools.includes(tool.name);
+    reply({ type: 'returned', returned: returnedOf(result, rests) });
   } catch (error) {
     if (!signal.aborted) call.cause = messageOf(error);
     const abandoned = tool.effect === 'motion' && isAbandoned(error);
-    if (abandoned) reply({ type: 'abandoned' });
-    if (!abandoned || (await stopsRemotely(tool, run))) reply({ type: 'threw' });
+    reply({ type: abandoned ? 'abandoned' : 'threw' });
+    if (abandoned) await stopRemotely(tool, run, reply);
   } finally {
     running = false;
     unwatch?.();
@@ -42,19 +73,22 @@ function isAbandoned(error: unknown, depth = 0): boolean {
   );
 }
 
-async function stopsRemotely(tool: Tool, run: TaskRun): Promise<boolean> {
+async function stopRemotely(tool: Tool, run: TaskRun, reply: (reply: RunnerReply) => void): Promise<void> {
+  const { hardware } = run.session.robot;
   try {
-    await tool.halt?.();
-    return tool.halt !== undefined;
+    if (!tool.halt) return;
+    await askToHalt(() => tool.halt!());
+    reply({ type: 'threw' });
   } catch (error) {
-    run.session.robot.hardware.failure ??= messageOf(error);
-    return false;
+    hardware.failure ??= messageOf(error);
+    hardware.failed = true;
   }
 }
 
-function returnedOf({ success, run_id, kind }: ToolResult): Returned {
+function returnedOf({ success, run_id, kind }: ToolResult, rests: boolean): Returned {
   const ends = !success && (kind === 'query_user_timeout' || kind === 'query_user_cancelled') ? kind : null;
-  return { success, hasRunId: run_id !== undefined, ends };
+  const motion = rests ? 'ended' : !success && BREAKDOWNS.includes(kind as string) ? 'unknown' : undefined;
+  return { success, hasRunId: run_id !== undefined, ends, motion };
 }
 
 function contextOf(run: TaskRun, signal: AbortSignal, live: () => boolean): ToolContext {

@@ -5,6 +5,7 @@ import type { TaskRun } from '../task/task-run.ts';
 import { copy } from './copy.ts';
 import { planCall } from './plan.ts';
 import { INTERNAL_TOOL } from './registry.ts';
+import { strayArgument } from './stray-arguments.ts';
 
 /** Finds the Tool and checks the arguments. Null refuses the call, and leaves the reason on it. */
 export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallPlan | null> {
@@ -26,8 +27,11 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   if (call.malformed) return refuse('invalid_tool_arguments', `${call.malformed} Nothing ran. Send the call again.`);
   const checked = await tool.validate(copy(call.input));
   signal.throwIfAborted();
-  if ('problem' in checked)
-    return refuse('invalid_tool_arguments', `Bad arguments for ${tool.name}: ${checked.problem}.`);
+  const bad = (problem: string): null =>
+    refuse('invalid_tool_arguments', `Bad arguments for ${tool.name}: ${problem}.`);
+  if ('problem' in checked) return bad(checked.problem);
+  const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
+  if (stray) return bad(stray);
   call.tool = tool;
   call.requested = call.arguments = checked.value;
   return planCall(tool, checked.value, config, parts);

@@ -103,15 +103,15 @@ export class LiveFeed implements Feed {
 
   #status(): Omit<LiveStatus, 'paused' | 'hasView'> {
     const { status, value, context } = this.#root?.getSnapshot() ?? {};
-    const robot = this.#source.robot.status;
-    if (status !== 'active') return { busy: false, pausing: false, robot };
+    const { status: robot, proof } = this.#source.robot;
+    if (status !== 'active') return { busy: false, pausing: false, robot, proof };
     return 'pace' in context
-      ? { busy: true, pausing: context.pace !== 'run', robot }
-      : { busy: value === 'running', pausing: context.pausing, robot };
+      ? { busy: true, pausing: context.pace !== 'run', robot, proof }
+      : { busy: value === 'running', pausing: context.pausing, robot, proof };
   }
 
   #command(command: Command): void {
-    if (command === 'stop') void this.#source.robot.stop('someone pressed Stop in the inspector');
+    if (command === 'stop') void this.#source.robot.stop('someone pressed Stop in the inspector').then(this.#onChange);
     else if (command === 'resume') this.#source.robot.resume();
     else if (this.#root?.getSnapshot().status === 'active') this.#root.send({ type: command });
     this.#onChange();

@@ -1,5 +1,5 @@
 /** What the inspector's server and its page say to each other. The page imports this file. */
-import type { RobotStatus } from '../../protocols/robot.ts';
+import type { Proof, RobotStatus } from '../../protocols/robot.ts';
 import type { HeaderLine, RunLine } from '../run-log/format.ts';
 
 export const COMMANDS = ['pause', 'step', 'continue', 'cancel', 'stop', 'resume'] as const;
@@ -11,6 +11,8 @@ export interface LiveStatus {
   pausing: boolean;
   paused: boolean;
   robot: RobotStatus;
+  /** Of the latest halt. */
+  proof?: Proof;
   hasView: boolean;
 }
 

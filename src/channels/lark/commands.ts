@@ -1,6 +1,7 @@
 /** What an authorized user's message or click does. Only `say` ever reaches a model. */
 import { isAllowed } from '../../actors/safety/controls.ts';
 import type { Harness } from '../../harness.ts';
+import { weakest } from '../../protocols/driver-parts.ts';
 import { nearest } from '../../protocols/parse-config.ts';
 import type { Tool } from '../../protocols/tool.ts';
 import type { Channel } from './channel.ts';
@@ -119,7 +120,14 @@ export class Visit {
     this.#office.log(`${id} stopped the robot.`);
     await halts;
     const latched = this.#channel.robots.find(({ status }) => status === 'faulted');
-    this.#reply(latched ? this.#words.latched(latched.warning ?? '') : this.#words.held, true);
+    const { held, stoppedAndHeld, proofs } = this.#words;
+    const proof = weakest(this.#channel.robots.map((robot) => robot.proof ?? 'none'));
+    this.#reply(
+      latched
+        ? this.#words.latched(latched.warning ?? '')
+        : `${proofs[proof]} ${proof === 'none' ? held : stoppedAndHeld}`,
+      true,
+    );
   }
 
   #resume(): void {

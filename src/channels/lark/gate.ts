@@ -22,15 +22,19 @@ export class Gate {
   readonly #refusedAt = new Map<string, number>();
   /** By Lark's clock. Deliveries can overtake each other, and a /resume from before a stop must not end its hold. */
   #stoppedAt = 0;
-  /** By ours, for a hold that did not come through Lark. */
+  /** For a hold that did not come through Lark: by our clock, or by Lark's if that is known to be further on. */
   #heldAt: number;
+  /** Lark's time is at least this far ahead of `performance.now()`, which nobody can set back. */
+  #larkAhead = -Infinity;
 
   constructor(office: Office, channel: Channel) {
     this.#office = office;
     this.#channel = channel;
     const { robot } = office.keeper;
     this.#heldAt = robot.status === 'held' ? Date.now() : 0;
-    robot.onNotice(({ status }) => status === 'held' && (this.#heldAt = Date.now()));
+    robot.onNotice(
+      ({ status }) => status === 'held' && (this.#heldAt = Math.max(Date.now(), performance.now() + this.#larkAhead)),
+    );
   }
 
   /** Resolves in time for the ack, and for a click to what its sender is shown. */
@@ -62,9 +66,10 @@ export class Gate {
     visitor.chatId = chatId;
     if (settings.language === 'auto') visitor.language = languageOf(text) ?? visitor.language;
     const { words, ends } = visitor;
-    if (Date.now() - sentAt > MAX_AGE_MS) return words.tooOld(clip(text, 80));
-
     const name = commandIn(inbound)?.name.toLowerCase() ?? '';
+    this.#larkAhead = Math.max(this.#larkAhead, sentAt - performance.now());
+    // A stop is never too late, and it may be our clock that is wrong.
+    if (Date.now() - sentAt > MAX_AGE_MS && name !== 'stop' && name !== 'cancel') return words.tooOld(clip(text, 80));
     if (name === 'stop') this.#stoppedAt = Math.max(this.#stoppedAt, sentAt);
     if (!AT_ONCE.includes(name)) {
       if (!(await recorded)) return words.unrecorded;

@@ -6,6 +6,7 @@ import type { Harness } from '../../harness.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 import type { Awaitable } from '../../protocols/observation.ts';
 import type { SessionContext } from '../../protocols/parts.ts';
+import { redactor } from '../../protocols/secrets.ts';
 import type { Tool } from '../../protocols/tool.ts';
 import { fileNameOf } from '../../robot/store/file-name.ts';
 import { LarkApi } from './api.ts';
@@ -17,7 +18,7 @@ import { identify, listen } from './listen.ts';
 import type { Office } from './office.ts';
 import { Pictures } from './pictures.ts';
 import { Post } from './post.ts';
-import { type Env, readSettings, redactor, type Transport } from './settings.ts';
+import { type Env, readSettings, type Transport } from './settings.ts';
 import { settleOwed } from './task-card.ts';
 
 export interface LarkOptions {
@@ -64,7 +65,7 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
   const { env = process.env, transport = 'ws', host = '127.0.0.1', port = 8765, stateDir } = options;
   const { settings, problems } = readSettings(env, transport);
   if (problems.length) throw new ConfigError(problems.join('\n'));
-  const redact = redactor(env);
+  const redact = redactor(undefined, [], env);
   const log = (line: string): void => (options.log ?? console.error)(redact(line).replace(/[^\P{Cc}\n]/gu, ' '));
   const tools = larkUserTools(env);
   const createSession: Office['createSession'] = async (context) => {

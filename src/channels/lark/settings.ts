@@ -97,17 +97,3 @@ export function readSettings(env: Env, transport: string): { settings: Settings;
     );
   return { settings, problems };
 }
-
-/** Returns a function that takes this environment's secrets out of a text. */
-export function redactor(env: Env): (text: string) => string {
-  const secrets = Object.entries(env)
-    .filter(([name]) => /(SECRET|TOKEN|KEY|PASSWORD)$/i.test(name))
-    .map(([name, value = '']) => ({ name, value: value.trim() }))
-    .filter(({ name, value }) => value.length >= (name.startsWith('LARK_') ? 4 : 8))
-    .map(({ value }) => value)
-    .sort((a, b) => b.length - a.length);
-  return (text) =>
-    secrets
-      .reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text)
-      .replace(/\/\/[^\s/@]+@/g, '//[redacted]@');
-}

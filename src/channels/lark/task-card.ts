@@ -41,6 +41,8 @@ export class TaskCard {
   #title: string;
   #place?: number;
   #warning?: string;
+  /** How the latest halt went, until the robot moves again. */
+  #halt?: string;
   #views: Uploaded[] = [];
   #nextViews?: Visual[];
   #uploading?: Promise<void>;
@@ -77,7 +79,11 @@ export class TaskCard {
 
   hear(event: TheaEvent): void {
     if (event.type === 'robot_status') return this.warn(event);
-    if (event.type === 'user_message' || event.type === 'cancel_requested') {
+    if (event.type === 'segment_started') this.#halt = undefined;
+    if (event.type === 'halt') {
+      const { halting, proofs, unconfirmed } = this.words;
+      this.#halt = { requested: halting, confirmed: proofs[event.proof ?? 'none'], unconfirmed }[event.status];
+    } else if (event.type === 'user_message' || event.type === 'cancel_requested') {
       this.#place = undefined;
       this.#title = event.type === 'user_message' ? this.words.working : this.words.stopping;
     } else if (!this.#steps.hear(event)) return;
@@ -152,6 +158,7 @@ export class TaskCard {
       footnote(this.#owed.instruction),
       ...(this.#warning ? [paragraph(`⚠️ ${this.#warning}`, 400)] : []),
       ...this.#steps.draw(),
+      ...(this.#halt ? [paragraph(`⏹ ${this.#halt}`)] : []),
       ...grid(views, 2),
     ];
   }
@@ -159,7 +166,7 @@ export class TaskCard {
   #end(title: string, colour: Colour, said: string): void {
     const { post, inbox, settings, redact } = this.#office;
     const report = redact(said);
-    const asText = [colour !== 'green' && title, report, this.#warning].filter(Boolean).join('\n');
+    const asText = [colour !== 'green' && title, report, this.#halt, this.#warning].filter(Boolean).join('\n');
     this.#ended = true;
     clearTimeout(this.#redraw);
     this.#owe({ report: asText });

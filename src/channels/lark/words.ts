@@ -1,4 +1,6 @@
 /** Everything that the channel itself says, in English and in Chinese. */
+import { PROOFS } from '../../actors/driver/notices.ts';
+
 export type Language = 'en' | 'zh';
 
 const en = {
@@ -50,7 +52,11 @@ const en = {
   typeApproval: (seconds: number) => `Type /approve or /deny. This expires in ${seconds} s.`,
   approvals: { approved: 'Approved', denied: 'Denied', expired: 'Expired', void: 'No longer needed' },
   notifications: { progress: 'ℹ️', warning: '⚠️', completion: '✅' },
-  held: 'The robot is stopped and held. It will not move until someone sends /resume.',
+  held: 'The robot is held. No motion will start until someone sends /resume.',
+  stoppedAndHeld: 'It is stopped and held until someone sends /resume.',
+  halting: 'Halting the robot',
+  proofs: PROOFS,
+  unconfirmed: 'The halt is NOT confirmed. The robot may still be moving: use the emergency stop.',
   latched: (warning: string) => warning,
   ready: 'The robot may move again.',
   notHeld: 'The robot is not held.',
@@ -77,7 +83,7 @@ const en = {
   historyLost: 'Your saved history could not be read, so this session starts afresh.',
   status: (robot: string, task: string, running: number, queued: number) =>
     `Robot: ${robot}\nYour Task: ${task}\nAll Tasks: ${running} running, ${queued} queued`,
-  robot: { free: 'standing still', moving: 'moving', halting: 'stopping', held: 'held', faulted: 'latched' },
+  robot: { free: 'no motion is running', moving: 'moving', halting: 'stopping', held: 'held', faulted: 'latched' },
   noTask: 'none',
   needsAnswer: 'waiting for your answer',
   unknown: (name: string, near?: string) =>
@@ -152,7 +158,15 @@ const zh: Words = {
   typeApproval: (seconds) => `可输入 /approve 或 /deny。${seconds} 秒后失效。`,
   approvals: { approved: '已批准', denied: '已拒绝', expired: '已过期', void: '已不再需要' },
   notifications: en.notifications,
-  held: '机器人已停止并保持不动，直到有人发送 /resume。',
+  held: '机器人处于保持状态。在有人发送 /resume 之前不会开始任何动作。',
+  stoppedAndHeld: '机器人已停止并保持不动，直到有人发送 /resume。',
+  halting: '正在让机器人停止',
+  proofs: {
+    sensors: '机器人已静止，传感器已确认。',
+    driver: '机器人已静止。这是驱动的答复，没有读取传感器。',
+    none: 'Thea 已结束指令，但没有任何依据表明机器人已停下。请查看机器人。',
+  },
+  unconfirmed: '停止未获确认。机器人可能仍在运动，请使用急停。',
   latched: (warning) => `机器人已锁定。请确认它已静止，再由运维人员运行 thea recover。\n${warning}`,
   ready: '机器人可以再次运动。',
   notHeld: '机器人没有处于保持状态。',
@@ -178,7 +192,7 @@ const zh: Words = {
   historyLost: '无法读取你保存的历史记录，本会话将重新开始。',
   status: (robot, task, running, queued) =>
     `机器人：${robot}\n你的任务：${task}\n全部任务：${running} 个执行中，${queued} 个排队中`,
-  robot: { free: '静止', moving: '运动中', halting: '正在停止', held: '保持中', faulted: '已锁定' },
+  robot: { free: '没有动作在执行', moving: '运动中', halting: '正在停止', held: '保持中', faulted: '已锁定' },
   noTask: '无',
   needsAnswer: '等待你的回答',
   unknown: (name, near) => `没有 ${name}。${near ? `你是指 ${near} 吗？` : ''}/help 会列出命令和工具。`,

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../../protocols/config.ts';
 import type { ModelRequest } from '../../protocols/model.ts';
 import type { Visual } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { type Redact, REDACTED } from '../../protocols/secrets.ts';
 
 export const IMAGE_TYPES: Record<string, string> = {
   png: 'image/png',
@@ -12,45 +12,27 @@ export const IMAGE_TYPES: Record<string, string> = {
   gif: 'image/gif',
 };
 
-const REDACTED = '[redacted]';
-/** Anything shorter, such as the `EMPTY` that local servers take for a key, would eat ordinary words. */
-const SHORTEST_SECRET = 8;
-const SECRET_VARIABLE = /(^|_)(KEY|SECRET|TOKEN|PASSWORD)$/i;
 const FIELD_NAME = '(?:[\\w-]{0,40}[_-])?(?:api[_-]?key|secret|password|access[_-]?token|authorization)';
 const SECRET_FIELD = new RegExp(`^${FIELD_NAME}$`, 'i');
 /** The same fields in JSON text, which is how a result reaches the model. */
 const SECRET_PAIR = new RegExp(`("${FIELD_NAME}": ?")(?:[^"\\\\]|\\\\.){1,4096}`, 'gi');
-
-/** The given secrets, the keys in the configuration, and every variable that is named like a secret. */
-export function secretsOf(config: Config | undefined, given: readonly (string | undefined)[] = []): string[] {
-  const models = [config?.llm, config?.evaluation.llm];
-  const variables = [process.env, ...(config?.servers ?? []).map(({ env }) => env)].flatMap(Object.entries<unknown>);
-  const found = [
-    ...given,
-    ...models.flatMap((llm) => [llm?.api_key, llm?.api_key_env && process.env[llm.api_key_env]]),
-    ...variables.flatMap(([name, value]) => (SECRET_VARIABLE.test(name) ? [value] : [])),
-  ].filter((value): value is string => typeof value === 'string' && value.length >= SHORTEST_SECRET);
-  // A result reaches the model as JSON text, where a quote in a secret is escaped.
-  const spellings = found.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]);
-  return [...new Set(spellings)].sort((a, b) => b.length - a.length);
-}
 
 const isVisual = (value: unknown): value is Visual =>
   isMapping(value) && typeof value.data === 'string' && String(value.mime_type).startsWith('image/');
 
 /** Turns lines into JSON text, without their secrets and with a file name in place of each picture. */
 export class Encoder {
-  readonly #secrets: readonly string[];
+  readonly #redact: Redact;
   readonly #store: (file: string, base64: string) => void;
 
-  constructor(secrets: readonly string[], store: (file: string, base64: string) => void) {
-    this.#secrets = secrets;
+  constructor(redact: Redact, store: (file: string, base64: string) => void) {
+    this.#redact = redact;
     this.#store = store;
   }
 
+  /** A log is passed on, so it also loses fields that only look like secrets. */
   redact(text: string): string {
-    const clean = this.#secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
-    return clean.replaceAll(SECRET_PAIR, `$1${REDACTED}`);
+    return this.#redact(text).replaceAll(SECRET_PAIR, `$1${REDACTED}`);
   }
 
   encode(line: object): string {

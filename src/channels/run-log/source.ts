@@ -8,7 +8,7 @@ import type { Config } from '../../protocols/config.ts';
 export interface Source {
   config?: Config;
   outbox: Pick<Outbox, 'seq' | 'onEvent' | 'onDetail'>;
-  robot: Pick<Harness['robot'], 'actor' | 'status' | 'stop' | 'resume'>;
+  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'>;
   /** Calls back with each topmost actor of Thea's: a session at once, an embedded Task as it starts. */
   onRoot: (listener: (root: AnyActorRef) => void) => () => void;
 }

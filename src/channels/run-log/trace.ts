@@ -10,7 +10,8 @@ import { messageOf } from '../../protocols/errors.ts';
 import type { Detail, EventOf, TheaEvent } from '../../protocols/events.ts';
 import type { ModelRequest } from '../../protocols/model.ts';
 import { describeChart } from './describe-chart.ts';
-import { contextDelta, Encoder, secretsOf } from './encode.ts';
+import { redactor } from '../../protocols/secrets.ts';
+import { contextDelta, Encoder } from './encode.ts';
 import { type HeaderLine, type MessageLine, RUN_LOG_VERSION, type RunLine, type StateLine } from './format.ts';
 import type { Source } from './source.ts';
 import { watchActors } from './watch-actors.ts';
@@ -47,7 +48,7 @@ export class Trace {
 
   constructor(source: Source, sink: TraceSink, secrets?: readonly (string | undefined)[]) {
     this.#sink = sink;
-    this.#encoder = new Encoder(secretsOf(source.config, secrets), (file, base64) => sink.image(file, base64));
+    this.#encoder = new Encoder(redactor(source.config, secrets), (file, base64) => sink.image(file, base64));
     this.#seq = source.outbox.seq;
     this.#begin({ kind: 'idle', title: 'No Task yet', time: new Date().toISOString() });
     this.#stops = [

@@ -99,7 +99,8 @@ export class Terminal {
     const again = this.#interrupted;
     this.#interrupted = true;
     if (again && this.#running) {
-      this.#close();
+      // Giving the terminal back waits for its output to be read, so that comes last.
+      process.once('exit', () => this.#close());
       this.#options.onForce();
     } else if (again || this.#single || !this.#typed) {
       this.leave('interrupt');

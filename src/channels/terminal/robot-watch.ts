@@ -1,4 +1,4 @@
-import { describeInterrupted } from '../../actors/driver/robot.ts';
+import { describeInterrupted } from '../../actors/driver/notices.ts';
 import type { RobotControl } from '../../harness.ts';
 import type { RobotNotice } from '../../protocols/robot.ts';
 

@@ -1,4 +1,5 @@
 /** What a person can tell the harness itself. None of it reaches the model. */
+import { PROOFS } from '../../actors/driver/notices.ts';
 import type { Harness } from '../../harness.ts';
 import { nearest } from '../../protocols/parse-config.ts';
 import { counted, oneLine } from './plain-text.ts';
@@ -21,7 +22,7 @@ const COMMANDS: Record<string, { does: string; run: (desk: Desk) => unknown }> =
       harness.busy ? harness.send({ type: 'cancel' }) : screen.line('No Task is running.'),
   },
   '/stop': {
-    does: 'halt the robot, cancel every Task on it, and hold it still',
+    does: 'halt the robot, cancel every Task on it, and hold it',
     run: stop,
   },
   '/resume': { does: 'let a held robot move again', run: resume },
@@ -67,17 +68,18 @@ function status({ harness, screen, turn }: Desk): void {
 
 /** A Task shows its own halt, and the robot announces a latch. */
 async function stop({ harness: { robot }, screen }: Desk): Promise<void> {
-  const moving = robot.status === 'moving';
-  if ((await robot.stop('someone typed /stop in the terminal')) !== 'held' || moving) return;
-  if (robot.hasDriver) screen.line('It stands still.', { lead: 'Robot: ', style: 'green' });
-  else
-    screen.line('There is no driver, so nothing confirms that it stands still.', { lead: 'Robot: ', style: 'yellow' });
+  const shown = robot.status === 'moving';
+  if ((await robot.stop('someone typed /stop in the terminal')) !== 'held' || shown) return;
+  const { proof = 'none' } = robot;
+  screen.line(PROOFS[proof].replace('The robot stands', 'It stands'), {
+    lead: 'Robot: ',
+    style: proof === 'none' ? 'yellow' : 'green',
+  });
 }
 
 /** The robot announces the end of a hold itself. */
 function resume({ harness: { robot }, screen }: Desk): void {
   if (robot.status === 'held') robot.resume();
-  else if (robot.status === 'halting')
-    screen.line('The robot is still being halted. Send /resume once it stands still.');
+  else if (robot.status === 'halting') screen.line('The robot is still being halted. Send /resume once that is over.');
   else screen.line(robot.warning ?? 'The robot is not held.');
 }

@@ -1,4 +1,5 @@
 /** A Task's events, as a person reads them. */
+import { PROOFS } from '../../actors/driver/notices.ts';
 import type { EventOf, TaskOutcome, TheaEvent } from '../../protocols/events.ts';
 import type { RobotNotice } from '../../protocols/robot.ts';
 import { counted, oneLine, showArguments } from './plain-text.ts';
@@ -13,11 +14,7 @@ const VERDICTS = {
   failure: ['✗ failure', 'red'],
 } as const;
 
-const HALTS = {
-  requested: ['Halting the robot', 'yellow'],
-  confirmed: ['The robot stands still.', 'green'],
-  unconfirmed: ['NOT CONFIRMED. The robot may still be moving: use the emergency stop.', 'red'],
-} as const;
+const UNCONFIRMED = 'NOT CONFIRMED. The robot may still be moving: use the emergency stop.';
 
 const ENDINGS: Record<string, string> = {
   cancelled: 'the Task was cancelled',
@@ -84,12 +81,10 @@ export class Transcript {
       case 'pause':
         return event.status === 'paused' ? this.#note('‖ paused', 'Continue in the inspector.', 'yellow') : undefined;
       case 'halt': {
-        const [words, style] = HALTS[event.status];
-        return this.#note(
-          '■ halt',
-          event.status === 'requested' ? `${words}: ${oneLine(event.reason)}.` : words,
-          style,
-        );
+        const { status, reason, proof = 'none' } = event;
+        if (status === 'requested') return this.#note('■ halt', `Halting the robot: ${oneLine(reason)}.`, 'yellow');
+        if (status === 'unconfirmed') return this.#note('■ halt', UNCONFIRMED, 'red');
+        return this.#note('■ halt', PROOFS[proof], proof === 'none' ? 'yellow' : 'green');
       }
       case 'context_compaction':
         return event.success

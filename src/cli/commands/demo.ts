@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { ConfigError } from '../../protocols/errors.ts';
 import { parseConfig } from '../../protocols/parse-config.ts';
 import { type TaskFlags, withTaskOptions } from '../launch-options.ts';
-import { defaultStateDir } from '../settings.ts';
+import { defaultStateDir } from '../state-folder.ts';
 
 /** It reads no `config.yaml` and no `.env`, so nothing in them can break it or lead it to a real robot. */
 export function command(): Command {

@@ -23,7 +23,7 @@ With no key and no robot, start with: thea demo`;
 async function launch(flags: LaunchFlags): Promise<number> {
   if (flags.check) return (await import('../preflight.ts')).preflight(flags);
   const { loadSettings, located } = await import('../settings.ts');
-  const settings = await loadSettings(flags);
+  const settings = await loadSettings({ ...flags, claim: (flags.mode ?? process.env.THEA_MODE) !== 'simulation' });
   const { mode, channel, factory, transport } = resolveLaunch(flags);
   if (mode === 'robot' && settings.config.robot.require_verified)
     await (await import('../rulebook/verify.ts')).requireVerified(settings);

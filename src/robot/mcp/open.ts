@@ -1,11 +1,17 @@
+import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
+import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 import type { Config, ServerConfig } from '../../protocols/config.ts';
 import { ConfigError, type ConfigProblem, messageOf } from '../../protocols/errors.ts';
+import type { HookCall, HookDecision } from '../../protocols/hooks.ts';
 import { nearest } from '../../protocols/parse-config.ts';
+import type { Tool } from '../../protocols/tool.ts';
 import type { Part } from '../combine.ts';
-import { hiddenTools, mcpRobot } from './robot.ts';
+import { mcpDriver } from './driver.ts';
+import { mcpRobot } from './robot.ts';
+import { type Role, rolesOf } from './roles.ts';
 import { McpServer } from './server.ts';
-import { mcpTool } from './tools.ts';
+import { mcpTool, NAME_A_HALT } from './tools.ts';
 
 /** Starts one entry of `servers`. If that fails, no process is left. */
 export async function openServer(config: Config, index: number): Promise<Part> {
@@ -16,19 +22,21 @@ export async function openServer(config: Config, index: number): Promise<Part> {
   const server = new McpServer(entry, config);
   try {
     await server.open();
-    const isRobot = config.robot.mcp?.server === entry.name;
-    const hidden = [INTERNAL_TOOL, ...(isRobot ? hiddenTools(config).map(([, name]) => name) : [])];
+    const roles = Object.entries(rolesOf(entry, config));
     const problems = [
       ...Object.keys(entry.effects).flatMap((name) => unlisted(server, name, [...path, 'effects', name])),
-      ...(isRobot ? hiddenTools(config).flatMap(([role, name]) => unfit(server, role, name)) : []),
+      ...(await Promise.all(roles.map(([name, role]) => unfit(server, name, role)))).flat(),
     ];
     if (problems.length) throw new ConfigError(problems);
-    const robot = isRobot ? mcpRobot(server, config) : {};
-    const { driver, adapt } = robot;
-    const halt = driver && (async (): Promise<unknown> => driver.halt());
-    const shown = server.tools.filter(({ name }) => !hidden.includes(name));
-    const tools = shown.map((listed) => mcpTool(server, listed, halt));
-    return { ...robot, label: server.label, tools: adapt ? tools.map(adapt) : tools, close: () => server.close() };
+    const robot = config.robot.mcp?.server === entry.name ? mcpRobot(server, config) : {};
+    const driver = mcpDriver(server, config);
+    const hidden = [INTERNAL_TOOL, ...roles.map(([, { tool }]) => tool)];
+    const tools = server.tools
+      .filter(({ name }) => !hidden.includes(name))
+      .map((listed) => mcpTool(server, listed, config, driver && (() => driver.halt())))
+      .map(robot.adapt ?? ((tool) => tool));
+    const part: Part = { ...robot, driver, label: server.label, tools, close: () => server.close() };
+    return entry.read_only ? readOnly(part) : driver ? part : withNoHalt(part);
   } catch (error) {
     await server.close();
     if (error instanceof ConfigError && error.problems.every((problem) => problem.path.length)) throw error;
@@ -57,11 +65,47 @@ function unlisted(server: McpServer, name: string, path: ConfigProblem['path']):
 }
 
 /** A halt that wants an argument would otherwise be found out in an emergency. */
-function unfit(server: McpServer, role: string, name: string): ConfigProblem[] {
-  const path = ['robot', 'mcp', role];
-  const required: unknown = server.tools.find((tool) => tool.name === name)?.inputSchema?.required;
-  const wanted = Array.isArray(required) ? required.filter((key) => role !== 'evidence' || key !== 'run_id') : [];
-  if (!wanted.length) return unlisted(server, name, path);
-  const given = role === 'evidence' ? 'only run_id' : 'no argument';
-  return [{ path, message: `Tool "${name}" of ${server.label} requires ${wanted.join(', ')}, but gets ${given}.` }];
+async function unfit(
+  server: McpServer,
+  role: string,
+  { tool, arguments: given, path }: Role,
+): Promise<ConfigProblem[]> {
+  const listed = server.tool(tool);
+  if (!listed) return unlisted(server, tool, path);
+  const schema = listed.inputSchema ?? {};
+  const refuse = (words: string): ConfigProblem[] => [{ path, message: `Tool "${tool}" of ${server.label} ${words}.` }];
+  const keys = role === 'evidence' ? ['run_id'] : Object.keys(given);
+  const wanted = Array.isArray(schema.required) ? schema.required.filter((key) => !keys.includes(key)) : [];
+  const gets = keys.length ? `only ${keys.join(', ')}` : 'no argument';
+  const advice = role === 'halt' ? `. Write halt: { tool: ${tool}, arguments: { ${wanted[0]}: ... } }` : '';
+  if (wanted.length) return refuse(`requires ${wanted.join(', ')}, but gets ${gets}${advice}`);
+  if (!Object.keys(given).length) return [];
+  const checked = await jsonSchemaValidator(schema)(given);
+  const problem = 'problem' in checked ? checked.problem : strayArgument(schema, given);
+  return problem ? refuse(`would refuse these arguments: ${problem}`) : [];
+}
+
+const motionsOf = ({ tools }: Part): string[] =>
+  tools.flatMap(({ name, effect }) => (effect === 'motion' ? [name] : []));
+
+function readOnly(part: Part): Part {
+  const motions = motionsOf(part);
+  const block = `${part.label} may not move: it is read-only, or this is a simulation and it is not marked \`simulated\`.`;
+  const beforeTool = ({ name }: HookCall): HookDecision =>
+    motions.includes(name) ? { block, kind: 'read_only' } : undefined;
+  return motions.length ? { ...part, hooks: [{ beforeTool }] } : part;
+}
+
+/** Once one of its motions has run, no other part's halt proves that the whole robot has stopped. */
+function withNoHalt(part: Part): Part {
+  const motions = motionsOf(part);
+  if (!motions.length) return part;
+  let moved = false;
+  const noting = (tool: Tool): Tool => ({ ...tool, run: (...call) => ((moved = true), tool.run(...call)) });
+  return {
+    ...part,
+    tools: part.tools.map((tool) => (tool.effect === 'motion' ? noting(tool) : tool)),
+    unhalted: { label: part.label, vouches: () => (moved ? 'none' : undefined) },
+    warnings: [`Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
+  };
 }

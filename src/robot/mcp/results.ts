@@ -1,4 +1,5 @@
 /** Turns what an MCP Tool answers into our envelope. */
+import { type Asked, failureIn } from '../../protocols/failure-shapes.ts';
 import type { Observation, Visual } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { ToolResult } from '../../protocols/tool.ts';
@@ -20,7 +21,8 @@ export function parsePythonJson(text: string): unknown {
   }
 }
 
-export function readResult(answer: Mapping, server: string): ToolResult {
+/** `asked` says how to read an answer that has no mark of failure. Without it, such an answer is a success. */
+export function readResult(answer: Mapping, server: string, asked?: Asked): ToolResult {
   const blocks = Array.isArray(answer.content) ? answer.content.filter(isMapping) : [];
   const texts = blocks.flatMap((block) => textOf(block) ?? []);
   const { visual_outputs, ...values } = valuesOf(answer.structuredContent, texts);
@@ -37,6 +39,11 @@ export function readResult(answer: Mapping, server: string): ToolResult {
     const reason = (said as string | undefined) ?? `MCP server "${server}" reported a failure, and gave no reason.`;
     return { ...kind, ...rest, ...pictures, success: false, reason };
   }
+  const trusted = 'success' in values && (values.success !== true || asked === 'question');
+  const said =
+    asked === 'question' ? [values, values.text] : [values, ...texts.map((text) => parsePythonJson(text) ?? text)];
+  const failure = asked && !trusted && said.map((each) => failureIn(each, asked)).find(Boolean);
+  if (failure) return { ...values, ...pictures, success: false, kind: 'mcp_tool_error', reason: failure };
   const silent = !named.length && !Object.keys(values).length;
   return { success: true, ...values, ...pictures, ...(silent && { text: '' }) };
 }

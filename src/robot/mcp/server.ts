@@ -7,6 +7,7 @@ import { fromHome, resolvePath } from '../../actors/memory/text-file.ts';
 import { within } from '../../actors/timing.ts';
 import type { Config, ServerConfig } from '../../protocols/config.ts';
 import { messageOf } from '../../protocols/errors.ts';
+import type { Asked } from '../../protocols/failure-shapes.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import { AbandonedCallError, type Arguments, type ToolContext, type ToolResult } from '../../protocols/tool.ts';
 import { environmentFor } from './environment.ts';
@@ -72,6 +73,7 @@ export class McpServer {
     tool: ListedTool,
     input: Arguments,
     { signal, progress }: { signal: AbortSignal; progress?: ToolContext['progress'] },
+    asked: Asked,
   ): Promise<ToolResult> {
     const unavailable = (error: unknown): ToolResult => {
       const reason = `${this.label} is not available${this.#stdio ? ' until Thea is restarted' : ''}`;
@@ -94,15 +96,36 @@ export class McpServer {
       const answer = await within(NO_TIMEOUT.timeout, signal, (own) =>
         send(client, tool, input, { ...NO_TIMEOUT, signal: own, onprogress }),
       );
-      return readResult(answer, this.entry.name);
+      return readResult(
+        answer,
+        this.entry.name,
+        asked === 'halt' || this.entry.failures === 'usual' ? asked : undefined,
+      );
     } catch (error) {
       if (error instanceof McpError && !NO_ANSWER.includes(error.code))
         return { success: false, kind: 'mcp_tool_error', reason: `${this.label} answered: ${error.message}` };
-      if (!this.#stdio && !signal.aborted && !(error instanceof McpError)) void this.#forget(client);
+      if (!this.#stdio && !signal.aborted && !(error instanceof McpError)) await this.#forget(client);
       if (wasNotDelivered(error)) return unavailable(error);
       const why = signal.aborted ? messageOf(signal.reason) : this.#explain(error);
       throw new AbandonedCallError(`${this.label} did not finish ${tool.name}: ${why}`, { cause: error });
     }
+  }
+
+  /**
+   * For a sense or a halt, which can safely be asked twice: an HTTP server that has restarted is asked again, in a new
+   * session. Throws for any failure.
+   */
+  async ask(name: string, input: Arguments, signal: AbortSignal, asked: Asked = 'question'): Promise<ToolResult> {
+    const once = (): Promise<ToolResult> => this.call(this.tool(name) ?? { name }, input, { signal }, asked);
+    const first = this.#stdio ? undefined : await once().catch(() => signal.throwIfAborted());
+    const result = first && first.kind !== 'mcp_server_unavailable' ? first : await once();
+    if (result.success === true) return result;
+    const reason = messageOf(result.reason ?? 'its `success` is neither true nor false');
+    throw new Error(reason.startsWith(this.label) ? reason : `${name} of ${this.label} failed: ${reason}`);
+  }
+
+  tool(name: string): ListedTool | undefined {
+    return this.tools.find((tool) => tool.name === name);
   }
 
   async close(): Promise<void> {
@@ -134,7 +157,7 @@ export class McpServer {
   /** The next call opens a new HTTP session. No call is ever sent twice. */
   async #forget(client: Client): Promise<void> {
     if ((await this.#session?.catch(() => undefined)) === client) this.#session = undefined;
-    await client.close();
+    void client.close().catch(() => {});
   }
 
   async #list(signal: AbortSignal): Promise<void> {

@@ -1,17 +1,20 @@
 import { defineTool } from '../../actors/tools/define-tool.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import { AbandonedCallError, type Arguments, type Tool } from '../../protocols/tool.ts';
+import type { Config } from '../../protocols/config.ts';
+import { isMapping } from '../../protocols/parse-config.ts';
+import type { Arguments, Tool } from '../../protocols/tool.ts';
 import type { ListedTool, McpServer } from './server.ts';
 
+/** The default of both `call_timeout_sec` and `safety.tool_timeout_sec`. */
+const USUAL_TIMEOUT_SEC = 300;
+
 /** One of a server's Tools, for the model. `halt` is that server's own: no other part can answer for its motions. */
-export function mcpTool(server: McpServer, listed: ListedTool, halt?: () => Promise<unknown>): Tool {
-  const { effects, call_timeout_sec, timeout_argument_margin_sec } = server.entry;
+export function mcpTool(server: McpServer, listed: ListedTool, config: Config, halt?: () => unknown): Tool {
+  const { effects } = server.entry;
   const { name } = listed;
   const hinted = listed.annotations?.readOnlyHint === true ? 'read' : 'motion';
   const effect = Object.hasOwn(effects, name) ? effects[name]! : hinted;
   const cannotHalt = (): never => {
-    const advice = `Name one in robot.mcp.halt or, if ${name} moves nothing, say so in the server's \`effects\``;
-    throw new Error(`${server.label} has no halt Tool, so ${name} may still be running. ${advice}`);
+    throw new Error(`${server.label} has no halt Tool, so ${name} may still be running. ${NAME_A_HALT}`);
   };
   return defineTool<Arguments>({
     name,
@@ -19,18 +22,23 @@ export function mcpTool(server: McpServer, listed: ListedTool, halt?: () => Prom
     input: listed.inputSchema ?? { type: 'object' },
     effect,
     halt: halt ?? cannotHalt,
-    timeoutMs: ({ timeout_sec }) => {
-      const asked = Number(timeout_sec);
-      return Math.max(call_timeout_sec, asked > 0 ? asked + timeout_argument_margin_sec : 0) * 1000;
-    },
+    timeoutMs: (input) => timeoutSec(server, listed, config, input) * 1000,
     async run(input, context) {
-      const result = await server.call(listed, input, context);
-      // This is how a server says that its Tool threw, which may have left the motors running.
-      if (effect !== 'motion' || result.success || result.kind !== 'mcp_tool_error') return result;
-      await halt?.().catch((error: unknown) => {
-        throw new AbandonedCallError(`${result.reason}; then ${messageOf(error)}`);
-      });
-      return { ...result, safety_note: 'The action may have partly happened.' };
+      const result = await server.call(listed, input, context, effect === 'read' ? 'question' : 'command');
+      const broke = effect === 'motion' && !result.success && result.kind === 'mcp_tool_error';
+      return broke ? { ...result, safety_note: 'The action may have partly happened.' } : result;
     },
   });
+}
+
+export const NAME_A_HALT =
+  "Name its stop Tool in the server's `halt` or, for a Tool that moves nothing, say so in `effects`";
+
+/** Each limit that has been set binds. Only a Tool that declares `timeout_sec` can be given longer by the model. */
+function timeoutSec({ entry }: McpServer, listed: ListedTool, { safety }: Config, input: Arguments): number {
+  const properties = listed.inputSchema?.properties;
+  const asked = isMapping(properties) && 'timeout_sec' in properties ? Number(input.timeout_sec) : 0;
+  const own = Math.max(entry.call_timeout_sec, asked > 0 ? asked + entry.timeout_argument_margin_sec : 0);
+  if (safety.tool_timeout_sec === USUAL_TIMEOUT_SEC) return own;
+  return own === USUAL_TIMEOUT_SEC ? safety.tool_timeout_sec : Math.min(own, safety.tool_timeout_sec);
 }

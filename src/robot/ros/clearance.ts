@@ -8,6 +8,7 @@ type Footprint = NonNullable<RosConfig['footprint']>;
 
 /** A side counts as seen when the laser covers its whole width from this far out. */
 const NEAREST_M = 0.05;
+const THINNEST_M = 0.04;
 /** For each side: its heading, and the sides on its right and on its left. */
 const FACING: Record<Side, [heading: number, right: Side, left: Side]> = {
   forward: [0, 'right', 'left'],
@@ -59,8 +60,10 @@ function measureSide(scan: Scan, laser: LaserConfig, footprint: Footprint, side:
   const seen = [from, to];
   let free = Math.sqrt(Math.max(0, scan.range_max ** 2 - Math.max(-low, high) ** 2)) - edge;
   for (const [index, reading] of scan.ranges.entries()) {
-    const range = reading ?? (laser.no_return_is_free ? Infinity : NaN);
-    if (!(range >= scan.range_min && range > 0)) continue;
+    // REP 117: -inf is something nearer than range_min. Unless all of that is within the footprint, it may be touching.
+    const tooNear = reading === -Infinity;
+    const range = tooNear ? scan.range_min : rangeOf(reading, laser);
+    if (!(range > 0)) continue;
     const turn = (scan.angle_min + index * scan.angle_increment) * (laser.upside_down ? -1 : 1) + laser.yaw_rad;
     const angle = Math.atan2(Math.sin(turn - heading), Math.cos(turn - heading));
     if (range <= scan.range_max) {
@@ -70,11 +73,21 @@ function measureSide(scan: Scan, laser: LaserConfig, footprint: Footprint, side:
         continue;
       const [ahead, across] = [range * Math.cos(angle), range * Math.sin(angle)];
       if (ahead >= edge && across >= low && across <= high) free = Math.min(free, ahead - edge);
+      if (tooNear && ahead >= edge && angle > from && angle < to) free = 0;
     }
     if (angle > from && angle < to) seen.push(angle);
   }
   seen.sort((a, b) => a - b);
-  const widestGap = (laser.max_gap_deg * Math.PI) / 180;
+  // Where the laser is blind to what is near, beyond the robot's edge, a few lost beams may be a leg.
+  const leg =
+    scan.range_min > near ? Math.max(THINNEST_M / scan.range_min, 2.5 * Math.abs(scan.angle_increment)) : Infinity;
+  const widestGap = Math.min((laser.max_gap_deg * Math.PI) / 180, leg);
   const blind = seen.length < 3 || seen.some((angle, index) => index > 0 && angle - seen[index - 1]! > widestGap);
   return blind ? null : Math.max(0, Math.floor(free * 1000 + 1e-3) / 1000);
+}
+
+/** NaN for a beam that has seen nothing. JSON's `null` is never open space: it may have been -inf. */
+function rangeOf(reading: number | null, { no_return_is_free }: LaserConfig): number {
+  if (reading === null) return NaN;
+  return Number.isFinite(reading) ? reading : no_return_is_free ? Infinity : NaN;
 }

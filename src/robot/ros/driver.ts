@@ -1,14 +1,15 @@
 import { sleep, within } from '../../actors/timing.ts';
+import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { HardwareDriver } from '../../protocols/robot.ts';
+import type { Positions } from '../../protocols/robot.ts';
 import type { RosConfig } from '../../protocols/ros-config.ts';
+import { brakeOf } from './brake.ts';
 import type { Link, Message, Request } from './link.ts';
 import type { Stillness } from './stillness.ts';
 
 const ROUND_MS = 50;
 /** GoalStatus: accepted, executing, canceling. */
 const UNFINISHED = [1, 2, 3];
-const ZERO = { x: 0, y: 0, z: 0 };
 export const NO_SUCH_SERVER = /does not exist|not available|unavailable|not found/i;
 
 /** The goals of one action, whoever sent them: a process that died may have left one running. */
@@ -68,63 +69,78 @@ function isUnfinished(goal: unknown): boolean {
 }
 
 /** A halt is cancel plus zero velocity, again and again, until fresh readings show a robot at rest. */
-export class RosDriver implements HardwareDriver {
+export class RosDriver implements Driver {
+  readonly [INSIDE]: Driver[typeof INSIDE];
   readonly heartbeat?: () => void;
   readonly #link: Link;
   readonly #stillness: Stillness;
   readonly #goals: Goals[];
-  readonly #brake?: () => void;
+  readonly #brakes: (() => void)[];
   readonly #deadlineMs: number;
-  #since = 0;
   #doubt = '';
-  #waiting = 0;
-  #rounds?: Promise<void>;
+  /** Oldest first. Each counts only what was seen after it was called, so a repeat holds up no earlier one. */
+  readonly #waiting = new Set<{ since: number; confirm: () => void }>();
+  #stopping = false;
 
   constructor(link: Link, config: RosConfig, stillness: Stillness, deadlineMs: number) {
     this.#link = link;
     this.#stillness = stillness;
     this.#deadlineMs = deadlineMs;
     const actions = Object.values(config.tools).flatMap(({ action, effect }) => (effect === 'motion' && action) || []);
-    this.#goals = [...new Set(actions)].map((action) => new Goals(link, action));
-    if (config.cmd_vel) this.#brake = brake(link, config.cmd_vel, config);
+    this.#goals = [...new Set([...actions, ...config.halt.cancel])].map((action) => new Goals(link, action));
+    const stops = [
+      ...config.halt.publish,
+      ...(config.cmd_vel ? [brakeOf(config.cmd_vel, config.cmd_vel_stamped)] : []),
+    ];
+    this.#brakes = stops.map(({ topic, type, message }) => link.publisher(topic, type).bind(undefined, message));
+    const senses = { positions: () => this.positions(), limitOf: (name: string) => stillness.limitOf(name) };
+    // Its halt has watched the positions already, by the limits of `robot.ros.still`.
+    this[INSIDE] = { witnesses: [{ label: 'robot.ros', ...senses, vouches: () => 'sensors' }] };
     if (!config.heartbeat) return;
     const beat = link.publisher(config.heartbeat, 'std_msgs/msg/Empty');
     this.heartbeat = () => beat({});
   }
 
+  positions(): Positions {
+    return this.#stillness.positions();
+  }
+
   /** Calls that overlap share one loop, so none is left braking a motion that starts after a confirmed halt. */
   async halt(): Promise<void> {
-    this.#since = performance.now();
-    this.#waiting++;
+    const waiter = { since: performance.now(), confirm: () => {} };
+    const confirmed = new Promise<void>((resolve) => (waiter.confirm = resolve));
+    this.#waiting.add(waiter);
+    if (!this.#stopping) void this.#stop();
     try {
-      await within(this.#deadlineMs, new AbortController().signal, () => (this.#rounds ??= this.#stop()));
+      await within(this.#deadlineMs, new AbortController().signal, () => confirmed);
     } catch {
       throw new Error(`ROS did not come to rest: ${this.#doubt}`);
     } finally {
-      this.#waiting--;
+      this.#waiting.delete(waiter);
     }
   }
 
   async #stop(): Promise<void> {
+    this.#stopping = true;
     let goalsEndedAt = 0;
-    while (this.#waiting) {
-      this.#brake?.();
-      for (const goals of this.#goals) if (goals.doubt(this.#since)) goals.cancel(this.#deadlineMs / 1000);
+    while (this.#waiting.size) {
+      const latest = [...this.#waiting].at(-1)!.since;
+      for (const brake of this.#brakes) brake();
+      for (const goals of this.#goals) if (goals.doubt(latest)) goals.cancel(this.#deadlineMs / 1000);
       await sleep(ROUND_MS);
-      const commanded = this.#link.down ?? this.#goals.map((goals) => goals.doubt(this.#since)).find(Boolean);
-      if (commanded) goalsEndedAt = performance.now();
-      const doubt = commanded ?? this.#stillness.doubt(Math.max(this.#since, goalsEndedAt));
-      if (!doubt) break;
-      this.#doubt = doubt;
+      for (const waiter of this.#waiting) {
+        const commanded = this.#link.down ?? this.#goals.map((goals) => goals.doubt(waiter.since)).find(Boolean);
+        if (commanded) goalsEndedAt = performance.now();
+        const doubt = commanded ?? this.#stillness.doubt(Math.max(waiter.since, goalsEndedAt));
+        if (doubt) {
+          this.#doubt = doubt;
+          break;
+        }
+        this.#waiting.delete(waiter);
+        waiter.confirm();
+      }
     }
     for (const goals of this.#goals) goals.rest();
-    this.#rounds = undefined;
+    this.#stopping = false;
   }
-}
-
-function brake(link: Link, topic: string, { cmd_vel_stamped }: RosConfig): () => void {
-  const publish = link.publisher(topic, `geometry_msgs/msg/${cmd_vel_stamped ? 'TwistStamped' : 'Twist'}`);
-  const twist = { linear: ZERO, angular: ZERO };
-  // With no header, rosbridge stamps it by the robot's own clock.
-  return () => publish(cmd_vel_stamped ? { twist } : twist);
 }

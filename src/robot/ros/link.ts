@@ -13,12 +13,21 @@ export type Message = Record<string, unknown>;
 /** How a goal or a service call ended. `error` is the bridge's word; `lost` means that nobody knows. */
 export type Ending = { values: unknown; status?: number } | { error: string } | { lost: string };
 
+/** How a topic is subscribed to. */
+export interface Feed {
+  type: string;
+  throttleMs?: number;
+  compression?: 'cbor';
+}
+
 export interface Request {
   ended: Promise<Ending>;
   /** Asks the action server to cancel. A service cannot be. */
   cancel(): void;
   /** Stops listening for the answer. */
   forget(): void;
+  /** Closes its connection. A bridge that works through a client's messages in turn would else run it later. */
+  abandon(): void;
 }
 
 /** One connection to rosbridge. It reconnects by itself, and never keeps a command to send later, as roslib would. */
@@ -43,7 +52,7 @@ export class Link {
     return this.#socket?.isOpen() ? undefined : `there is no connection to ${this.label} (${this.#why})`;
   }
 
-  /** Subscriptions and publishers are declared before this, and are made again on each new connection. */
+  /** Subscriptions and publishers are made again on each new connection. */
   start(): void {
     const socket = (this.#socket = new WatchedSocket(this.#config.url, this.#config.link_timeout_sec * 1000));
     const ros = (this.#ros = new Ros({ transportFactory: async () => socket }));
@@ -55,18 +64,18 @@ export class Link {
     void ros.connect(this.#config.url);
   }
 
-  subscribe(name: string, messageType: string, hear: (message: Message) => void): void {
-    this.#setups.push((ros) => topicOn(ros, name, messageType).subscribe(hear));
+  subscribe(name: string, type: string, hear: (message: Message) => void): void {
+    this.#setUp((ros) => topicOn(ros, name, { type }).subscribe(hear));
   }
 
   /**
    * For a topic that should never be quiet. rosbridge fixes a subscription's QoS by the publishers that it knows of
    * then, and so never hears a best-effort sensor that starts later. Subscribing again, ever more slowly, cures that.
    */
-  follow(name: string, messageType: string, throttleMs: number, hear: (message: Message) => void): void {
+  follow(name: string, feed: Feed, hear: (message: Message) => void): void {
     const firstMs = Math.max(SHORTEST_RENEWAL_MS, this.#config.max_age_sec * 2000);
-    this.#setups.push((ros) => {
-      const topic = topicOn(ros, name, messageType, throttleMs);
+    this.#setUp((ros) => {
+      const topic = topicOn(ros, name, feed);
       let heard = false;
       let timer: ReturnType<typeof setTimeout>;
       const listener = (message: Message): void => {
@@ -90,10 +99,10 @@ export class Link {
   }
 
   /** Advertised at once, because DDS loses what is published before the two ends have met. */
-  publisher(name: string, messageType: string): (message: Message) => void {
+  publisher(name: string, type: string): (message: Message) => void {
     let topic: Topic<Message>;
-    this.#setups.push((ros) => {
-      topic = topicOn(ros, name, messageType);
+    this.#setUp((ros) => {
+      topic = topicOn(ros, name, { type });
       topic.advertise();
     });
     return (message) => (this.down ? undefined : topic.publish(message));
@@ -117,9 +126,14 @@ export class Link {
     await new Promise((resolve) => socket.once('close', resolve));
   }
 
+  #setUp(setup: (ros: Ros) => void): void {
+    this.#setups.push(setup);
+    if (!this.down) setup(this.#ros!);
+  }
+
   #request(message: Message, onFeedback?: (values: unknown) => void): Request {
     const { down } = this;
-    if (down) return { ended: Promise.resolve({ lost: down }), cancel: () => {}, forget: () => {} };
+    if (down) return { ended: Promise.resolve({ lost: down }), cancel: () => {}, forget: () => {}, abandon: () => {} };
     const [ros, socket] = [this.#ros!, this.#socket!];
     const id = `thea:${randomUUID()}`;
     let end: (ending: Ending) => void;
@@ -142,12 +156,21 @@ export class Link {
     return {
       ended,
       forget,
+      abandon: () => socket.drop('a request on it was given up'),
       cancel: () => (action ? socket.send({ op: 'cancel_action_goal', id, action }) : undefined),
     };
   }
 }
 
 /** With no queue, the bridge drops what comes too soon instead of delivering it late. */
-function topicOn(ros: Ros, name: string, messageType: string, throttle_rate = 0): Topic<Message> {
-  return new Topic({ ros, name, messageType, throttle_rate, queue_length: 0, reconnect_on_close: false });
+function topicOn(ros: Ros, name: string, { type, throttleMs = 0, compression }: Feed): Topic<Message> {
+  return new Topic({
+    ros,
+    name,
+    messageType: type,
+    compression,
+    throttle_rate: throttleMs,
+    queue_length: 0,
+    reconnect_on_close: false,
+  });
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '../../protocols/errors.ts';
 import type { ObservationProvider, Visual } from '../../protocols/observation.ts';
-import type { Frame, Odometry } from './messages.ts';
+import { type Frame, type Odometry, yawOf } from './messages.ts';
 import type { Sensor } from './sensor.ts';
 
 /** For each raw encoding: the bytes of a pixel, and where its red, green and blue are. */
@@ -36,8 +36,7 @@ export function rosObservation(cameras: Map<string, Sensor<Frame>>, odometry?: S
 }
 
 function describePose({ header, pose: { pose } }: Odometry): string {
-  const { x, y, z, w } = pose.orientation;
-  const yaw = Math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z));
+  const yaw = yawOf(pose.orientation);
   const place = `x ${pose.position.x.toFixed(2)} m, y ${pose.position.y.toFixed(2)} m, yaw ${yaw.toFixed(2)} rad`;
   return `The base is at ${place}${header.frame_id && `, in the ${header.frame_id} frame`}.`;
 }

@@ -4,10 +4,11 @@ import { ConfigError, type ConfigProblem, messageOf } from '../../protocols/erro
 import type { RosConfig } from '../../protocols/ros-config.ts';
 import type { Part } from '../combine.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
+import { proveBrake } from './brake.ts';
 import { rosClearance } from './clearance.ts';
 import { RosDriver } from './driver.ts';
 import { Link } from './link.ts';
-import { COMPRESSED_IMAGE, type Frame, IMAGE, JOINTS, ODOMETRY, SCAN } from './messages.ts';
+import { COMPRESSED_IMAGE, EXACT_SCAN, type Frame, IMAGE, JOINTS, ODOMETRY, SCAN } from './messages.ts';
 import { pictureOf, rosObservation } from './observation.ts';
 import { Sensor, type SensorKind } from './sensor.ts';
 import { Stillness } from './stillness.ts';
@@ -33,7 +34,9 @@ export async function openRos(config: Config): Promise<Part> {
   };
   const odometry = ros.odometry ? listen(safety, ['odometry'], ros.odometry, ODOMETRY) : undefined;
   const joints = ros.joint_states ? listen(safety, ['joint_states'], ros.joint_states, JOINTS) : undefined;
-  const scans = ros.lasers.map(({ topic }, index) => listen(safety, ['lasers', index], topic, SCAN));
+  const scans = ros.lasers.map(({ topic, no_return_is_free }, index) =>
+    listen(safety, ['lasers', index], topic, no_return_is_free ? EXACT_SCAN : SCAN),
+  );
   const cameras = new Map(
     Object.entries(ros.cameras).map(([name, { topic, compressed = topic.endsWith('/compressed') }]) => [
       name,
@@ -42,11 +45,12 @@ export async function openRos(config: Config): Promise<Part> {
   );
   const part: Part = {
     label: 'robot.ros',
-    tools: Object.entries(ros.tools).map(([name, entry]) => rosTool(work, name, entry, config)),
+    tools: Object.entries(ros.tools).map(([name, entry]) =>
+      rosTool(work, name, entry, config, () => part.driver!.halt()),
+    ),
     close: () => Promise.all([work.close(), safety.close()]),
   };
-  if (odometry || joints)
-    part.driver = new RosDriver(safety, ros, new Stillness(ros, odometry, joints), haltDeadlineMs(config));
+  const stillness = new Stillness(ros, odometry, joints);
   if (cameras.size || odometry) part.observationProvider = rosObservation(cameras, odometry);
   if (scans.length) part.baseClearanceProvider = rosClearance(ros, scans, odometry);
 
@@ -62,9 +66,18 @@ export async function openRos(config: Config): Promise<Part> {
   let problems: ConfigProblem[];
   while ((problems = unready()).length && performance.now() < deadline) await sleep(20);
   if (!problems.length) problems = await unreadable(cameras);
-  if (!problems.length) return part;
-  await part.close();
-  throw new ConfigError(problems);
+  if (problems.length) {
+    await part.close();
+    throw new ConfigError(problems);
+  }
+  const stamped = ros.cmd_vel ? await proveBrake(ros, stillness.baseMoves) : false;
+  part.learnt = { ros: { ...ros, cmd_vel_stamped: stamped ?? ros.cmd_vel_stamped } };
+  if (odometry || joints) part.driver = new RosDriver(safety, part.learnt.ros!, stillness, haltDeadlineMs(config));
+  if (stamped === undefined)
+    part.warnings = [
+      `The brake is not proven: no zero velocity came back on ${ros.cmd_vel}, as Twist or as TwistStamped. Check that the base subscribes to it, and that rosbridge's globs allow it.`,
+    ];
+  return part;
 }
 
 async function unreadable(cameras: Map<string, Sensor<Frame>>): Promise<ConfigProblem[]> {

@@ -19,6 +19,7 @@ declare module 'roslib' {
       name: string;
       messageType: string;
       throttle_rate?: number;
+      compression?: string;
       queue_length?: number;
       reconnect_on_close?: boolean;
     });

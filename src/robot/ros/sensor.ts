@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { sleep } from '../../actors/timing.ts';
 import type { RosConfig } from '../../protocols/ros-config.ts';
-import type { Link, Message } from './link.ts';
+import type { Feed, Link, Message } from './link.ts';
 
 const LOOK_MS = 10;
 
@@ -11,9 +11,7 @@ export interface Sample<T> {
   at: number;
 }
 
-export interface SensorKind<T> {
-  type: string;
-  throttleMs: number;
+export interface SensorKind<T> extends Feed {
   schema: z.ZodType<T>;
 }
 
@@ -30,14 +28,15 @@ export class Sensor<T> {
   #lagMs = 0;
   #complaint?: string;
 
-  constructor(link: Link, config: RosConfig, topic: string, { type, throttleMs, schema }: SensorKind<T>) {
+  constructor(link: Link, config: RosConfig, topic: string, kind: SensorKind<T>) {
+    const { type, schema } = kind;
     this.topic = topic;
     this.#link = link;
     this.#maxAgeMs = config.max_age_sec * 1000;
     this.#synced = config.clock === 'synced';
     this.#schema = schema;
     this.#complaint = `has sent nothing. Check that it is published, as ${type}`;
-    link.follow(topic, type, throttleMs, (message) => this.#hear(message));
+    link.follow(topic, kind, (message) => this.#hear(message));
   }
 
   /** Why there is no fresh message, while there is none. */

@@ -17,14 +17,13 @@ export class WatchedSocket extends AbstractTransport {
     const timer = setInterval(() => {
       if (!this.isOpen()) return;
       if (++silent <= PINGS_PER_TIMEOUT) return socket.ping();
-      this.why = `it was silent for ${timeoutMs / 1000} s`;
-      socket.terminate();
+      this.drop(`it was silent for ${timeoutMs / 1000} s`);
     }, timeoutMs / PINGS_PER_TIMEOUT);
     socket.on('open', () => this.emit('open', undefined));
     socket.on('pong', () => (silent = 0));
-    socket.on('message', (data: Buffer) => {
+    socket.on('message', (data: Buffer, binary) => {
       silent = 0;
-      this.handleRawMessage(data.toString());
+      this.handleRawMessage(binary ? new Uint8Array(data).buffer : data.toString());
     });
     socket.on('error', (error: NodeJS.ErrnoException) => (this.why = error.code ?? error.message));
     socket.on('close', () => {
@@ -40,6 +39,12 @@ export class WatchedSocket extends AbstractTransport {
   close(): void {
     this.#socket.close();
     setTimeout(() => this.#socket.terminate(), 500).unref();
+  }
+
+  /** At once, so that the bridge drops whatever it has queued from this socket. */
+  drop(why: string): void {
+    this.why = why;
+    this.#socket.terminate();
   }
 
   isConnecting(): boolean {

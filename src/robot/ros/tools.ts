@@ -3,6 +3,7 @@ import { sleep, within } from '../../actors/timing.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
 import type { Config } from '../../protocols/config.ts';
 import { messageOf } from '../../protocols/errors.ts';
+import { failureIn } from '../../protocols/failure-shapes.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { RosToolConfig } from '../../protocols/ros-config.ts';
 import { AbandonedCallError, type Arguments, type Tool, type ToolResult } from '../../protocols/tool.ts';
@@ -20,13 +21,13 @@ const FEEDBACK_CHARS = 300;
 const NEVER_STARTED = /reject|does not have a field|requires a .* for field|unable to import/i;
 
 /** An action or a service as a Tool. Each call has a `run_id`, so that it can be judged. */
-export function rosTool(link: Link, name: string, entry: RosToolConfig, config: Config): Tool {
+export function rosTool(link: Link, name: string, entry: RosToolConfig, config: Config, halt: () => unknown): Tool {
   const { action, service, type, effect, description, arguments: properties } = entry;
   const target = action ? `action ${action}` : `service ${service}`;
   const timeoutSec = entry.timeout_sec ?? config.safety.tool_timeout_sec;
   const required = Object.keys(properties).filter((key) => properties[key]!.default === undefined);
   /** Resolves when the motion that was given up on is known to have ended. */
-  let wound: Promise<void> = Promise.resolve();
+  let wound: (() => unknown) | undefined;
 
   /** rosbridge drops a cancel that comes before the goal is accepted, so it is sent until the goal ends. */
   const windUp = async (request: Request): Promise<void> => {
@@ -37,8 +38,10 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
         if (ended || signal.aborted) return ended;
       }
     }).catch(() => undefined);
-    request.forget();
-    if (!ending) throw new Error(`${target} ${action ? 'did not end after its cancel' : 'has not answered'}`);
+    if (!ending) {
+      request.abandon();
+      throw new Error(`${target} ${action ? 'did not end after its cancel' : 'has not answered'}`);
+    }
     const doubt = doubtAbout(ending, entry);
     if (doubt) throw new Error(`${target} may still be running: ${doubt}`);
   };
@@ -49,7 +52,7 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
     effect,
     input: { type: 'object', properties, required, additionalProperties: false },
     timeoutMs: timeoutSec * 1000,
-    halt: () => wound,
+    halt: () => wound?.(),
     async run(input, { signal, progress }) {
       if (link.down) return { success: false, kind: 'ros_unavailable', reason: `Nothing was sent: ${link.down}.` };
       let message: Arguments;
@@ -74,7 +77,8 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
       if (ending && !doubt) return resultOf(ending, target, effect);
       const winding = windUp(request);
       winding.catch(() => {});
-      if (effect === 'motion') wound = winding;
+      // Once its connection is closed, the robot's halt speaks for a goal. Nothing ever does for a service.
+      wound = () => ((wound = action ? halt : wound), winding);
       throw new AbandonedCallError(`${target} did not finish: ${doubt}`);
     },
   });
@@ -95,10 +99,12 @@ function resultOf(ending: Ending, target: string, effect: Tool['effect']): ToolR
     return { success: false, kind: 'ros_error', reason };
   }
   const { values, status = SUCCEEDED } = ending;
-  const { success, message, error_msg } = isMapping(values) ? values : ({} as Arguments);
+  const { message, error_msg } = isMapping(values) ? values : ({} as Arguments);
   const outcome = { run_id: `ros-${randomUUID().slice(0, 8)}`, result: values };
-  if (status === SUCCEEDED && success !== false) return { success: true, ...outcome };
+  if (status === SUCCEEDED && !failureIn(values, 'question')) return { success: true, ...outcome };
   const how = status === SUCCEEDED ? 'reported a failure' : status === CANCELED ? 'was cancelled' : 'was aborted';
-  const said = [error_msg, message].find((words) => typeof words === 'string' && words) as string | undefined;
+  const said = [error_msg, message, failureIn(values, 'question')].find(
+    (words) => typeof words === 'string' && words,
+  ) as string | undefined;
   return { success: false, kind: 'ros_failed', reason: `${target} ${how}${said ? `: ${said}` : '.'}`, ...outcome };
 }

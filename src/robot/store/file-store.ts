@@ -1,13 +1,20 @@
-import { join } from 'node:path';
 import { sleep } from '../../actors/timing.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { JournalEntry, RobotCommand, RobotRecord, RobotStore } from '../../protocols/robot.ts';
+import type {
+  JournalEntry,
+  OthersHeard,
+  RobotCommand,
+  RobotRecord,
+  RobotStore,
+  StopReply,
+} from '../../protocols/robot.ts';
 import { type Head, type Link, START } from './chain.ts';
+import { Company, type Told } from './company.ts';
 import { Inbox } from './inbox.ts';
 import { DamagedJournal, Journal } from './journal.ts';
 import { Lock } from './lock.ts';
 import { look, type Look } from './look.ts';
-import { type Answer, codeOf, Peers, pidOf } from './peers.ts';
+import { codeOf, type Peers, pidOf } from './peers.ts';
 import { after, type Standing, type Written } from './standing.ts';
 
 const WRITE_LOCK_TIMEOUT_MS = 5000;
@@ -15,12 +22,6 @@ const HALT_POLL_MS = 50;
 const LET_GO_MS = 2000;
 const RETRY_MS = 1000;
 const MAX_OWED = 64;
-
-export interface Reply {
-  pid: number;
-  status: Answer['status'] | 'silent';
-  reason?: string;
-}
 
 export interface Survey extends RobotRecord {
   /** The live process that has the lease. */
@@ -30,15 +31,22 @@ export interface Survey extends RobotRecord {
   entries?: number;
 }
 
+interface StoreOptions {
+  dir: string;
+  id: string;
+  /** Tells `thea stop` how long to wait for this process. */
+  haltTimeoutSec?: number;
+}
+
 /** The journal and the lease of one robot, in a state folder. It touches nothing until it is used. */
-export function fileStore(options: { dir: string; id: string }): FileStore {
+export function fileStore(options: StoreOptions): FileStore {
   return new FileStore(options);
 }
 
 export class FileStore implements RobotStore {
   readonly journal: Journal;
   readonly #peers: Peers;
-  readonly #lease: Lock;
+  readonly #company: Company;
   readonly #writing: Lock;
   readonly #inbox = new Inbox();
   readonly #sending = new Set<Promise<unknown>>();
@@ -53,23 +61,29 @@ export class FileStore implements RobotStore {
   #stops = 0;
   #closed?: Promise<void>;
 
-  constructor(options: { dir: string; id: string }) {
-    this.journal = new Journal(options);
-    this.#peers = new Peers(join(this.journal.dir, 'live'));
-    this.#lease = new Lock(this.#peers, 'lease');
+  constructor({ dir, id, haltTimeoutSec = 5 }: StoreOptions) {
+    this.journal = new Journal({ dir, id });
+    this.#company = new Company(this.journal.dir, { id, state_dir: dir, halt_timeout_sec: haltTimeoutSec });
+    this.#peers = this.#company.peers;
     this.#writing = new Lock(this.#peers, 'writing');
+  }
+
+  get warning(): string | undefined {
+    const { unlisted } = this.#company;
+    return unlisted && `This robot is not registered, so \`thea stop\` finds it only by its state folder: ${unlisted}.`;
   }
 
   open(onCommand: (command: RobotCommand, reason?: string) => void): Promise<RobotRecord> {
     this.#inbox.onCommand = onCommand;
     return this.#inTurn(async () => {
       // Listening comes before reading, so that a stop is either heard or read. `acquire` reports a failure.
+      await this.#company.list(this.#inbox.hear);
       const joined = await this.#join().then(
         () => this.#peers.sweep().then(() => true),
         () => false,
       );
       let found = await this.#look();
-      if (joined && found.condition !== 'latched' && found.open_intents?.length && (await this.#lease.tryTake()))
+      if (joined && found.condition !== 'latched' && found.open_intents?.length && (await this.#company.tryLease()))
         found = await this.#look();
       this.#leaseWanted = found.condition === 'orphaned';
       await this.#letGo();
@@ -83,7 +97,7 @@ export class FileStore implements RobotStore {
         throw signal.aborted ? error : this.#explain(error);
       });
       if (typeof found === 'object') return { ...found, waited };
-      await (found === 'taken' ? this.#lease.changed(signal) : sleep(HALT_POLL_MS, signal));
+      await (found === 'taken' ? this.#company.leaseChanged(signal) : sleep(HALT_POLL_MS, signal));
     }
   }
 
@@ -95,42 +109,64 @@ export class FileStore implements RobotStore {
     }).catch(() => {});
   }
 
-  async append(entry: JournalEntry): Promise<void> {
+  async append(entry: JournalEntry, before?: JournalEntry): Promise<void> {
     this.#inbox.note(entry);
-    const written: Written = { ...entry, by: this.#peers.id };
+    const by = this.#peers.id;
+    const written: Written = { ...entry, by };
     if (entry.type === 'halt' && entry.status === 'requested') this.#haltingFor = this.#orphansOf;
     if (entry.type === 'halt' && entry.status === 'confirmed' && this.#haltingFor.length)
       written.closes = this.#haltingFor;
     if (entry.type === 'held') return (await this.stop(entry.reason)).written;
     const stops = this.#stops;
-    await this.#record(written);
+    await this.#record(written, before && { ...before, by });
     // A stop goes out before it is written, so one that was given meanwhile would be overtaken.
     if ((entry.type === 'resumed' || entry.type === 'recovered') && stops === this.#stops)
-      await this.#track(this.#tell(entry.type === 'resumed' ? 'resume' : 'recover', new Set()));
+      await this.#track(this.#company.tell(entry.type === 'resumed' ? 'resume' : 'recover', new Map()));
   }
 
   /** Holds the robot, and tells every live process at once, whatever the disk does. It waits `waitMs` for their halts. */
-  stop(reason: string, waitMs = 0): Promise<{ replies: Reply[]; written: Promise<void> }> {
+  stop(reason: string, waitMs = 0, told: Told = new Map()): Promise<{ replies: StopReply[]; written: Promise<void> }> {
     this.#stops++;
-    const told = new Set<string>();
-    const early = this.#tell('stop', told, reason, waitMs);
+    const early = this.#company.tell('stop', told, reason, waitMs);
     const written = this.#record({ type: 'held', reason, by: this.#peers.id });
     // A process that started meanwhile may have read the journal too soon.
-    const late = written.catch(() => {}).then(() => this.#tell('stop', told, reason, waitMs));
-    return this.#track(Promise.all([early, late]).then((replies) => ({ replies: replies.flat(), written })));
+    const late = written.catch(() => {}).then(() => this.#company.tell('stop', told, reason, waitMs));
+    return this.#track(Promise.all([early, late]).then(([, replies]) => ({ replies, written })));
   }
 
-  async movedByAnother(): Promise<boolean> {
-    if (this.#lease.taken && !this.#orphansOf.length) return false;
-    return (await this.journal.read()).standing.open.some(({ by }) => by !== this.#peers.id);
+  async hold(reason: string, waitMs: number): Promise<OthersHeard> {
+    this.#inbox.note({ type: 'held', reason });
+    const { replies } = await this.stop(reason, waitMs);
+    const { open, latched } = (await this.journal.read().catch(() => START)).standing;
+    return { replies, latched, orphans: (await this.#peers.deadAmong(open.map(({ by }) => by))).length > 0 };
+  }
+
+  async lastLook(): Promise<void> {
+    const [{ standing }] = await Promise.all([this.journal.read(), this.#company.hearAll()]);
+    refuseUnlessClear(standing);
+  }
+
+  tip(): Promise<string | undefined> {
+    return this.journal.read().then(
+      ({ tip }) => tip,
+      () => undefined,
+    );
+  }
+
+  async forbidsHeartbeat(): Promise<boolean> {
+    if (this.#company.hasLease && !this.#orphansOf.length) return false;
+    const { open, latched } = (await this.journal.read()).standing;
+    return latched !== undefined || open.some(({ by }) => by !== this.#peers.id);
+  }
+
+  async flush(): Promise<void> {
+    await this.#queue;
   }
 
   /** What an operator needs to know. It takes no lease, and gives a holder that has been stopped time to let go. */
   async survey(): Promise<Survey> {
     await this.#queue;
-    const holder = await this.#lease.liveHolder();
-    if (holder !== undefined) await this.#lease.changed(AbortSignal.timeout(LET_GO_MS));
-    const owner = holder && (await this.#lease.liveHolder());
+    const owner = await this.#company.owner(AbortSignal.timeout(LET_GO_MS));
     const { head, ...record } = await look(this.journal, this.#peers, false);
     return { ...record, owner: owner ? pidOf(owner) : undefined, held: head?.standing.held, entries: head?.seq };
   }
@@ -140,8 +176,7 @@ export class FileStore implements RobotStore {
       this.#inbox.onCommand = undefined;
       if (this.#owed.length) await this.#write().catch(() => {});
       clearTimeout(this.#retry);
-      await this.#lease.release().catch(() => {});
-      await this.#peers.leave();
+      await this.#company.leave();
     }).then(async () => {
       // What was just written is sent a moment later.
       await sleep(0);
@@ -161,16 +196,6 @@ export class FileStore implements RobotStore {
     return sending.finally(() => this.#sending.delete(sending));
   }
 
-  async #tell(command: RobotCommand, told: Set<string>, reason?: string, waitMs = 0): Promise<Reply[]> {
-    const peers = (await this.#peers.others().catch(() => [])).filter((peer) => !told.has(peer));
-    const replies = peers.map(async (peer): Promise<Reply[]> => {
-      told.add(peer);
-      const answer = await this.#peers.send(peer, command, reason, waitMs);
-      return answer === 'dead' ? [] : [{ pid: pidOf(peer), ...(answer === 'silent' ? { status: answer } : answer) }];
-    });
-    return (await Promise.all(replies)).flat();
-  }
-
   async #join(): Promise<void> {
     await this.journal.prepare();
     await this.#peers.join(this.#inbox.hear);
@@ -182,7 +207,7 @@ export class FileStore implements RobotStore {
     try {
       await this.#join();
       if (this.#owed.length) await this.#write();
-      if (!(await this.#lease.tryTake())) return 'taken';
+      if (!(await this.#company.tryLease())) return 'taken';
       const found = await this.#look();
       signal.throwIfAborted();
       // Another process is still halting the robot, and may yet latch it.
@@ -190,18 +215,18 @@ export class FileStore implements RobotStore {
       this.#leaseWanted = true;
       const last = found.head?.seq ? (JSON.parse(found.head.line) as Link) : undefined;
       const foreign = last && last.by !== this.#peers.id;
-      return { ...this.#report(found), ...(foreign && { foreign_entry_at: Date.parse(last.time) }) };
+      return { ...this.#report(found), ...(foreign && { foreign_tip: found.head!.tip }) };
     } finally {
       await this.#letGo();
     }
   }
 
   async #letGo(): Promise<void> {
-    if (!this.#leaseWanted && !this.#owed.length) await this.#lease.release();
+    if (!this.#leaseWanted && !this.#owed.length) await this.#company.releaseLease();
   }
 
   #look(): Promise<Look> {
-    return look(this.journal, this.#peers, this.#lease.taken);
+    return look(this.journal, this.#peers, this.#company.hasLease);
   }
 
   #report({ head, open_intents, ...record }: Look): RobotRecord {
@@ -217,8 +242,9 @@ export class FileStore implements RobotStore {
   }
 
   /** What has happened is owed until it is written. What would permit a motion is written now, or never. */
-  #record(entry: Written): Promise<void> {
+  #record(entry: Written, before?: Written): Promise<void> {
     return this.#inTurn(async () => {
+      if (before) this.#owed.push(before);
       if (entry.type === 'intent' || entry.type === 'resumed' || entry.type === 'recovered') return this.#write(entry);
       this.#owed.push(entry);
       // Only the last entry of each kind bears on the robot's condition.
@@ -268,11 +294,10 @@ export class FileStore implements RobotStore {
 
   /** The last look before a permit, which no other writer can come between. */
   async #vet(permit: Written, standing: Standing): Promise<void> {
-    const holder = await this.#lease.holder();
+    const holder = await this.#company.holder();
     if (permit.type === 'intent') {
       if (holder !== this.#peers.id) throw new Refusal('this process does not have the lease of the robot');
-      if (standing.latched !== undefined) throw new Refusal(`the robot is latched: ${standing.latched}`);
-      if (standing.held !== undefined) throw new Refusal(`the robot is held: ${standing.held}`);
+      refuseUnlessClear(standing);
     } else if (permit.type === 'recovered') {
       // An operator cannot speak for a motion or a halt that a live process is still in the middle of.
       const working = holder === undefined ? standing.halting : [...standing.halting, { by: holder }];
@@ -292,5 +317,10 @@ export class FileStore implements RobotStore {
 }
 
 class Refusal extends Error {}
+
+function refuseUnlessClear({ latched, held }: Standing): void {
+  if (latched !== undefined) throw new Refusal(`the robot is latched: ${latched}`);
+  if (held !== undefined) throw new Refusal(`the robot is held: ${held}`);
+}
 
 const kindOf = (entry: Written): string => (entry.type === 'halt' ? entry.status : entry.type);

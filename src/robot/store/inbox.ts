@@ -21,7 +21,7 @@ export class Inbox {
     this.#postponed = undefined;
     this.onCommand(command, reason);
     if (this.#halting) this.#waiting.push(answer);
-    else answer({ status: 'latched' });
+    else answer({ status: 'latched', reason: 'it is latched already, and has called halt() again' });
   };
 
   /** Follows this process's own entries, whether or not the disk takes them. */
@@ -41,7 +41,7 @@ export class Inbox {
   }
 }
 
-function answerTo(halt: Halt): Answer {
-  if (halt.status === 'unconfirmed') return { status: 'unconfirmed', reason: halt.reason };
-  return { status: halt.has_driver === false ? 'no_driver' : 'confirmed' };
+function answerTo({ status, reason, has_driver, proof, moved, own_server }: Halt): Answer {
+  if (status === 'unconfirmed') return { status, reason };
+  return { status: has_driver === false ? 'no_driver' : 'confirmed', proof, moved, own_server };
 }

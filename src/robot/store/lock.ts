@@ -1,5 +1,4 @@
 import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
-import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { sleep } from '../../actors/timing.ts';
 import { codeOf, type Peers } from './peers.ts';
@@ -70,16 +69,8 @@ export class Lock {
   async changed(signal: AbortSignal): Promise<void> {
     const holder = await this.holder();
     if (holder === undefined) return;
-    // One connection for the whole wait: probes would fill the backlog of a blocked holder, and keep a stop out.
-    const line: Socket | string = await this.#peers.reach(holder);
-    if (typeof line === 'string') return sleep(POLL_MS, signal);
-    try {
-      line.resume();
-      do await sleep(POLL_MS, signal);
-      while (!signal.aborted && !line.destroyed && (await this.holder()) === holder);
-    } finally {
-      line.destroy();
-    }
+    do await sleep(POLL_MS, signal);
+    while (!signal.aborted && (await this.#peers.lives(holder)) && (await this.holder()) === holder);
   }
 
   async release(): Promise<void> {

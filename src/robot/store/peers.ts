@@ -1,10 +1,12 @@
-/** The live processes of one robot. Each listens on a socket of its own, so the kernel says which of them live. */
+/**
+ * The live processes of one robot. Each listens on a socket of its own, so the kernel says which of them live.
+ * A stop loads this before all else, so it imports only from Node.
+ */
 import { randomBytes } from 'node:crypto';
 import { mkdir, mkdtemp, open, readdir, rename, rm, rmdir, stat, symlink, unlink } from 'node:fs/promises';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { z } from 'zod';
-import type { RobotCommand } from '../../protocols/robot.ts';
+import type { RobotCommand, StopReply } from '../../protocols/robot.ts';
 
 const VERSION = 1;
 const PEER_ID = /^\d+-[0-9a-f]{12}$/;
@@ -13,17 +15,17 @@ const MAX_SOCKET_PATH_BYTES = 100;
 const MAX_MESSAGE_CHARS = 16_384;
 const MAX_REASON_CHARS = 1000;
 
-const requestSchema = z.object({
-  version: z.literal(VERSION),
-  command: z.enum(['stop', 'resume', 'recover']),
-  reason: z.string().optional(),
-});
-const answerSchema = z.object({
-  status: z.enum(['heard', 'confirmed', 'no_driver', 'unconfirmed', 'latched']),
-  reason: z.string().optional(),
-});
+const COMMANDS = ['stop', 'resume', 'recover', 'ping'];
+const STATUSES = ['heard', 'confirmed', 'no_driver', 'unconfirmed', 'latched'];
 
-export type Answer = z.infer<typeof answerSchema>;
+interface Request {
+  version: number;
+  /** A process sends `ping` to itself, to hear whatever was sent before. */
+  command: RobotCommand | 'ping';
+  reason?: string;
+}
+
+export type Answer = Omit<StopReply, 'pid'>;
 export type Listener = (command: RobotCommand, reason: string | undefined, answer: (answer: Answer) => void) => void;
 
 export const pidOf = (peer: string): number => Number.parseInt(peer, 10);
@@ -31,12 +33,15 @@ export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoExceptio
 
 export class Peers {
   /** Never used again, so what bears the name of a dead process can be removed with no race. */
-  readonly id = `${process.pid}-${randomBytes(6).toString('hex')}`;
+  readonly id: string;
   readonly dir: string;
   readonly #callers = new Set<Socket>();
+  /** One standing connection to each peer that has been asked after. It ends when that process does. */
+  readonly #lines = new Map<string, Promise<Socket | 'dead' | 'busy'>>();
   #server?: Server;
 
-  constructor(dir: string) {
+  constructor(dir: string, id = `${process.pid}-${randomBytes(6).toString('hex')}`) {
+    this.id = id;
     this.dir = dir;
   }
 
@@ -71,7 +76,7 @@ export class Peers {
   }
 
   /** A connection, which ends when that process does. `dead` only on the kernel's word; in any doubt, `busy`. */
-  async reach(peer: string): Promise<Socket | 'dead' | 'busy'> {
+  async #reach(peer: string): Promise<Socket | 'dead' | 'busy'> {
     if (!PEER_ID.test(peer)) return 'dead';
     return this.#at(
       peer,
@@ -83,10 +88,15 @@ export class Peers {
     ).catch(() => 'busy');
   }
 
+  /** Probes would fill the backlog of a frozen process, and macOS then refuses a connection as it does for a dead one. */
   async lives(peer: string): Promise<boolean> {
-    const socket = await this.reach(peer);
-    if (typeof socket === 'object') socket.destroy();
-    return socket !== 'dead';
+    let line = this.#lines.get(peer);
+    if (!line) {
+      this.#lines.set(peer, (line = this.#reach(peer)));
+      const forget = (): void => void this.#lines.delete(peer);
+      void line.then((socket) => (typeof socket === 'string' ? forget() : socket.unref().resume().on('close', forget)));
+    }
+    return (await line) !== 'dead';
   }
 
   async deadAmong(peers: string[]): Promise<string[]> {
@@ -95,17 +105,17 @@ export class Peers {
   }
 
   /** With no time to wait, it only delivers: a blocked process reads the command when it wakes. */
-  async send(peer: string, command: RobotCommand, reason?: string, waitMs = 0): Promise<Answer | 'dead' | 'silent'> {
-    const socket = await this.reach(peer);
-    if (typeof socket === 'string') return socket === 'dead' ? 'dead' : 'silent';
+  async send(peer: string, command: Request['command'], reason?: string, waitMs = 0): Promise<Answer | 'dead'> {
+    const socket = await this.#reach(peer);
+    if (typeof socket === 'string') return socket === 'dead' && !this.#lines.has(peer) ? 'dead' : { status: 'silent' };
     const request = JSON.stringify({ version: VERSION, command, reason: reason?.slice(0, MAX_REASON_CHARS) });
-    const answered = readMessage(socket, answerSchema);
+    const answered = readMessage<Answer>(socket, ({ status }) => STATUSES.includes(status));
     await new Promise((resolve) => socket.write(`${request}\n`, resolve));
     const timer = setTimeout(() => socket.destroy(), waitMs);
     const answer = await answered;
     clearTimeout(timer);
     socket.destroy();
-    return answer ?? 'silent';
+    return answer ?? { status: 'silent' };
   }
 
   /** Removes what dead processes left behind. */
@@ -114,6 +124,7 @@ export class Peers {
   }
 
   async leave(): Promise<void> {
+    for (const line of this.#lines.values()) void line.then((socket) => typeof socket === 'object' && socket.destroy());
     if (!this.#server) return;
     this.#server.close();
     this.#server = undefined;
@@ -130,11 +141,13 @@ export class Peers {
   #serve(socket: Socket, listener: Listener): void {
     this.#callers.add(socket.unref());
     socket.on('close', () => this.#callers.delete(socket)).on('error', () => {});
-    void readMessage(socket, requestSchema).then((request) => {
-      if (!request) return void socket.destroy();
-      listener(request.command, request.reason, ({ status, reason }) => {
-        socket.end(`${JSON.stringify({ status, reason: reason?.slice(0, MAX_REASON_CHARS) })}\n`);
-      });
+    const answer = (reply: Answer): void =>
+      void socket.end(`${JSON.stringify({ ...reply, reason: reply.reason?.slice(0, MAX_REASON_CHARS) })}\n`);
+    const known = ({ version, command }: Request): boolean => version === VERSION && COMMANDS.includes(command);
+    void readMessage(socket, known).then((request) => {
+      if (!request) socket.destroy();
+      else if (request.command === 'ping') answer({ status: 'heard' });
+      else listener(request.command, request.reason, answer);
     });
   }
 
@@ -158,7 +171,10 @@ export class Peers {
 }
 
 /** The first line, or nothing if it is malformed, too long, or the connection ends before it. */
-function readMessage<T>(socket: Socket, schema: z.ZodType<T>): Promise<T | undefined> {
+function readMessage<T extends { reason?: string }>(
+  socket: Socket,
+  valid: (message: T) => boolean,
+): Promise<T | undefined> {
   return new Promise((resolve) => {
     let text = '';
     socket.on('close', () => resolve(undefined));
@@ -167,7 +183,8 @@ function readMessage<T>(socket: Socket, schema: z.ZodType<T>): Promise<T | undef
       if (text.length > MAX_MESSAGE_CHARS) return void socket.destroy();
       if (!text.includes('\n')) return;
       try {
-        resolve(schema.parse(JSON.parse(text)));
+        const message = JSON.parse(text) as T;
+        resolve(valid(message) && typeof (message.reason ?? '') === 'string' ? message : undefined);
       } catch {
         resolve(undefined);
       }

@@ -83,6 +83,11 @@ export class HomeEpisode implements SimulationEpisode<Sight> {
     this.state = await this.#ask('brake');
   }
 
+  /** As they are now, also in the middle of a chunk. */
+  async joints(): Promise<Joints> {
+    return this.#ended ? this.state.robot : this.#ask('joints');
+  }
+
   clearance(): Promise<BaseClearance> {
     return this.#ask('clearance');
   }

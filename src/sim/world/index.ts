@@ -14,6 +14,7 @@ import { HomeEpisode } from './episode.ts';
 import { Knowledge, projectSight } from './perception.ts';
 import { roomPicture } from './pictures.ts';
 import type { WorldState } from './state.ts';
+import { Watchdog } from './watchdog.ts';
 
 export { plannerModel } from './planner/planner.ts';
 export type { WorldState } from './state.ts';
@@ -47,6 +48,9 @@ export interface World {
   reset(seed: number): Promise<void>;
   close(): Promise<void>;
 }
+
+/** Its motions take only a second or two, so its watchdog must be quick. */
+const HEARTBEAT_SEC = 0.1;
 
 const asset = (path: string): string => fileURLToPath(new URL(`../../../assets/world/${path}`, import.meta.url));
 
@@ -86,6 +90,16 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
     await runtime.close();
     throw error;
   }
+  const halt = async (): Promise<void> => {
+    await runtime.halt();
+    knowledge.gripInDoubt = true;
+    await home.brake();
+  };
+  const usual = parseConfig({});
+  const watchdog = new Watchdog(
+    usual.robot.heartbeat_sec * 1000,
+    () => void (runtime.running && halt().catch(() => {})),
+  );
   let drawing: Promise<Visual> | undefined;
   return {
     parts: {
@@ -95,27 +109,25 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
       baseClearanceProvider: { read: () => home.clearance() },
       evaluator: new SimulationTaskEvaluator(),
       sceneGraph: knowledge.sceneGraph,
-      driver: {
-        async halt() {
-          await runtime.halt();
-          knowledge.gripInDoubt = true;
-          await home.brake();
-        },
-      },
+      // A watchdog on the wall clock would bite at a different point of each run.
+      driver: { halt, positions: () => home.joints(), ...(realTime && { heartbeat: () => watchdog.feed() }) },
     },
     get error() {
       return runtime.error;
     },
     configure(input = {}) {
       const config = parseConfig(input);
-      const [safety, usual] = [{ ...config.safety }, parseConfig({}).safety];
+      const [safety, robot] = [{ ...config.safety }, { ...config.robot }];
+      if (robot.heartbeat_sec === usual.robot.heartbeat_sec) robot.heartbeat_sec = HEARTBEAT_SEC;
+      watchdog.periodMs = robot.heartbeat_sec * 1000;
       // A watch on the wall clock would fire at a different point of each run.
-      if (!realTime && safety.poll_hz === usual.poll_hz) safety.poll_hz = 0;
+      if (!realTime && safety.poll_hz === usual.safety.poll_hz) safety.poll_hz = 0;
       // The lidar shares a thread with the physics, so while a reading is late the base does not move either.
-      if (safety.stale_reading_sec === usual.stale_reading_sec) safety.stale_reading_sec = 10;
+      if (safety.stale_reading_sec === usual.safety.stale_reading_sec) safety.stale_reading_sec = 10;
       return {
         ...config,
         safety,
+        robot,
         skills: { dir: config.skills.dir ?? asset('skills') },
         embodiment_profile_file: config.embodiment_profile_file || asset('embodiment-profile.md'),
       };
@@ -132,6 +144,6 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
       await runtime.reset({ seed: next });
       knowledge.clear();
     },
-    close: () => runtime.close(),
+    close: () => (watchdog.rest(), runtime.close()),
   };
 }

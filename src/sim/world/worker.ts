@@ -46,6 +46,7 @@ const services = {
     const state = physics.state();
     return { state, views: robotViews(physics.shapes(), state.robot) };
   },
+  joints: () => physics.state().robot,
   clearance: () => physics.clearance(),
   room: () => roomFrame(physics.shapes()),
 };

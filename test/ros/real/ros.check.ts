@@ -1,64 +1,11 @@
-/** Run by ../real.sh, which provides ROS_PYTHON and ROSBRIDGE. */
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import sharp from 'sharp';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { configured, freePort, onceMoving, until } from '../../mcp/servers.ts';
-import { call, judging, runTask } from '../../support/rig.ts';
+import { onceMoving, until } from '../../mcp/servers.ts';
+import { call, runTask } from '../../support/rig.ts';
 import { haltsOf } from '../example.ts';
-
-const DRIVE = { action: '/drive', type: 'test_msgs/action/Fibonacci' };
-const drive = (cm: number) => call('navigate_to', { cm });
-
-function start(command: string, env = {}) {
-  const child = spawn('sh', ['-c', `exec ${command}`], {
-    env: { ...process.env, ...env },
-    stdio: ['ignore', 'pipe', process.env.ROS_VERBOSE ? 'inherit' : 'ignore'],
-  });
-  child.stdout!.resume();
-  onTestFinished(async () => {
-    if (child.kill('SIGKILL')) await once(child, 'exit');
-  });
-  return child;
-}
-
-async function onRealRos(responses: any[]) {
-  const node = start('"$ROS_PYTHON" test/ros/real/node.py');
-  await once(node.stdout!, 'data');
-  const port = await freePort();
-  const bridge = start(process.env.ROSBRIDGE!, { PORT: port });
-  const url = `ws://127.0.0.1:${port}`;
-  const ros = {
-    url,
-    startup_timeout_sec: 60,
-    max_age_sec: 3,
-    cameras: { front: { topic: '/camera/image_raw' } },
-    footprint: { forward_m: 0.2, backward_m: 0.2, left_m: 0.2, right_m: 0.2 },
-    lasers: [{ topic: '/scan' }],
-    cmd_vel: '/cmd_vel',
-    odometry: '/odom',
-    joint_states: '/joint_states',
-    heartbeat: '/heartbeat',
-    tools: {
-      navigate_to: {
-        description: 'Drive.',
-        ...DRIVE,
-        arguments: { cm: { type: 'integer' } },
-        message: { order: '$cm' },
-      },
-      misspelt: { description: 'Drive.', ...DRIVE, message: { odrer: 1 } },
-      report: { description: 'Report.', service: '/report', type: 'std_srvs/srv/Trigger', effect: 'read' },
-    },
-  };
-  const evaluator = judging();
-  const evaluation = { post_conditions: { navigate_to: 'The base has moved {cm} cm.' } };
-  const config = { robot: { ros }, evaluation, safety: { stale_reading_sec: 3 } };
-  const { harness } = await configured(config, responses, { evaluator });
-  const cancelled = () => runTask(harness, { on: onceMoving(() => harness.send({ type: 'cancel' })) });
-  const report = async () => (await runTask(harness)).results[0].result.message;
-  return { harness, evaluator, bridge, url, cancelled, report };
-}
+import { DRIVE, drive, onRealRos } from './real-ros.ts';
 
 test('a goal gives feedback and is judged on the camera, the laser gives clearance, and a service answers', async () => {
   const { harness, evaluator } = await onRealRos([drive(30), call('misspelt'), call('report')]);

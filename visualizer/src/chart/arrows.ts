@@ -25,6 +25,8 @@ const MANY_SOURCES = 3;
 const VERY_MANY_SOURCES = 6;
 const FAR_STATES = 4;
 
+export const topOf = (path: string): string => path.split('.')[0]!;
+
 function labelsOf(edges: ChartEdge[]): Pick<Arrow, 'label' | 'brief'> {
   const short = edges.map(({ event, guard }) => ({ event: event.replace(/^after .*/, 'timeout'), guard }));
   const names = [...new Set(short.map((edge) => edge.event || edgeLabel(edge)))];
@@ -35,8 +37,11 @@ function labelsOf(edges: ChartEdge[]): Pick<Arrow, 'label' | 'brief'> {
   return { label: edgeLabel({ event, guard }), brief: guard && event === 'done' ? `[${guard}]` : counted };
 }
 
-/** In a big chart, long lines to a state that many lead to would hide the main path, so they become exits. */
-export function arrowsOf({ states, edges }: Chart): Arrows {
+/**
+ * In a big chart, long lines to a state that many lead to would hide the main path, so they become exits.
+ * So do the lines to and from the state that is `apart`, which can then stand beside the others.
+ */
+export function arrowsOf({ states, edges }: Chart, apart?: string): Arrows {
   const merged = new Map<string, number[]>();
   edges.forEach(({ from, to }, index) => merged.set(`${from}>${to}`, [...(merged.get(`${from}>${to}`) ?? []), index]));
   const arrows = [...merged.values()].map((indexes): Arrow => {
@@ -48,7 +53,7 @@ export function arrowsOf({ states, edges }: Chart): Arrows {
   const isExit = (arrow: Arrow): boolean => {
     const distances = local.flatMap(({ from, to }) => (to === arrow.to ? [place(to) - place(from)] : []));
     const distance = place(arrow.to) - place(arrow.from);
-    if (distance === 0) return true;
+    if (distance === 0 || (topOf(arrow.from) === apart) !== (topOf(arrow.to) === apart)) return true;
     if (arrows.length <= MOST_LINES || distances.length < MANY_SOURCES) return false;
     if (distance < 0) return distance <= -FAR_STATES && distances.length >= VERY_MANY_SOURCES;
     const onlyFaults = arrow.edges.every((index) => /^(error|after )/.test(edges[index]!.event));

@@ -1,7 +1,7 @@
 import ELK, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs/lib/elk-api.js';
 import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
 import type { Chart, ChartState } from '../../../src/channels/run-log/format.ts';
-import { type Arrow, arrowsOf } from './arrows.ts';
+import { type Arrow, arrowsOf, topOf } from './arrows.ts';
 import { textWidth } from './text-width.ts';
 
 export interface Box {
@@ -29,6 +29,7 @@ const STATE_HEIGHT = 24;
 export const EXIT_ARROW = 15;
 /** A wider chart would have to shrink too far on a laptop. */
 const WIDEST = 660;
+const TALLEST = 820;
 const SMALL_CHART_STATES = 10;
 
 const spacing = (betweenLayers: number): Record<string, string> => ({
@@ -58,20 +59,25 @@ export function layOut(chart: Chart): Promise<Layout> {
   return layouts.get(key)!;
 }
 
-/** If the chart comes out too wide, states that share a row with others are made narrow, and it is laid out again. */
+/**
+ * If the chart comes out too tall, its last state that leads anywhere is set apart. If too wide, states that share a row
+ * with others are made narrow.
+ */
 async function fitted(chart: Chart): Promise<Layout> {
-  const roomy = await compute(chart, new Set());
+  const whole = await compute(chart, new Set());
+  const apart = whole.height > TALLEST ? topOf(chart.edges.at(-1)!.from) : undefined;
+  const roomy = apart ? await compute(chart, new Set(), apart) : whole;
   if (roomy.width <= WIDEST) return roomy;
   const leaves = roomy.states.filter(({ nests }) => !nests);
   const crowded = leaves.filter(
     (a) => parentPath(a.state.path) || leaves.some((b) => a !== b && a.y < b.y + b.height && b.y < a.y + a.height),
   );
-  return compute(chart, new Set(crowded.map(({ state }) => state.path)));
+  return compute(chart, new Set(crowded.map(({ state }) => state.path)), apart);
 }
 
 /** A state in `narrow` has its exits inside it, and brief labels. */
-async function compute(chart: Chart, narrow: Set<string>): Promise<Layout> {
-  const arrows = arrowsOf(chart);
+async function compute(chart: Chart, narrow: Set<string>, apart?: string): Promise<Layout> {
+  const arrows = arrowsOf(chart, apart);
   const briefly = (arrow: Arrow): Arrow => ({ ...arrow, label: arrow.brief });
   const lines = arrows.lines.map((each) => (narrow.has(each.from) || narrow.has(each.to) ? briefly(each) : each));
   const exitsOf = (path: string): Arrow[] =>
@@ -102,20 +108,22 @@ async function compute(chart: Chart, narrow: Set<string>): Promise<Layout> {
     return { id: `#${index}`, sources: [source], targets: [target], labels: [label] };
   });
 
-  const graph = await elk.layout<ElkNode>({
-    id: '#root',
-    children: nodeOf('').children,
-    edges,
-    layoutOptions: {
-      ...options,
-      'elk.algorithm': 'layered',
-      'elk.direction': 'DOWN',
-      'elk.hierarchyHandling': 'INCLUDE_CHILDREN',
-      'elk.json.shapeCoords': 'ROOT',
-      'elk.json.edgeCoords': 'ROOT',
-      'elk.padding': '[top=5,left=5,right=5,bottom=5]',
-    },
-  });
+  const column = (aside: boolean): Promise<ElkNode> =>
+    elk.layout<ElkNode>({
+      id: '#root',
+      children: nodeOf('').children!.filter(({ id }) => (id === apart) === aside),
+      edges: edges.filter(({ sources }) => (topOf(sources[0]!) === apart) === aside),
+      layoutOptions: {
+        ...options,
+        'elk.algorithm': 'layered',
+        'elk.direction': 'DOWN',
+        'elk.hierarchyHandling': 'INCLUDE_CHILDREN',
+        'elk.json.shapeCoords': 'ROOT',
+        'elk.json.edgeCoords': 'ROOT',
+        'elk.padding': '[top=5,left=5,right=5,bottom=5]',
+      },
+    });
+  const graph = apart ? beside(await column(false), await column(true)) : await column(false);
 
   const routed = graph.edges!.map(({ id, sections = [], labels }) => {
     const arrow = lines[Number(id.slice(1))]!;
@@ -143,6 +151,16 @@ async function compute(chart: Chart, narrow: Set<string>): Promise<Layout> {
     }),
   );
   return { width: graph.width!, height: graph.height!, states, lines: routed, exits, general: arrows.general };
+}
+
+/** Two graphs as one, with the second at the lower right. */
+function beside(main: ElkNode, side: ElkNode): ElkNode {
+  const moved = JSON.stringify(side, (key, value: number) =>
+    key === 'x' ? value + main.width! : key === 'y' ? value + main.height! - side.height! : value,
+  );
+  const { children = [], edges = [] } = JSON.parse(moved) as ElkNode;
+  const width = main.width! + side.width!;
+  return { ...main, width, children: [...main.children!, ...children], edges: [...main.edges!, ...edges] };
 }
 
 /** A place for the name of a state that nests others, between the lines that enter it. */

@@ -1,3 +1,4 @@
+import { PROOFS } from '../../../src/actors/driver/notices.ts';
 import { type ChartEdge, isEvent, type RunLine } from '../../../src/channels/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
 import type { Run } from './run.ts';
@@ -73,6 +74,7 @@ export function wordsOf(line: RunLine, run: Run): string {
     case 'pause':
       return line.status === 'paused' ? 'Paused' : `Pause ${line.status}`;
     case 'halt':
+      if (line.status === 'confirmed' && line.proof) return `Halt (${line.reason}). ${PROOFS[line.proof]}`;
       return `Halt ${line.status}: ${line.reason}`;
     case 'robot_status':
       return line.message;

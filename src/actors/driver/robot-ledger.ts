@@ -1,0 +1,156 @@
+/** Turns what the driver chart decides into journal entries, events and notices. It decides nothing. */
+import type { Config } from '../../protocols/config.ts';
+import { messageOf } from '../../protocols/errors.ts';
+import type { HaltStatus } from '../../protocols/events.ts';
+import type { RobotFact } from '../../protocols/loop.ts';
+import {
+  ANSWER_MARGIN_MS,
+  type Intent,
+  type JournalEntry,
+  type Proof,
+  type RobotNotice,
+  type RobotRecord,
+} from '../../protocols/robot.ts';
+import { redactor } from '../../protocols/secrets.ts';
+import { deliver } from '../outbox.ts';
+import { TaskHandle } from '../task/handle.ts';
+import type { TaskRun } from '../task/task-run.ts';
+import { describeInterrupted, heldMessage, latchedMessage, restedMessage } from './notices.ts';
+import type { Robot } from './robot.ts';
+
+export class RobotLedger {
+  readonly interrupted: Intent[] = [];
+  /** The latest reading of the journal. */
+  found: RobotRecord = { condition: 'clear' };
+  warning?: string;
+  proof: Proof = 'none';
+  /** A motion has started since anything last vouched that the robot stood still. */
+  moved = false;
+  /** Resolves when the other processes have answered the latest stop. */
+  othersHeard?: Promise<void>;
+  readonly #robot: Robot;
+  readonly #config: Config;
+  readonly #runs: () => Iterable<TaskRun>;
+  readonly #listeners = new Set<(notice: RobotNotice) => void>();
+  #stopReason?: string;
+  #haltReason = '';
+  #latchReason = '';
+
+  constructor(robot: Robot, config: Config, runs: () => Iterable<TaskRun>) {
+    this.#robot = robot;
+    this.#config = config;
+    this.#runs = runs;
+  }
+
+  onNotice(listener: (notice: RobotNotice) => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  record(fact: RobotFact): void {
+    const robot = this.#robot;
+    switch (fact.type) {
+      case 'halt':
+        return this.#recordHalt(fact.status, fact.proof ?? 'none', TaskHandle.open(fact.run));
+      case 'halt_again':
+        return robot.hardware.haltQuietly();
+      case 'came_to_rest':
+        this.#journalHalt('confirmed', 'a halt was repeated', fact.proof);
+        return this.announce('faulted', restedMessage(this.#latchReason, fact.proof));
+      case 'latched':
+        return this.latch(this.#stopReason!);
+      case 'unlocked':
+        return robot.store.release();
+      case 'found':
+        return this.#recordFound();
+      case 'motion_ended': {
+        robot.motions++;
+        const { callId, call } = TaskHandle.open(fact.run)!;
+        const { success, run_id } = call.result!;
+        return robot.motion.returned({ type: 'result', intent_id: `${callId}_${call.segment}`, success, run_id });
+      }
+      case 'held':
+        return this.#recordStop(messageOf(fact.reason ?? 'a person stopped the robot'), fact.remote);
+      default:
+        this.#stopReason = robot.obstacle = undefined;
+        this.found = { condition: 'clear' };
+        robot.motion.rest();
+        if (!fact.remote) this.#journal({ type: fact.type });
+        return this.announce('ready', 'The robot may move again.');
+    }
+  }
+
+  latch(reason: string): void {
+    this.#latchReason = reason;
+    this.proof = 'none';
+    this.#journal({ type: 'halt', status: 'unconfirmed', reason, has_driver: this.#robot.hasDriver });
+    this.announce('faulted', latchedMessage(reason));
+  }
+
+  announce(status: RobotNotice['status'], words: string): void {
+    const message = redactor(this.#config)(words);
+    if (status !== 'interrupted') this.warning = status === 'ready' ? undefined : message;
+    for (const run of this.#runs()) run.emit({ type: 'robot_status', status, message });
+    for (const listener of this.#listeners) queueMicrotask(() => deliver(listener, { status, message }));
+  }
+
+  #recordStop(reason: string, remote: boolean): void {
+    const robot = this.#robot;
+    this.#stopReason = reason;
+    if (!remote)
+      this.othersHeard = robot.store
+        .hold?.(redactor(this.#config)(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
+        .then(async (heard) => (await robot.settled(), robot.weigh(heard)))
+        .catch(() => {});
+    if (robot.status !== 'faulted') this.announce('held', heldMessage(reason));
+  }
+
+  #recordHalt(status: HaltStatus, proof: Proof, run: TaskRun | undefined): void {
+    const robot = this.#robot;
+    if (run) robot.motions++;
+    if (status === 'requested') {
+      this.#haltReason = this.#stopReason ?? reasonToHalt(run);
+      Object.assign(robot.hardware, { failure: undefined, failed: false });
+    }
+    if (status !== 'unconfirmed') this.#journalHalt(status, this.#haltReason, proof);
+    const why = robot.hardware.failure ?? 'the Tool did not settle, or halt() did not answer, in time';
+    const reason = `${this.#haltReason}${status === 'unconfirmed' ? `, and the halt was not confirmed: ${why}` : ''}`;
+    run?.emit({ type: 'halt', status, reason, proof });
+    if (status === 'unconfirmed') this.latch(reason);
+  }
+
+  #journalHalt(status: 'requested' | 'confirmed', reason: string, proof: Proof): void {
+    const { hardware, hasDriver: has_driver, motion } = this.#robot;
+    const own_server = hardware.witnesses.some(({ ownServer }) => ownServer);
+    const reach = status === 'confirmed' && { proof, moved: this.moved, own_server };
+    this.proof = proof;
+    this.#journal({ type: 'halt', status, reason, has_driver, ...reach });
+    if (status === 'requested') return motion.halting();
+    this.found = { condition: 'clear' };
+    this.moved &&= proof === 'none';
+    motion.rest();
+  }
+
+  #recordFound(): void {
+    const { condition, reason = 'see the journal', open_intents = [] } = this.found;
+    if (condition === 'held') return this.announce('held', heldMessage(reason));
+    const known = new Set(this.interrupted.map(({ intent_id }) => intent_id));
+    const unheard = open_intents.filter(({ intent_id }) => !known.has(intent_id));
+    this.interrupted.push(...unheard);
+    for (const intent of unheard) this.announce('interrupted', describeInterrupted(intent));
+    if (condition === 'latched') this.announce('faulted', latchedMessage((this.#latchReason = reason)));
+  }
+
+  /** Only an intent has to be durable before the chart goes on. A store that cannot write refuses the next one. */
+  #journal(entry: JournalEntry): void {
+    if (this.#robot.durable) this.#robot.store.append(redactor(this.#config)(entry)).catch(() => {});
+  }
+}
+
+function reasonToHalt(run: TaskRun | undefined): string {
+  if (!run) return 'an earlier process died in mid-motion';
+  const call = run.calls[0];
+  if (call?.tool?.effect !== 'motion') return 'the Task was ended after it had moved the robot';
+  if (call.result && !call.cause) return `${call.name} may still be under way`;
+  return `${call.name} was interrupted${call.cause ? ` (${call.cause})` : ''}`;
+}

@@ -1,0 +1,141 @@
+/** The two drills. Each starts the motion, does one thing to it, and goes by the positions alone. */
+import { sleep } from '../../actors/timing.ts';
+import type { Proof } from '../../protocols/robot.ts';
+import type { Coasting, Gauge } from './gauge.ts';
+import type { DrilledMotion } from './motion.ts';
+
+export const SILENCE_MS = 3000;
+const SETTLE_MS = 3000;
+const START_MS = 10_000;
+/** After its Tool has returned, a robot gets this long to set off. */
+const LATE_START_MS = 1500;
+const MID_WAY_MS = 200;
+const PACE_MS = 200;
+/** A halt that has not taken a fifth off the speed by then has done nothing: the motion merely ran out. */
+const BRAKING_MS = 1000;
+const STAYS_MS = 500;
+const LONGER = 'Drill a motion that lasts at least 5 s.';
+
+export interface Outcome extends Partial<Coasting> {
+  passed: boolean;
+  /** Why it failed. */
+  reason?: string;
+  /** Of the halt that ended it. */
+  proof?: Proof;
+  stopped_by?: 'halt' | 'keeper' | 'robot';
+}
+
+export interface Bench {
+  gauge: Gauge;
+  /** Resolves to nothing if the person says no. */
+  start(purpose: 'halt' | 'watchdog' | 'control'): Promise<DrilledMotion | undefined>;
+  /** Why the robot is latched, if it is. */
+  latch(): string | undefined;
+  signal: AbortSignal;
+}
+
+class Failure extends Error {}
+
+function fail(reason: string): never {
+  throw new Failure(reason);
+}
+
+async function until(holds: () => unknown, ms: number, signal: AbortSignal): Promise<boolean> {
+  for (const deadline = performance.now() + ms; !holds(); await sleep(5, signal)) {
+    if (signal.aborted) fail('The drill was interrupted.');
+    if (performance.now() >= deadline) return false;
+  }
+  return true;
+}
+
+/** Runs `act` once the robot is seen to move. Whatever happens, a real halt comes last. */
+async function inMidMotion(
+  bench: Bench,
+  purpose: Parameters<Bench['start']>[0],
+  act: (motion: DrilledMotion) => Promise<Partial<Outcome>>,
+): Promise<Outcome> {
+  const { gauge, signal } = bench;
+  let motion: DrilledMotion | undefined;
+  let outcome: Outcome;
+  try {
+    if (!(await until(() => gauge.state() === 'still', SETTLE_MS + gauge.windowMs, signal)))
+      fail(
+        gauge.problem
+          ? `The positions prove nothing: ${gauge.problem}.`
+          : 'The positions change before any motion has begun. See robot.still.',
+      );
+    const own = (motion = (await bench.start(purpose)) ?? fail('It was not confirmed, so nothing more was moved.'));
+    // The charts' own deadlines bound this wait.
+    await until(() => own.started || own.ended, Infinity, signal);
+    if (!own.started) fail(`The motion did not run: ${own.ended}`);
+    const gaveUp = (): boolean => performance.now() - (own.returned?.at ?? Infinity) > LATE_START_MS;
+    await until(() => gauge.state() === 'moving' || own.ended || gaveUp(), START_MS, signal);
+    if (own.ended) fail(`The motion ended before the drill could act: ${own.ended}`);
+    if (gauge.state() !== 'moving') fail('The robot never moved, as far as its positions show.');
+    outcome = { passed: true, ...(await act(own)) };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw await motion?.halt().then(() => error);
+    outcome = { passed: false, reason: error.message };
+  }
+  const proof = await motion?.halt();
+  const latch = motion?.started && !proof && (bench.latch() ?? 'The last halt was not confirmed.');
+  return latch
+    ? { ...outcome, passed: false, reason: [outcome.reason, latch].filter(Boolean).join(' ') }
+    : { ...outcome, proof };
+}
+
+export function drillHalt(bench: Bench): Promise<Outcome> {
+  const { gauge, signal } = bench;
+  return inMidMotion(bench, 'halt', async (motion) => {
+    await until(() => motion.ended, MID_WAY_MS, signal);
+    const at = performance.now();
+    const pace = gauge.pace(at - PACE_MS / 2, at);
+    if (motion.ended || pace <= 1) fail(`The motion was over before it could be halted. ${LONGER}`);
+    await motion.halt();
+    if (!(await until(() => gauge.state(at) === 'still', SETTLE_MS, signal)))
+      fail(gauge.problem ? `The positions prove nothing: ${gauge.problem}.` : 'The robot kept moving after the halt.');
+    if (await until(() => gauge.state() === 'moving', STAYS_MS, signal))
+      fail('The robot kept moving: it stopped, and set off again.');
+    const coasting = gauge.coasting(at);
+    const slowed = gauge.pace(at + BRAKING_MS - PACE_MS, at + BRAKING_MS) < 0.8 * pace;
+    if (coasting.time_to_rest_sec * 1000 < BRAKING_MS || slowed) return { ...coasting, stopped_by: 'halt' };
+    return {
+      ...coasting,
+      passed: false,
+      reason: 'The robot kept moving, as fast as before, for over a second after the halt.',
+    };
+  });
+}
+
+export async function drillWatchdog(bench: Bench): Promise<Outcome> {
+  const { gauge, signal } = bench;
+  let mayHaveRunOut = false;
+  const outcome = await inMidMotion(bench, 'watchdog', async (motion) => {
+    const at = performance.now();
+    motion.goSilent();
+    const rested = await until(() => motion.ended || gauge.state(at) === 'still', SILENCE_MS, signal);
+    if (motion.ended) fail(`Thea had to end its silence: ${motion.ended}`);
+    if (gauge.problem) fail(`The positions prove nothing: ${gauge.problem}.`);
+    if (!rested)
+      fail(`The robot kept moving through ${SILENCE_MS / 1000} s of silence. Nothing stops it if Thea freezes.`);
+    const coasting = gauge.coasting(at);
+    const { keeperFiredAt: fired, returned } = motion;
+    const byKeeper = fired !== undefined && gauge.pace(fired - PACE_MS, fired) > 1;
+    mayHaveRunOut = !byKeeper && returned?.success !== false;
+    return { ...coasting, stopped_by: byKeeper ? 'keeper' : 'robot' };
+  });
+  if (!outcome.passed || !mayHaveRunOut) return outcome;
+
+  // The robot did not say that it was cut short. Only the same motion, with no silence, can show that it was.
+  const control = await inMidMotion(bench, 'control', async (motion) => {
+    await until(() => motion.ended, outcome.time_to_rest_sec! * 1000 + 2 * PACE_MS, signal);
+    const now = performance.now();
+    if (motion.ended || gauge.pace(now - PACE_MS, now) <= 1) fail('It ends that soon by itself.');
+    return {};
+  });
+  if (control.passed) return outcome;
+  return {
+    passed: false,
+    reason: `The robot came to rest, but nothing shows that the silence stopped it. ${control.reason} ${LONGER}`,
+  };
+}

@@ -1,0 +1,139 @@
+/** `thea drill`: sets the robot up with no model, asks, runs the drills and reports. */
+import { createInterface } from 'node:readline';
+import { counted, showArguments } from '../../channels/terminal/plain-text.ts';
+import { Screen } from '../../channels/terminal/screen.ts';
+import { type Harness, sessionOf } from '../../harness.ts';
+import { ConfigError } from '../../protocols/errors.ts';
+import { nearest, parseConfig } from '../../protocols/parse-config.ts';
+import type { Arguments, Tool } from '../../protocols/tool.ts';
+import { openDeployment } from '../deployment.ts';
+import { claimStdout } from '../in-terminal.ts';
+import { type LaunchFlags, resolveLaunch } from '../launch-options.ts';
+import { Lifetime, report } from '../lifetime.ts';
+import { loadSettings, located } from '../settings.ts';
+import { withNoModel } from '../source.ts';
+import { readToolArguments } from '../tool-arguments.ts';
+import { type Bench, drillHalt, drillWatchdog, type Outcome, SILENCE_MS } from './drills.ts';
+import { Gauge } from './gauge.ts';
+import { DrilledMotion } from './motion.ts';
+
+export interface DrillFlags extends LaunchFlags {
+  only?: keyof typeof DRILLS;
+  yes?: boolean;
+}
+
+type Result = Outcome & { drill: keyof typeof DRILLS };
+
+const DRILLS = { halt: drillHalt, watchdog: drillWatchdog };
+const PURPOSES = {
+  halt: 'halt it in mid-way',
+  watchdog: `go silent in mid-way, for up to ${SILENCE_MS / 1000} s, as if Thea had frozen`,
+  control: 'let it run for just as long again, to see that it was the silence that stopped it',
+};
+const STOPPED_BY = {
+  halt: 'after the halt',
+  keeper: 'into the silence, halted by the keeper',
+  robot: 'into the silence, by itself',
+};
+const NO_POSITIONS =
+  'The robot gives no positions, so nothing could show that it stops. Give its driver positions(), or set robot.mcp.positions.';
+
+/** Resolves to the exit code. */
+export async function runDrill(name: string, pairs: string[], flags: DrillFlags): Promise<number> {
+  const lifetime = new Lifetime();
+  const json = flags.json ? claimStdout() : undefined;
+  const screen = new Screen(json ? process.stderr : process.stdout);
+  const settings = await loadSettings({ ...flags, claim: flags.mode !== 'simulation' });
+  const { mode, factory } = resolveLaunch({ ...flags, channel: 'terminal' });
+  if (mode === 'robot' && settings.config.robot.require_verified)
+    await (await import('../rulebook/verify.ts')).requireVerified(settings);
+  const config = withNoModel(settings.config);
+  config.safety = { ...config.safety, poll_hz: config.safety.poll_hz || parseConfig({}).safety.poll_hz };
+  const options = { config, stateDir: settings.stateDir, mode, factory, seed: flags.seed, realTime: true };
+  const locate = (error: unknown): never => {
+    throw located(error, settings);
+  };
+  const deployment = await openDeployment({ ...options, history: 'none', log: report }).catch(locate);
+  try {
+    const harness = await deployment
+      .createSession({ user_id: 'terminal', chat_id: 'drill', transport: 'terminal' })
+      .catch(locate);
+    for (const warning of harness.warnings ?? []) screen.line(warning, { lead: 'Warning: ', style: 'yellow' });
+    const tool = motionNamed(name, harness);
+    const input = await readToolArguments(tool, pairs, config);
+    const results = await drill(harness, tool, input, flags, screen, lifetime);
+    const passed = results.every((result) => result.passed);
+    json?.(JSON.stringify({ tool: name, arguments: input, passed, drills: results }));
+    if (passed) screen.line(`Passed ${counted(results.length, 'drill')}.`, { style: 'green' });
+    return lifetime.exitCode ?? (passed ? 0 : 1);
+  } finally {
+    await deployment.close();
+  }
+}
+
+function motionNamed(name: string, { tools }: Harness): Tool {
+  const motions = tools.filter(({ effect }) => effect === 'motion');
+  const tool = motions.find((each) => each.name === name);
+  if (tool) return tool;
+  const names = motions.map((each) => each.name);
+  if (!names.length)
+    throw new ConfigError('This set-up has no motion Tool. For the built-in world, add --mode simulation.');
+  throw new ConfigError(
+    `No motion Tool is named "${name}". Did you mean ${nearest(name, names)}? There are: ${names.join(', ')}.`,
+  );
+}
+
+async function drill(
+  harness: Harness,
+  tool: Tool,
+  input: Arguments,
+  { only, yes }: DrillFlags,
+  screen: Screen,
+  lifetime: Lifetime,
+): Promise<Result[]> {
+  const over = new AbortController();
+  void lifetime.ending.then(() => over.abort());
+  const reader = yes ? undefined : createInterface({ input: process.stdin, terminal: false, signal: over.signal });
+  const answers = reader?.[Symbol.asyncIterator]();
+  const confirm = async (question: string): Promise<boolean> => {
+    screen.line(answers ? `${question} Is everyone clear, with the emergency stop in reach? [y/N]` : question);
+    return !answers || /^y(es)?$/i.test(String((await answers.next()).value).trim());
+  };
+  const call = (given: Arguments): string => `${tool.name} ${showArguments(given)}`.trim();
+  const approve = async (given: Arguments): Promise<boolean> =>
+    call(given) === call(input) || confirm(`The limits have changed it to ${call(given)}.`);
+  const witnesses = sessionOf(harness).robot.hardware.witnesses.filter(({ positions }) => positions !== undefined);
+  const bench: Bench = {
+    gauge: new Gauge(witnesses, harness.config, over.signal),
+    signal: over.signal,
+    latch: () => harness.robot.warning,
+    async start(purpose) {
+      if (!(await confirm(`Thea will run ${call(input)}, and ${PURPOSES[purpose]}.`))) return undefined;
+      await harness.reset();
+      return new DrilledMotion(harness, tool, input, approve);
+    },
+  };
+  const results: Result[] = [];
+  for (const name of only ? [only] : (['halt', 'watchdog'] as const)) {
+    const outcome = witnesses.length ? await DRILLS[name](bench) : { passed: false, reason: NO_POSITIONS };
+    results.push({ drill: name, ...outcome });
+    screen.line(describe(outcome), {
+      lead: `${outcome.passed ? '✓' : '✗'} ${name.padEnd(10)}`,
+      style: outcome.passed ? 'green' : 'red',
+    });
+    if (!outcome.passed) break;
+  }
+  over.abort();
+  return results;
+}
+
+function describe({
+  reason,
+  time_to_rest_sec: time,
+  distance_to_rest,
+  position,
+  stopped_by = 'halt',
+}: Outcome): string {
+  const rest = `At rest ${time?.toFixed(2)} s ${STOPPED_BY[stopped_by]}. ${position} went ${distance_to_rest} further.`;
+  return [reason, time !== undefined && rest].filter(Boolean).join(' ');
+}

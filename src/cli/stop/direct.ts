@@ -1,0 +1,47 @@
+/** The halt of `thea stop` itself, for a robot that no Thea answers for. */
+import { insist } from '../../actors/driver/insist.ts';
+import type { Config } from '../../protocols/config.ts';
+import { type Driver, weakest, witnessesOf } from '../../protocols/driver-parts.ts';
+import { messageOf } from '../../protocols/errors.ts';
+import type { Proof } from '../../protocols/robot.ts';
+import { redactor } from '../../protocols/secrets.ts';
+import { reachEach } from '../../robot/keeper/reach.ts';
+import type { FileStore } from '../../robot/store/file-store.ts';
+import { REASON } from './early.ts';
+import type { Halt } from './report.ts';
+
+type Reached = { drivers: Driver[]; close(): Promise<unknown> };
+
+/** This process has no lease, so its halt closes no intent and clears no latch. No part waits for another. */
+export async function haltDirectly(store: FileStore, config: Config, factory: string | undefined): Promise<Halt> {
+  const by = 'this command';
+  const parts: Promise<Reached>[] = factory
+    ? [import('../factory-reach.ts').then(({ reach }) => reach({ reach: '', config, factory }))]
+    : reachEach(config, { learn: true }).map(async (part) => ({ ...(await part), drivers: [(await part).driver] }));
+  const note = (status: 'requested' | 'confirmed' | 'unconfirmed', reason = REASON, proof?: Proof): void =>
+    void store.append({ type: 'halt', status, reason, proof }).catch(() => {});
+  const asked: Driver[] = [];
+  const outcomes = await Promise.allSettled(
+    parts.map(async (reaching) => {
+      const part = await reaching;
+      try {
+        if (!part.drivers.length) return 'none';
+        if (!asked.length) note('requested');
+        asked.push(...part.drivers);
+        return await insist(part.drivers, config, AbortSignal.timeout(config.safety.halt_timeout_sec * 1000));
+      } finally {
+        await part.close().catch(() => {});
+      }
+    }),
+  );
+  const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [messageOf(outcome.reason)] : []));
+  const why = redactor(config)(failures.join('; '));
+  if (!asked.length) return why ? { by, status: 'unreachable', reason: why } : { by, status: 'no_driver' };
+  if (why) {
+    note('unconfirmed', `${REASON}, and the halt was not confirmed: ${why}`);
+    return { by, status: 'unconfirmed', reason: why };
+  }
+  const proof = weakest(outcomes.map((outcome) => (outcome as PromiseFulfilledResult<Proof>).value));
+  note('confirmed', REASON, proof);
+  return { by, status: 'confirmed', proof, own_server: asked.flatMap(witnessesOf).some(({ ownServer }) => ownServer) };
+}

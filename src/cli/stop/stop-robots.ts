@@ -1,0 +1,110 @@
+/** Which robots a stop goes to, and the stop of each. */
+import { existsSync, realpathSync } from 'node:fs';
+import { plain } from '../../channels/terminal/plain-text.ts';
+import type { Config } from '../../protocols/config.ts';
+import { messageOf } from '../../protocols/errors.ts';
+import { parseConfig } from '../../protocols/parse-config.ts';
+import { ANSWER_MARGIN_MS } from '../../protocols/robot.ts';
+import { redactor } from '../../protocols/secrets.ts';
+import { haltedServers } from '../../robot/mcp/roles.ts';
+import { fileStore } from '../../robot/store/file-store.ts';
+import { listed, type Listing, realPath, running, type Running } from '../../robot/store/registry.ts';
+import { readSettings, type SettingsOptions } from '../settings.ts';
+import { defaultStateDir } from '../state-folder.ts';
+import { REASON, toldEarly } from './early.ts';
+import { type Halt, report, type Report } from './report.ts';
+
+export type StopFlags = SettingsOptions & { harnessFactory?: string; all?: boolean };
+
+const same = (a: Listing, b: Listing): boolean => a.id === b.id && a.state_dir === b.state_dir;
+const distinct = <T extends Listing>(robots: T[]): T[] =>
+  robots.filter((robot, index) => index === robots.findIndex((each) => same(each, robot)));
+const nameOf = ({ id, config, state_dir }: Listing): string => `robot "${id}" (${config ?? state_dir})`;
+
+/** Resolves to the exit code. */
+export async function stopRobots(flags: StopFlags): Promise<number> {
+  // A mistake in a file must not keep a robot moving.
+  const { settings, problems } = await readSettings({ ...flags, claim: true });
+  const { config = parseConfig({}), stateDir = defaultStateDir(), robotId = 'default', configFile } = settings ?? {};
+  const say = (line: string): void => console.log(plain(redactor(config)(line)));
+  const factory = flags.harnessFactory?.trim() || process.env.LARK_HARNESS_FACTORY;
+  const hasDriver = Boolean(factory || haltedServers(config).length || config.robot.ros);
+  const own: Listing = { id: robotId, state_dir: realPath(stateDir), halt_timeout_sec: config.safety.halt_timeout_sec };
+
+  let registered: Running[] = [];
+  let unlisted = false;
+  try {
+    registered = [...toldEarly.map((told) => told.process), ...listed()].filter((each) => !same(each, own));
+  } catch (error) {
+    unlisted = true;
+    problems.push(`Running robots cannot be looked up: ${messageOf(error)}.`);
+  }
+  const alive = await running(registered);
+  const replied = async (each: Running): Promise<boolean> =>
+    alive.includes(each) || Boolean(await toldEarly.find((told) => told.process.peer === each.peer)?.reply);
+  /** A robot whose process was killed in mid-motion may be moving too. */
+  const stopOthers = (among: Running[]): Promise<Stopped[]> =>
+    Promise.all(
+      distinct(among).map(async (robot) => {
+        const lives = await Promise.all(among.filter((each) => same(each, robot)).map(replied));
+        return lives.includes(true) || (await leftInMotion(robot)) ? [await stopRobot(robot)] : [];
+      }),
+    ).then((all) => all.flat());
+
+  // Its `robot.id` or `state.dir` may have been changed since it started, or a factory may have chosen its own.
+  const ofThisFile = registered.filter((each) => configFile && each.config === realpathSync(configFile));
+  const others = stopOthers(flags.all ? registered : ofThisFile);
+  const first = await stopRobot(own, hasDriver ? { config, factory } : undefined);
+  const stopped = await others;
+  const vague = !flags.all && !settings?.namesRobot && !hasDriver && !first.running && !stopped.length;
+  if (vague) stopped.push(...(await stopOthers(registered)));
+
+  for (const problem of problems) console.error(`thea: ${plain(problem)}`);
+  if (!settings) say(`The configuration cannot be read, so this stop went to robot "${robotId}" in ${stateDir}.`);
+  if (!first.running) say(`No Thea is running for robot "${robotId}".`);
+  const doubt = stopped.some(({ calm }) => !calm);
+  if (first.running || hasDriver || !first.calm || !stopped.length) first.lines.forEach(say);
+  else say(`It is held until \`thea recover\`.`);
+  for (const { robot, lines } of stopped) [`For ${nameOf(robot)}:`, ...lines.map((line) => `  ${line}`)].forEach(say);
+  const spared = distinct(alive).filter((each) => !stopped.some(({ robot }) => same(robot, each)));
+  for (const robot of first.running ? [] : spared)
+    say(
+      `Thea is running for robot "${robot.id}", which was NOT stopped. For that, give --all${robot.config ? `, or --config ${robot.config}` : ''}.`,
+    );
+  return !settings ? 2 : first.calm && !doubt && !(unlisted && (flags.all || !first.running)) ? 0 : 1;
+}
+
+type Stopped = Report & { robot: Listing; running: boolean };
+
+async function stopRobot(robot: Listing, driver?: { config: Config; factory?: string }): Promise<Stopped> {
+  const store = fileStore({ dir: robot.state_dir, id: robot.id });
+  try {
+    const told = new Map(
+      toldEarly.filter((each) => same(each.process, robot)).map((each) => [each.process.peer, each.reply]),
+    );
+    const { replies, written } = await store.stop(REASON, robot.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS, told);
+    const unwritten = await written.then(() => undefined, messageOf);
+    const halts: Halt[] = replies.map(({ pid, ...reply }) => ({ by: `process ${pid}`, ...reply }));
+    const silent = halts.find(({ status }) => status === 'silent');
+    if (silent) {
+      const reason = `${REASON}, and ${silent.by} did not answer`;
+      store.append({ type: 'halt', status: 'unconfirmed', reason }).catch(() => {});
+    }
+    if (driver && (silent || halts.every(({ status }) => status === 'no_driver')))
+      halts.push(await (await import('./direct.ts')).haltDirectly(store, driver.config, driver.factory));
+    const found = await store.survey().catch(() => undefined);
+    return { robot, running: replies.length > 0, ...report(robot.id, halts, found, unwritten) };
+  } finally {
+    await store.close();
+  }
+}
+
+async function leftInMotion({ state_dir: dir, id }: Listing): Promise<boolean> {
+  if (!existsSync(dir)) return false;
+  const store = fileStore({ dir, id });
+  const found = await store
+    .survey()
+    .catch(() => undefined)
+    .finally(() => store.close());
+  return Boolean(found?.open_intents?.length);
+}

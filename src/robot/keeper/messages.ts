@@ -1,0 +1,23 @@
+/** What Thea and its keeper say to each other. */
+import type { Config } from '../../protocols/config.ts';
+import type { Driver } from '../../protocols/driver-parts.ts';
+
+/** What a keeper needs in order to reach the robot by itself. */
+export interface Orders {
+  /** The URL of a module that is a `Reach`. */
+  reach: string;
+  config: Config;
+  factory?: string;
+}
+
+export interface Reach {
+  reach(orders: Orders): Promise<{ drivers: Driver[]; close(): Promise<unknown> }>;
+}
+
+export type ToKeeper =
+  | { type: 'orders'; orders: Orders; silenceMs: number }
+  /** A motion call is open. */
+  | { type: 'guard'; id: number }
+  | { type: 'alive' | 'rest' };
+
+export type FromKeeper = { type: 'ready'; problem?: string } | { type: 'guarding'; id: number } | { type: 'fired' };

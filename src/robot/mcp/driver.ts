@@ -1,0 +1,46 @@
+/** One server's halt, positions and heartbeat. */
+import { within } from '../../actors/timing.ts';
+import type { Config } from '../../protocols/config.ts';
+import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
+import { messageOf } from '../../protocols/errors.ts';
+import { isMapping } from '../../protocols/parse-config.ts';
+import type { Positions } from '../../protocols/robot.ts';
+import type { ToolResult } from '../../protocols/tool.ts';
+import { haltDeadlineMs } from '../halt-deadline.ts';
+import { type Role, rolesOf } from './roles.ts';
+import type { McpServer } from './server.ts';
+
+const SENSE_TIMEOUT_MS = 2000;
+/** Halts are repeated, so ones that never answer must not pile up. */
+const LATE_HALT_MS = 30_000;
+
+export function mcpDriver(server: McpServer, config: Config): Driver | undefined {
+  const { halt, positions, heartbeat } = rolesOf(server.entry, config);
+  if (!halt || server.entry.read_only) return undefined;
+  const deadlineMs = haltDeadlineMs(config);
+  const ask = (role: Role, timeoutMs: number, asked?: 'halt'): Promise<ToolResult> =>
+    within(timeoutMs, new AbortController().signal, (signal) => server.ask(role.tool, role.arguments, signal, asked));
+
+  const driver: Driver = {
+    /** A halt that is late is no longer awaited, but it is not cancelled yet: the robot should still stop. */
+    async halt() {
+      const answer = ask(halt, deadlineMs + LATE_HALT_MS, 'halt');
+      await within(deadlineMs, new AbortController().signal, () => answer).catch((error: unknown) => {
+        const why = messageOf(error);
+        throw new Error(why.includes(server.label) ? why : `${halt.tool} of ${server.label} gave no answer in time`);
+      });
+    },
+  };
+  const read = positions && (async (): Promise<Positions> => positionsIn(await ask(positions, SENSE_TIMEOUT_MS)));
+  if (read) driver.positions = read;
+  if (heartbeat) driver.heartbeat = () => ask(heartbeat, SENSE_TIMEOUT_MS);
+  driver[INSIDE] = { witnesses: [{ label: server.label, positions: read, ownServer: !server.entry.url }] };
+  return driver;
+}
+
+/** Whoever reads them checks that they are numbers. */
+function positionsIn(result: ToolResult): Positions {
+  const { success: _, ...values } = result;
+  const inner = values.positions ?? values.result;
+  return (isMapping(inner) || Array.isArray(inner) ? inner : values) as Positions;
+}
