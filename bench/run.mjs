@@ -61,7 +61,7 @@ const { kb } = measure('idle-sessions');
 row('Idle session, over 10,000', `${kb.toFixed(1)} KB`, 'under 50 KB', kb < 50);
 
 const state = mkdtempSync(join(tmpdir(), 'thea-bench-'));
-const env = { PATH: process.env.PATH, XDG_STATE_HOME: state, ANTHROPIC_API_KEY: 'unused' };
+const env = { PATH: process.env.PATH, XDG_STATE_HOME: state, THEA_RUNTIME_DIR: state, ANTHROPIC_API_KEY: 'unused' };
 function timed(args) {
   const started = performance.now();
   node(args, { env });
@@ -82,3 +82,16 @@ row(
 
 const { speed } = measure('world-seeds', '1', '10');
 row('Built-in world, headless, over real time', `${speed.toFixed(0)}×`, 'at least 20×', speed >= 20);
+
+const { kill, freeze, mb, stop, bare: bareNode, busy } = measure('stop');
+row("From SIGKILL to the keeper's halt, p99", `${kill} ms`, 'at most 250 ms', kill <= 250);
+row("From SIGSTOP to the keeper's halt, p99", `${freeze} ms`, 'at most 1,500 ms', freeze <= 1500);
+for (const [kind, most] of Object.entries(mb))
+  row(`The keeper's memory, ${kind}`, `${most.toFixed(0)} MB`, 'under 80 MB', most < 80);
+row(`Its halts beside 100 busy sessions (${busy.turns} Turns)`, busy.halts, 'none', busy.halts === 0 && busy.turns > 0);
+row(
+  `thea stop to halt (${stop} ms) over node -e 0`,
+  `${(stop / bareNode).toFixed(1)}×`,
+  'at most 4×',
+  stop / bareNode <= 4,
+);
