@@ -16,6 +16,7 @@ export class Arm {
     this.heartbeat();
     for (let step = 0; step < STEPS; step++) {
       await sleep(STEP_MS, undefined, { signal });
+      // This stands in for the controller's watchdog. A real one cannot run here: this loop freezes and dies with Thea.
       if (performance.now() - this.#fedAt > WATCHDOG_MS) throw new Error('the watchdog stopped the arm');
       this.#shoulder += 0.005;
     }

@@ -46,8 +46,9 @@ export async function runInTerminal(
     lifetime.onInterrupt = () => terminal.interrupt();
     void lifetime.ending.then(() => terminal.leave('interrupt'));
     terminal.start();
-    const { by, outcome } = await terminal.ended;
+    const { by, left, outcome } = await terminal.ended;
     lifetime.onInterrupt = undefined;
+    if (left) await lifetime.haltMoved();
     const latest = deployment.attachedTo(harness)?.recorder.latest;
     if (latest && instruction !== undefined) screen.line(`Run log: ${shown(latest)}`, { style: 'dim' });
     if (by === 'interrupt') return (lifetime.exitCode ??= INTERRUPTED);

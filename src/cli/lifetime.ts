@@ -67,6 +67,15 @@ export class Lifetime {
     process.exit(INTERRUPTED);
   }
 
+  /** On leaving, once no Task runs. */
+  async haltMoved(): Promise<void> {
+    for (const robot of await robots()) {
+      const before = robot.warning;
+      await robot.haltIfMoved();
+      if (robot.warning && robot.warning !== before) report(robot.warning);
+    }
+  }
+
   /** Resolves to nothing if the process is asked to end first. */
   unless<T>(work: Promise<T>): Promise<T | void> {
     return Promise.race([work, this.ending]);

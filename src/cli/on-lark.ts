@@ -40,6 +40,7 @@ export async function runOnLark(
     await lifetime.ending;
     // The halt must not wait for the network.
     deployment.cancelAll();
+    await lifetime.haltMoved();
     await channel.close();
     return lifetime.exitCode!;
   } finally {

@@ -12,7 +12,7 @@ export { type SettingsOptions, withSettingsOptions } from './launch-options.ts';
 export { loadEnv, shown } from './settings-files.ts';
 
 /** `claim` is for a command that runs or holds the robot: later ones then find its state folder. */
-type Reading = SettingsOptions & { claim?: boolean };
+type Reading = SettingsOptions & { claim?: boolean; harnessFactory?: string };
 
 export interface Settings {
   /** `state.dir` is absolute, and `robot.id` and `llm.provider` are set. */
@@ -61,7 +61,7 @@ export async function readSettings(options: Reading): Promise<{ settings?: Setti
     const { llm, robot } = file.config;
     const robotId = robot.id ?? 'default';
     const stateDir = await stateFolderOf(file.config, robotId, configFile, options.claim);
-    launchedFrom(configFile);
+    launchedFrom(configFile, envFile, options.harnessFactory?.trim() || process.env.LARK_HARNESS_FACTORY);
     const config = {
       ...file.config,
       llm: (await noting(() => withProvider(llm, options.provider || env.LLM_PROVIDER))) ?? llm,

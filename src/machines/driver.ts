@@ -104,8 +104,8 @@ export const driverMachine = setup({
     },
     noteRest: ({ context, event }) => context.robot.note({ type: 'came_to_rest', proof: proofOf(event) }),
     noteCommand: ({ context, event }, type: 'held' | 'resumed' | 'recovered') => {
-      const { remote = false, reason } = event as { remote?: boolean; reason?: string };
-      context.robot.note({ type, remote, reason });
+      const { remote = false, reason, latch } = event as { remote?: boolean; reason?: string; latch?: boolean };
+      context.robot.note({ type, remote, reason, latch });
     },
     noteJournaled: ({ context }) => context.holder?.note({ type: 'intent_journaled' }),
     noteStart: ({ context }) => context.holder?.note({ type: 'segment_started' }),

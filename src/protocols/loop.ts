@@ -151,7 +151,7 @@ export type RobotFact =
   | { type: 'came_to_rest'; proof: Proof }
   | { type: 'motion_ended'; run: TaskPort }
   /** `remote` is a command that another process has already journalled. */
-  | { type: 'held' | 'resumed' | 'recovered'; remote: boolean; reason?: string }
+  | { type: 'held' | 'resumed' | 'recovered'; remote: boolean; reason?: string; latch?: boolean }
   | { type: 'found'; condition: RobotRecord['condition'] }
   | { type: 'halt_again' | 'unlocked' | 'latched' };
 

@@ -103,6 +103,8 @@ export interface RobotStore {
   tip?(): Promise<string | undefined>;
   /** Whether the robot is latched, or another process, alive or dead, has an intent open. */
   forbidsHeartbeat?(): Promise<boolean>;
+  /** Whether a dead process has left a motion open. */
+  hasOrphans?(): Promise<boolean>;
   /** Resolves once what has been appended is written, or has failed to be. */
   flush?(): Promise<void>;
   close(): Promise<void>;

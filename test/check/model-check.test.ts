@@ -40,6 +40,7 @@ test('every property holds, every transition is replayed, and every planted faul
     { sessions: 2, turns: 1, segments: 2 },
     {},
     {},
+    { extras: ['motions', 'options'] },
   ]);
   expect(report.unreached).toEqual([]);
   expect(report.replay.covered).toBe(report.replay.total);

@@ -40,7 +40,7 @@ test('the example connects once for all sessions, and after a kill its user is t
     expect((await shown(user, 'last step of the script')).text).toContain('success · The gripper holds cup_1.');
   }
   first.child.kill('SIGTERM');
-  expect((await first.ended).stderr.match(/arm: \w+/g)).toEqual(['arm: connected', 'arm: disconnected']);
+  expect((await first.ended).stderr.match(/arm: \w+/g)).toEqual(['arm: connected', 'arm: halted', 'arm: disconnected']);
 
   write('arm.ts', read('arm.ts').replace('wait(1000,', "wait((console.error('arm: picking'), 600_000),"));
   const second = launch();

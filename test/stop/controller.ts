@@ -61,8 +61,9 @@ export async function startController(quirks: object = {}) {
       const how = robot.next.length ? robot.next.shift() : robot.halts;
       if (how === 'throws') throw new Error('the bus is down');
       if (how === 'hangs') return new Promise(() => {});
+      if (how === 'pauses') setTimeout(() => setOff({}), 1500).unref();
       if (how === 'deaf') endCall?.(robot.cutShort);
-      else if (how === 'waits' || how === 'hasty') brake(robot.cutShort);
+      else if (['waits', 'hasty', 'pauses'].includes(how)) brake(robot.cutShort);
       else return how;
       if (how === 'waits') await atRest();
       return { success: true };

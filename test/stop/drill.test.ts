@@ -54,6 +54,19 @@ describe('the drill passes', () => {
 });
 
 describe('the drill fails', () => {
+  test('for a halt that only pauses the robot', async () => {
+    const site = await siteOf('factory', { quirks: { next: ['pauses', 'pauses'] } });
+    expect(outcome(await site.run(DRILL))).toMatchObject({ code: 1, drills: [failing(/set off again/)] });
+  });
+
+  test('for a halt that does nothing, on a motion that runs out just after it', async () => {
+    const site = await siteOf('factory', { quirks: { halts: 'deaf' } });
+    expect(outcome(await site.run([...DRILL, 'seconds=0.8', '--only', 'halt']))).toMatchObject({
+      code: 1,
+      drills: [failing(/lasts at least 5 s/)],
+    });
+  });
+
   test('with no watchdog, and then halts the robot', async () => {
     const site = await siteOf('stdio');
     expect(outcome(await site.run(DRILL))).toMatchObject({

@@ -72,6 +72,8 @@ export default async (config, { transport }) => {
     const unsubscribe = harness.onEvent(
       ({ type }) => type === pausesAt && (unsubscribe(), harness.send({ type: 'pause' })),
     );
+    // A paused Task has no timer, and a signal handler does not keep a process alive.
+    setInterval(() => {}, 1000);
     process.on('SIGUSR2', () => harness.send({ type: 'continue' }));
   }
   if (freezesAfter && transport !== 'stop')

@@ -19,3 +19,6 @@ export const restedMessage = (reason: string, proof: Proof): string =>
 export function describeInterrupted({ name, arguments: input }: Intent): string {
   return `Thea stopped while ${name} ${JSON.stringify(input)} was running. It may have partly happened: its outcome is unknown, and it will not be run again.`;
 }
+
+export const OUT_OF_REACH =
+  'Another Thea died in mid-motion, and this one cannot halt what it started. Check the robot, and use its emergency stop.';

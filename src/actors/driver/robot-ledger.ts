@@ -70,7 +70,7 @@ export class RobotLedger {
         return robot.motion.returned({ type: 'result', intent_id: `${callId}_${call.segment}`, success, run_id });
       }
       case 'held':
-        return this.#recordStop(messageOf(fact.reason ?? 'a person stopped the robot'), fact.remote);
+        return this.#recordStop(messageOf(fact.reason ?? 'a person stopped the robot'), fact);
       default:
         this.#stopReason = robot.obstacle = undefined;
         this.found = { condition: 'clear' };
@@ -94,7 +94,7 @@ export class RobotLedger {
     for (const listener of this.#listeners) queueMicrotask(() => deliver(listener, { status, message }));
   }
 
-  #recordStop(reason: string, remote: boolean): void {
+  #recordStop(reason: string, { remote, latch }: { remote: boolean; latch?: boolean }): void {
     const robot = this.#robot;
     this.#stopReason = reason;
     if (!remote)
@@ -102,14 +102,14 @@ export class RobotLedger {
         .hold?.(redactor(this.#config)(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
         .then(async (heard) => (await robot.settled(), robot.weigh(heard)))
         .catch(() => {});
-    if (robot.status !== 'faulted') this.announce('held', heldMessage(reason));
+    if (robot.status !== 'faulted' && !latch) this.announce('held', heldMessage(reason));
   }
 
   #recordHalt(status: HaltStatus, proof: Proof, run: TaskRun | undefined): void {
     const robot = this.#robot;
     if (run) robot.motions++;
     if (status === 'requested') {
-      this.#haltReason = this.#stopReason ?? reasonToHalt(run);
+      this.#haltReason = this.#stopReason ?? reasonToHalt(run, this.found.condition === 'orphaned');
       Object.assign(robot.hardware, { failure: undefined, failed: false });
     }
     if (status !== 'unconfirmed') this.#journalHalt(status, this.#haltReason, proof);
@@ -147,9 +147,9 @@ export class RobotLedger {
   }
 }
 
-function reasonToHalt(run: TaskRun | undefined): string {
-  if (!run) return 'an earlier process died in mid-motion';
-  const call = run.calls[0];
+function reasonToHalt(run: TaskRun | undefined, orphaned: boolean): string {
+  if (!run && orphaned) return 'an earlier process died in mid-motion';
+  const call = run?.calls[0];
   if (call?.tool?.effect !== 'motion') return 'the Task was ended after it had moved the robot';
   if (call.result && !call.cause) return `${call.name} may still be under way`;
   return `${call.name} was interrupted${call.cause ? ` (${call.cause})` : ''}`;

@@ -9,8 +9,10 @@ import type { Intent, OthersHeard, Proof, RobotNotice, RobotStatus, RobotStore }
 import { newId } from '../new-id.ts';
 import { Senses } from '../observation/senses.ts';
 import type { TaskRun } from '../task/task-run.ts';
+import { unrefInterval } from '../timing.ts';
 import { Hardware } from './hardware.ts';
 import { Keepers } from './keepers.ts';
+import { OUT_OF_REACH } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
 import { RobotLedger } from './robot-ledger.ts';
 
@@ -22,6 +24,9 @@ const NO_STORE: RobotStore = {
   append: async () => {},
   close: async () => {},
 };
+
+const ORPHAN_LOOK_MS = 1000;
+const BORROW_MS = 1000;
 
 /** A point in a robot's history, which dates a reading. No clock has a part in it. */
 export interface Mark {
@@ -51,6 +56,8 @@ export class Robot implements RobotPort {
   abortMotion?: () => void;
   readonly #runs = new Map<TaskRun, (error: unknown) => void>();
   #leases = 0;
+  #orphans = false;
+  #stopLooking?: () => void;
   /** The end of the journal when the lease was last taken, if another process had written it. */
   #foreignTip?: string;
 
@@ -74,6 +81,16 @@ export class Robot implements RobotPort {
   /** The driver must be attached first, because the chart may halt the robot at once. */
   start(): void {
     this.actor.start();
+    if (this.store.hasOrphans) this.#stopLooking = unrefInterval(() => void this.#lookForOrphans(), ORPHAN_LOOK_MS);
+  }
+
+  /** The process that moves the robot may die while this one is idle. Taking the lease finds that, and halts it. */
+  async #lookForOrphans(): Promise<void> {
+    const before = this.#orphans;
+    this.#orphans = this.status === 'free' && (await this.store.hasOrphans!().catch(() => false));
+    if (!this.#orphans || before) return;
+    if (this.hasDriver && !this.hardware.witnesses.some(({ ownServer }) => ownServer)) await this.#borrow(false);
+    else this.ledger.announce('interrupted', OUT_OF_REACH);
   }
 
   get status(): RobotStatus {
@@ -177,6 +194,24 @@ export class Robot implements RobotPort {
     });
   }
 
+  /** For a person who leaves: a Tool that is not judged may have left the robot moving, with no Task to cancel. */
+  async haltIfMoved(): Promise<void> {
+    if (this.ledger.moved && this.hasDriver) await this.#borrow(true);
+  }
+
+  /** Takes the lease as a Task would, unless another has it, and gives it back: with a halt, if `halt` is set. */
+  async #borrow(halt: boolean): Promise<void> {
+    if (this.actor.getSnapshot().status !== 'active') return;
+    const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
+    const from = createActor(fromCallback(() => {})).start();
+    this.actor.send({ type: 'acquire', run, from });
+    await waitFor(this.actor, ({ context }) => !context.queue.some((each) => each.run === run), {
+      timeout: BORROW_MS,
+    }).catch(() => {});
+    this.actor.send({ type: 'release', run, from, broken: halt });
+    await this.settled();
+  }
+
   mark(): Mark {
     return { motions: this.motions, leases: this.#leases };
   }
@@ -220,6 +255,7 @@ export class Robot implements RobotPort {
   }
 
   async close(): Promise<void> {
+    this.#stopLooking?.();
     await this.settled();
     this.actor.stop();
     this.senses.actor.stop();

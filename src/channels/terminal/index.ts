@@ -28,6 +28,8 @@ export interface TerminalOptions extends Pick<Instruction, 'maxTurns' | 'failure
 
 export interface Ending {
   by: 'quit' | 'interrupt' | 'last_task';
+  /** The person left, and not just the input. */
+  left: boolean;
   outcome?: TaskOutcome;
 }
 
@@ -239,7 +241,7 @@ export class Terminal {
     if (idle() && (this.#single || (script?.spent && !this.#options.stayOpen))) this.#leaving ??= 'last_task';
     if (!this.#leaving || this.#running) return;
     const by = this.#leaving === 'quit' && (this.#single || !this.#typed) ? 'last_task' : this.#leaving;
-    this.#finish({ by, outcome: this.#outcome });
+    this.#finish({ by, left: this.#leaving !== 'last_task', outcome: this.#outcome });
     this.#close();
   }
 

@@ -13,8 +13,11 @@ const MID_WAY_MS = 200;
 const PACE_MS = 200;
 /** A halt that has not taken a fifth off the speed by then has done nothing: the motion merely ran out. */
 const BRAKING_MS = 1000;
-const STAYS_MS = 500;
+/** Long enough to outlast a pause at a waypoint, or a halt that only pauses. */
+const STAYS_MS = 2500;
 const LONGER = 'Drill a motion that lasts at least 5 s.';
+
+const SLOW = 'If it does, its positions update too slowly: raise robot.still.for_sec.';
 
 export interface Outcome extends Partial<Coasting> {
   passed: boolean;
@@ -84,27 +87,28 @@ async function inMidMotion(
     : { ...outcome, proof };
 }
 
-export function drillHalt(bench: Bench): Promise<Outcome> {
+export async function drillHalt(bench: Bench): Promise<Outcome> {
   const { gauge, signal } = bench;
-  return inMidMotion(bench, 'halt', async (motion) => {
+  let mayHaveRunOut = false;
+  const outcome = await inMidMotion(bench, 'halt', async (motion) => {
     await until(() => motion.ended, MID_WAY_MS, signal);
     const at = performance.now();
     const pace = gauge.pace(at - PACE_MS / 2, at);
-    if (motion.ended || pace <= 1) fail(`The motion was over before it could be halted. ${LONGER}`);
+    if (motion.ended || pace <= 1) fail(`The motion was over before it could be halted. ${LONGER} ${SLOW}`);
     await motion.halt();
     if (!(await until(() => gauge.state(at) === 'still', SETTLE_MS, signal)))
       fail(gauge.problem ? `The positions prove nothing: ${gauge.problem}.` : 'The robot kept moving after the halt.');
     if (await until(() => gauge.state() === 'moving', STAYS_MS, signal))
       fail('The robot kept moving: it stopped, and set off again.');
     const coasting = gauge.coasting(at);
-    const slowed = gauge.pace(at + BRAKING_MS - PACE_MS, at + BRAKING_MS) < 0.8 * pace;
-    if (coasting.time_to_rest_sec * 1000 < BRAKING_MS || slowed) return { ...coasting, stopped_by: 'halt' };
-    return {
-      ...coasting,
-      passed: false,
-      reason: 'The robot kept moving, as fast as before, for over a second after the halt.',
-    };
+    const restMs = coasting.time_to_rest_sec * 1000;
+    const keptPace = (ms: number): boolean => gauge.pace(at + ms - PACE_MS, at + ms) >= 0.8 * pace;
+    mayHaveRunOut = restMs > PACE_MS && keptPace(PACE_MS);
+    if (restMs < BRAKING_MS || !keptPace(BRAKING_MS)) return { ...coasting, stopped_by: 'halt' };
+    const reason = 'The robot kept moving, as fast as before, for over a second after the halt.';
+    return { ...coasting, passed: false, reason };
   });
+  return mayHaveRunOut ? controlled(bench, outcome, 'halt', MID_WAY_MS) : outcome;
 }
 
 export async function drillWatchdog(bench: Bench): Promise<Outcome> {
@@ -124,18 +128,18 @@ export async function drillWatchdog(bench: Bench): Promise<Outcome> {
     mayHaveRunOut = !byKeeper && returned?.success !== false;
     return { ...coasting, stopped_by: byKeeper ? 'keeper' : 'robot' };
   });
-  if (!outcome.passed || !mayHaveRunOut) return outcome;
+  return mayHaveRunOut ? controlled(bench, outcome, 'silence', 0) : outcome;
+}
 
-  // The robot did not say that it was cut short. Only the same motion, with no silence, can show that it was.
+/** The robot may merely have finished. Only the same motion, left alone, can show that it was cut short. */
+async function controlled(bench: Bench, outcome: Outcome, by: string, leadMs: number): Promise<Outcome> {
+  if (!outcome.passed) return outcome;
   const control = await inMidMotion(bench, 'control', async (motion) => {
-    await until(() => motion.ended, outcome.time_to_rest_sec! * 1000 + 2 * PACE_MS, signal);
+    await until(() => motion.ended, leadMs + outcome.time_to_rest_sec! * 1000 + 2 * PACE_MS, bench.signal);
     const now = performance.now();
-    if (motion.ended || gauge.pace(now - PACE_MS, now) <= 1) fail('It ends that soon by itself.');
+    if (motion.ended || bench.gauge.pace(now - PACE_MS, now) <= 1) fail('It ends that soon by itself.');
     return {};
   });
-  if (control.passed) return outcome;
-  return {
-    passed: false,
-    reason: `The robot came to rest, but nothing shows that the silence stopped it. ${control.reason} ${LONGER}`,
-  };
+  const reason = `The robot came to rest, but nothing shows that the ${by} stopped it. ${control.reason} ${LONGER}`;
+  return control.passed ? outcome : { passed: false, reason };
 }

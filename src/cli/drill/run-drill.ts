@@ -27,14 +27,16 @@ type Result = Outcome & { drill: keyof typeof DRILLS };
 const DRILLS = { halt: drillHalt, watchdog: drillWatchdog };
 const PURPOSES = {
   halt: 'halt it in mid-way',
-  watchdog: `go silent in mid-way, for up to ${SILENCE_MS / 1000} s, as if Thea had frozen`,
-  control: 'let it run for just as long again, to see that it was the silence that stopped it',
+  watchdog: `go silent in mid-way, for up to ${SILENCE_MS / 1000} s`,
+  control: 'let it run for just as long again, to see that it would not have stopped by itself',
 };
 const STOPPED_BY = {
   halt: 'after the halt',
   keeper: 'into the silence, halted by the keeper',
   robot: 'into the silence, by itself',
 };
+const UNPROVEN =
+  "Thea fell silent, but kept running. This counts only if the watchdog is the robot's own: one inside a factory or a stdio server ends with Thea.";
 const NO_POSITIONS =
   'The robot gives no positions, so nothing could show that it stops. Give its driver positions(), or set robot.mcp.positions.';
 
@@ -122,6 +124,7 @@ async function drill(
       style: outcome.passed ? 'green' : 'red',
     });
     if (!outcome.passed) break;
+    if (outcome.stopped_by === 'robot') screen.line(UNPROVEN, { lead: '! '.padEnd(12), style: 'yellow' });
   }
   over.abort();
   return results;

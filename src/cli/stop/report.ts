@@ -40,5 +40,7 @@ function describe({ by, status, reason, proof = 'driver', moved, own_server }: H
   if (proof === 'none') return `Halt NOT confirmed by ${by}: a part that it has moved has no halt.`;
   if (!mayMove) return `Halt confirmed by ${by}. ${PROOFS[proof]}`;
   const copy = ", to a copy of the server that knows nothing of another process's motion";
-  return `A halt was sent by ${by}${own_server ? copy : ''}.`;
+  const seen =
+    proof === 'sensors' && !own_server ? ' The positions stood still, but another process may yet move it.' : '';
+  return `A halt was sent by ${by}${own_server ? copy : ''}.${seen}`;
 }

@@ -74,9 +74,17 @@ export async function stopRobots(flags: StopFlags): Promise<number> {
   return !settings ? 2 : first.calm && !doubt && !(unlisted && (flags.all || !first.running)) ? 0 : 1;
 }
 
+type Means = { config: Config; factory?: string };
+
+/** Of a robot that another configuration runs. */
+async function driverOf({ config: file, env, factory }: Listing): Promise<Means | undefined> {
+  const config = file ? (await readSettings({ config: file, env })).settings?.config : undefined;
+  return config && (factory || haltedServers(config).length || config.robot.ros) ? { config, factory } : undefined;
+}
+
 type Stopped = Report & { robot: Listing; running: boolean };
 
-async function stopRobot(robot: Listing, driver?: { config: Config; factory?: string }): Promise<Stopped> {
+async function stopRobot(robot: Listing, given?: Means): Promise<Stopped> {
   const store = fileStore({ dir: robot.state_dir, id: robot.id });
   try {
     const told = new Map(
@@ -90,8 +98,9 @@ async function stopRobot(robot: Listing, driver?: { config: Config; factory?: st
       const reason = `${REASON}, and ${silent.by} did not answer`;
       store.append({ type: 'halt', status: 'unconfirmed', reason }).catch(() => {});
     }
-    if (driver && (silent || halts.every(({ status }) => status === 'no_driver')))
-      halts.push(await (await import('./direct.ts')).haltDirectly(store, driver.config, driver.factory));
+    const unanswered = silent || halts.every(({ status }) => status === 'no_driver');
+    const driver = unanswered && (given ?? (await driverOf(robot)));
+    if (driver) halts.push(await (await import('./direct.ts')).haltDirectly(store, driver.config, driver.factory));
     const found = await store.survey().catch(() => undefined);
     return { robot, running: replies.length > 0, ...report(robot.id, halts, found, unwritten) };
   } finally {

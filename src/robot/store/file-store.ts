@@ -137,8 +137,13 @@ export class FileStore implements RobotStore {
   async hold(reason: string, waitMs: number): Promise<OthersHeard> {
     this.#inbox.note({ type: 'held', reason });
     const { replies } = await this.stop(reason, waitMs);
-    const { open, latched } = (await this.journal.read().catch(() => START)).standing;
-    return { replies, latched, orphans: (await this.#peers.deadAmong(open.map(({ by }) => by))).length > 0 };
+    const { latched } = (await this.journal.read().catch(() => START)).standing;
+    return { replies, latched, orphans: await this.hasOrphans() };
+  }
+
+  async hasOrphans(): Promise<boolean> {
+    const { open } = (await this.journal.read().catch(() => START)).standing;
+    return (await this.#peers.deadAmong(open.map(({ by }) => by))).length > 0;
   }
 
   async lastLook(): Promise<void> {

@@ -26,6 +26,9 @@ export interface Listing {
   state_dir: string;
   /** The configuration file, if the launcher started it. */
   config?: string;
+  /** With these, a stop from elsewhere can load its driver. */
+  env?: string;
+  factory?: string;
   halt_timeout_sec: number;
 }
 
@@ -35,11 +38,11 @@ export interface Running extends Listing {
   peer: string;
 }
 
-let configFile: string | undefined;
+let origin: Pick<Listing, 'config' | 'env' | 'factory'> = {};
 
 /** Says which file the robots of this process come from. A factory builds them, and does not know. */
-export function launchedFrom(file: string | undefined): void {
-  configFile = file && realpathSync(file);
+export function launchedFrom(file?: string, env?: string, factory?: string): void {
+  origin = { config: file && realpathSync(file), env, factory };
 }
 
 /** Not under XDG_RUNTIME_DIR or TMPDIR, which differ between a login, a service and cron. */
@@ -70,7 +73,7 @@ export class Registration {
   readonly #listing: Listing;
 
   constructor(listing: Listing, peer: string) {
-    this.#listing = { ...listing, state_dir: realPath(resolve(listing.state_dir)), config: configFile };
+    this.#listing = { ...listing, state_dir: realPath(resolve(listing.state_dir)), ...origin };
     this.peers = new Peers(join(rootPath(), 'robots', keyOf(this.#listing.state_dir, listing.id)), peer);
   }
 
