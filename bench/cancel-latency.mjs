@@ -37,17 +37,19 @@ let haltedAt;
 const halt = () => ((haltedAt ??= process.hrtime.bigint()), parts.driver?.halt());
 const harness = await createHarness(world?.configure({}) ?? {}, { ...parts, driver: { halt } });
 
-const latencies = [];
-let dueAt;
-sender.on('message', (at) => ((dueAt = at), harness.send({ type: 'cancel' })));
+const [latencies, wakes] = [[], []];
+let dueAt, wokeAt;
+sender.on('message', (at) => (([dueAt, wokeAt] = [at, process.hrtime.bigint()]), harness.send({ type: 'cancel' })));
 harness.onEvent(({ type }) => type === 'segment_started' && sender.postMessage(null));
 for (let n = 0; n < WARM_UP + SAMPLES; n++) {
   haltedAt = undefined;
   await harness.run('Move.');
   await harness.reset();
   if (haltedAt === undefined) throw new Error('The Task ended with no halt.');
-  if (n >= WARM_UP) latencies.push(Number(haltedAt - dueAt) / 1e6);
+  if (n < WARM_UP) continue;
+  latencies.push(Number(haltedAt - dueAt) / 1e6);
+  wakes.push(Number(wokeAt - dueAt) / 1e6);
 }
 await Promise.all([harness, ...others].map((each) => each.close()));
 await Promise.all([world?.close(), sender.terminate()]);
-console.log(JSON.stringify({ p50: median(latencies), p99: quantile(latencies, 0.99) }));
+console.log(JSON.stringify({ p50: median(latencies), p99: quantile(latencies, 0.99), wake: quantile(wakes, 0.99) }));

@@ -1,8 +1,10 @@
 // Sweeps the evaluator's accuracy through the real charts, and sets each measured rate beside the paper's formula.
 // node bench/paper.mjs [PICTURE.svg]
 import { writeFileSync } from 'node:fs';
-import { exactInterval } from '../dist/sim/studies/statistics.js';
-import { predictedRate, runStepChain } from '../dist/sim/studies/step-chain.js';
+import { createJiti } from 'jiti';
+
+const jiti = createJiti(import.meta.url);
+const { exactInterval, predictedRate, runStepChain } = await jiti.import('../test/studies/step-chain.ts');
 
 const CHAIN = { steps: 5, chance: 0.8, attempts: 5 };
 /** The first point has no evaluator. Point i takes the seeds 2000 i + 1 to 2000 (i + 1). */

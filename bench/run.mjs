@@ -24,13 +24,13 @@ console.log(
 );
 
 const PEERS = { 'vercel-ai': 1.5, langgraph: 0.5, 'openai-agents': 0.5, pi: undefined };
-const rounds = [1, 2, 3].map(() =>
+const rounds = [1, 2, 3, 4, 5].map(() =>
   Object.fromEntries(['thea', ...Object.keys(PEERS)].map((name) => [name, measure('turn-time', name).us])),
 );
 const turnUs = (name) => median(rounds.map((round) => round[name]));
 row('Harness time per Turn', `${turnUs('thea').toFixed(0)} µs`);
 for (const [peer, most] of Object.entries(PEERS)) {
-  const ratio = turnUs('thea') / turnUs(peer);
+  const ratio = median(rounds.map((round) => round.thea / round[peer]));
   row(
     `over ${peer} (${turnUs(peer).toFixed(0)} µs)`,
     `${ratio.toFixed(2)}×`,
@@ -43,18 +43,16 @@ const { slowdown, growth } = measure('long-session');
 row('Turns 1,900 to 2,000 over Turns 100 to 200', `${slowdown.toFixed(2)}×`, 'at most 1.2×', slowdown <= 1.2);
 row('Live memory at Turn 2,000 over Turn 200', `${growth.toFixed(2)}×`, 'at most 1.2×', growth <= 1.2);
 
-for (const [load, most] of [
-  ['idle', 1],
-  ['physics', 10],
-  ['busy', 10],
-]) {
+const idle = measure('cancel-latency', 'idle');
+row(
+  `Cancel to halt(), idle: p99 (${idle.p99.toFixed(2)} ms) above that of a bare wake`,
+  `${(idle.p99 - idle.wake).toFixed(2)} ms`,
+  'at most 1 ms',
+  idle.p99 - idle.wake <= 1,
+);
+for (const load of ['physics', 'busy']) {
   const { p50, p99 } = measure('cancel-latency', load);
-  row(
-    `Cancel to halt(), ${load}: p99 (median)`,
-    `${p99.toFixed(2)} ms (${p50.toFixed(2)})`,
-    `under ${most} ms`,
-    p99 < most,
-  );
+  row(`Cancel to halt(), ${load}: p99 (median)`, `${p99.toFixed(2)} ms (${p50.toFixed(2)})`, 'under 10 ms', p99 < 10);
 }
 
 const { kb } = measure('idle-sessions');

@@ -1,32 +1,40 @@
 /** `thea-harness/machines`: the charts, with their actors, for other XState apps. It imports nothing from Node. */
-import { type AnyActorRef, createMachine, type StateMachine } from 'xstate';
+import { type AnyActorRef, createMachine, type EventObject, sendTo, type StateMachine } from 'xstate';
 import type { Robot } from './actors/driver/robot.ts';
-import type { Outbox } from './actors/outbox.ts';
-import { Session } from './actors/session.ts';
-import { TaskHandle } from './actors/task/handle.ts';
-import { readInstruction } from './actors/task/instruction.ts';
-import { parentOf } from './actors/task/lineage.ts';
-import { taskChart } from './actors/wiring.ts';
 import type { TaskContext, TaskInput } from './machines/task.ts';
-import type { Config, ConfigInput } from './protocols/config.ts';
+import { parseCommand, TASK_COMMANDS, type TaskCommand } from './protocols/commands.ts';
 import { ConfigError } from './protocols/errors.ts';
-import type { Instruction, TheaEvent } from './protocols/events.ts';
-import type { ModelProtocol } from './protocols/model.ts';
-import { parseConfig } from './protocols/parse-config.ts';
-import type { HarnessParts } from './protocols/parts.ts';
+import type { Config, ConfigInput, HarnessParts, Instruction, ModelProtocol, TheaEvent } from './protocols/index.ts';
+import { misspelt, parseConfig } from './protocols/parse-config.ts';
+import type { Outbox } from './runtime/outbox.ts';
+import { Session } from './runtime/session.ts';
+import { TaskHandle } from './runtime/task/handle.ts';
+import { readInstruction } from './runtime/task/instruction.ts';
+import { parentOf } from './runtime/task/lineage.ts';
+import { taskChart } from './runtime/wiring.ts';
 
 export {
-  driverChart as driverMachine,
   evaluationChart as evaluationMachine,
   sessionChart as sessionMachine,
   taskChart as taskMachine,
   toolExecutionChart as toolExecutionMachine,
   turnChart as turnMachine,
-} from './actors/wiring.ts';
+} from './runtime/wiring.ts';
+export { driverChart as driverMachine } from './runtime/wire-driver.ts';
 export { defineTool } from './actors/tools/define-tool.ts';
 export { userTools } from './actors/tools/user-tools.ts';
-export type { Instruction, TaskCommand, TaskOutcome, TheaEvent } from './protocols/events.ts';
-export type { CallPlan, Decision, Scope } from './protocols/loop.ts';
+export type { TaskCommand } from './protocols/commands.ts';
+export type { Instruction, TaskOutcome, TheaEvent } from './protocols/events.ts';
+export type { Admission, Decision, HookRequest } from './protocols/leaves.ts';
+export type { CallPlan, LeafInput, Scope } from './protocols/loop.ts';
+export { parseConfig } from './protocols/parse-config.ts';
+
+/** `sendTo` for an invoked Task. XState checks no event that is sent to an id; this one is typed. */
+export function sendToTask(id: string, command: TaskCommand): AnyAction {
+  return sendTo(id, parseCommand(command)) as AnyAction;
+}
+
+type AnyAction = (args: unknown) => void;
 
 /** What the parent of an invoked Task receives: each event, under `thea.` and its type. */
 export type HostEvent = TheaEvent extends infer E
@@ -68,6 +76,12 @@ export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
   };
 };
 
+/** A host may forward events of its own, which are ignored. A misspelt `cancel` is not: it ends the Task as an error. */
+function refuseMisspelt({ event: { type } }: { event: EventObject }): void {
+  const meant = misspelt(type, TASK_COMMANDS);
+  if (meant && meant !== type) throw new TypeError(`A Task has no command "${type}". The nearest is "${meant}".`);
+}
+
 /**
  * Turns a model and Tools into a Task that a machine can invoke, with `input: { text }`. Its invocations share one
  * history and one robot, and run one at a time.
@@ -75,17 +89,13 @@ export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
 export function createTask(parts: HarnessParts & { model: ModelProtocol }, input: ConfigInput = {}): EmbeddedTask {
   const config = parseConfig(input);
   const { servers, robot, skills, memory, state, evaluation, embodiment_profile_file } = config;
-  if (
-    servers.length ||
-    robot.mcp ||
-    robot.ros ||
-    skills.dir ||
-    memory.dir ||
-    state.dir ||
-    evaluation.llm ||
-    embodiment_profile_file
-  )
+  const { mcp, ros } = robot;
+  if (servers.length || mcp || ros || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
     throw new ConfigError('createTask loads no files, servers or providers. Pass them as parts, or use createHarness.');
+  if (state.dir && !parts.journal)
+    throw new ConfigError(
+      'createTask loads no files. For state.dir, pass `journal: fileJournal` of thea-harness/robot.',
+    );
   const session = new Session(config, parts);
   const hosts = new Map<string, AnyActorRef | undefined>();
   session.outbox.onEvent((event) => {
@@ -109,7 +119,11 @@ export function createTask(parts: HarnessParts & { model: ModelProtocol }, input
   };
   // The last events must reach the host before XState tells it that the Task is done.
   const exit = (): void => session.outbox.flush();
-  const machine = createMachine({ ...taskChart.config, context, exit } as never, taskChart.implementations as never);
+  const on = { ...taskChart.config.on, '*': { actions: refuseMisspelt } };
+  const machine = createMachine(
+    { ...taskChart.config, context, exit, on } as never,
+    taskChart.implementations as never,
+  );
   const source = { config, outbox: session.outbox, robot: session.robot, onRoot };
   return Object.assign(machine, {
     robot: session.robot,

@@ -1,21 +1,22 @@
-export { createHarness, type Harness, type HarnessFactory, type RobotControl, type RunOptions } from './harness.ts';
-export type { HistoryChange } from './actors/context/history.ts';
+export {
+  createHarness,
+  type Harness,
+  type HarnessFactory,
+  type RobotControl,
+  type RunOptions,
+} from './runtime/harness.ts';
+export type { HistoryChange } from './runtime/context/history.ts';
 export { modelEvaluator } from './actors/evaluator/model-evaluator.ts';
 export { defineTool, type ToolOptions } from './actors/tools/define-tool.ts';
 export { ToolRegistry } from './actors/tools/registry.ts';
 export { userTools } from './actors/tools/user-tools.ts';
 export type { Config, ConfigInput } from './protocols/config.ts';
+export type { Command, Reply, SessionCommand, TaskCommand } from './protocols/commands.ts';
+export { parseConfig } from './protocols/parse-config.ts';
+export { createModel } from './runtime/assemble.ts';
+export { obey } from './runtime/obey.ts';
 export { ConfigError } from './protocols/errors.ts';
-export type {
-  Detail,
-  EventOf,
-  Instruction,
-  SessionCommand,
-  TaskCommand,
-  TaskOutcome,
-  TerminationReason,
-  TheaEvent,
-} from './protocols/events.ts';
+export type { Detail, EventOf, Instruction, TaskOutcome, TerminationReason, TheaEvent } from './protocols/events.ts';
 export type * from './protocols/hooks.ts';
 export type * from './protocols/memory.ts';
 export * from './protocols/model.ts';

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../protocols/observation.ts';
+import type { Awaitable } from '../protocols/index.ts';
 
 /** Runs work under a deadline. It rejects in time even when the work ignores its signal. */
 export function within<T>(

@@ -6,7 +6,7 @@ import { sessionMachine } from '../machines/session.ts';
 import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
 import { turnMachine } from '../machines/turn.ts';
-import type { Fact, Limits, RobotFact } from '../protocols/loop.ts';
+import type { Fact, Limits, RobotFact } from '../protocols/index.ts';
 
 /** One session's charts, each the child of the one before. These are also their ids as children. */
 export const CHAIN = ['session', 'task', 'turn', 'toolExecution', 'evaluation'] as const;
@@ -49,6 +49,8 @@ export type Told =
 
 export const APPROVAL_ID = 'this call';
 
+export const VISITOR = 'visitor';
+
 export interface Ports {
   robot: object;
   runs: Record<User, object>;
@@ -66,7 +68,11 @@ export function createPorts(limits: Limits, driver: () => unknown, tell: (told: 
   }));
   const sessions = each((user) => {
     const toJSON = (): string => user;
-    return { openTask: () => ({ run: runs[user], driver: driver(), limits, toJSON }), toJSON };
+    return {
+      openTask: () => ({ run: runs[user], driver: driver(), limits, toJSON }),
+      maySteer: (id?: string) => id !== VISITOR,
+      toJSON,
+    };
   });
   return { runs, sessions, robot: { note: (fact: RobotFact) => tell({ user: null, fact }), toJSON: () => 'robot' } };
 }

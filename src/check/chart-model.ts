@@ -11,10 +11,10 @@ import {
   fromTransition,
   type InspectionEvent,
 } from 'xstate';
-import type { Limits } from '../protocols/loop.ts';
+import type { Limits } from '../protocols/index.ts';
 import { type Charts, createPorts, type Ports, type Seat, SEATS, type Told, transitionsOf, type User } from './cast.ts';
 import { Interned } from './interned.ts';
-import { type Deed, deedOf } from './steps.ts';
+import { type Deed, deedOf } from './deeds.ts';
 
 /** A chart's state, with the leaf actors that have yet to answer and the timers that have yet to fire. */
 export interface Local {

@@ -1,7 +1,6 @@
 /** Everything that the world may do to the charts. */
-import type { CallPlan, Limits } from '../protocols/loop.ts';
-import type { RobotRecord } from '../protocols/robot.ts';
-import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User } from './cast.ts';
+import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
+import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
 import type { Happening } from './observer.ts';
 import type { Meaning } from './steps.ts';
 
@@ -10,7 +9,7 @@ import type { Meaning } from './steps.ts';
  * operator's stop. Each of these multiplies the states, so a run names the ones that it adds.
  */
 export const EXTRAS = {
-  options: 'approval, post-execution hooks and model retries',
+  options: 'approval, post-execution hooks, dry runs and model retries',
   faults: 'any chart throwing, and the host app dying',
   debugger: 'pause, step, continue, evaluated reads, and every other session command',
   crashes: 'the process dying at any point, and what other processes leave in the journal',
@@ -57,8 +56,9 @@ const meaning = (is: Meaning['is'], input: Input, user?: User): Input => ({ ...i
 
 const DECISIONS: Outcome[] = [
   ['the model reports, with no Tool Call', { kind: 'report' }],
-  ['the model makes one Tool Call', { kind: 'calls', count: 1 }],
-  ['the model makes several Tool Calls', { kind: 'calls', count: 2 }],
+  ['the model writes its report', { text: 'done' }],
+  ['the model makes one Tool Call', { tool_calls: [{}] }],
+  ['the model makes several Tool Calls', { tool_calls: [{}, {}] }],
   ['the model is stopped in the middle of a Tool Call', { kind: 'stopped', reason: 'model_stop_refusal', count: 1 }],
   ['the model gives nothing, or an error that may pass', { kind: 'transient', waitMs: 1 }],
   ['the provider finds the context too long', { kind: 'overflow' }],
@@ -78,6 +78,9 @@ const MOTION_ENVELOPES = (['ended', 'unknown'] as const).flatMap((motion) =>
     return [words, { success: motion === 'ended', hasRunId, ends: null, motion }] as const;
   }),
 );
+
+const UNJUDGED = { evaluated: false, segmented: false, maxSegments: 1, needsApproval: false, reviewed: false };
+const GROUNDED: Outcome = ['the call is a motion in a dry run', { ...UNJUDGED, effect: 'motion', grounded: true }];
 
 function plans({ segments, extras }: Bounds): Outcome[] {
   const kinds = [
@@ -124,14 +127,24 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
     capture: plain('the evidence provider', 'answers'),
     updateSceneGraph: plain('the Scene Graph update', 'ends'),
     model: ['the model', DECISIONS],
-    validate: ['validation', [['the call is malformed, or names no Tool', null], ...plans(bounds)]],
+    validate: [
+      'validation',
+      [
+        ['the call is malformed, or names no Tool', null],
+        ...plans(bounds),
+        ...(bounds.extras.includes('options') ? [GROUNDED] : []),
+      ],
+    ],
     refresh: [
       'the refresh',
       [false, true].map((compact) => [`evidence arrives${compact ? ', and compaction is due' : ''}`, { compact }]),
     ],
     preHooks: [
       'a hook',
-      (['admit', 'block'] as const).map((is) => [`the hooks ${is} the segment`, is === 'admit', is]),
+      [
+        ['the hooks admit the segment', { arguments: {} }, 'admit'],
+        ['the hooks block the segment', false, 'block'],
+      ],
     ],
     postHooks: [
       'a post-hook',
@@ -141,6 +154,8 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
       'the evaluator',
       [
         ...(['success', 'process'] as const).map((word): Outcome => [`the verdict is ${word}`, word, word]),
+        ['the verdict is success, with evidence', { status: 'success', evidence: [] }, 'success'],
+        ['the verdict is a success with no evidence', { status: 'success' }],
         ...['failure', 'malformed'].map((word): Outcome => [`the verdict is ${word}`, word]),
       ],
     ],
@@ -275,6 +290,7 @@ export function choicesOf(user: User, { extras }: Bounds): Record<'before' | 'du
       ...given(
         'debugger',
         says('the user sends a second instruction', { type: 'instruction', text: 'go' }, sent('replan')),
+        meaning('visit', says('a visitor speaks', { type: 'replan', text: 'move', userId: VISITOR })),
         says('the user answers', { type: 'answer', text: 'this one' }),
       ),
     ],

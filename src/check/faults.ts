@@ -1,272 +1,231 @@
-/** Small faults, each made in a copy of a production chart, to show that the checker can fail. */
+/** Small faults, each made in a copy of a production chart, under the property that should catch it. */
 import { assign } from 'xstate';
 import type { Bounds } from './environment.ts';
-import { DEAFNESS } from './faults-of-hearing.ts';
-import { RUNAWAYS } from './faults-of-stopping.ts';
-import type { Fault } from './plant.ts';
+import { type Fault, faultsOf } from './plant.ts';
 
 const always = (): boolean => true;
 const never = (): boolean => false;
 const nothing = (): void => {};
 const OPTIONS: Partial<Bounds> = { extras: ['options'] };
+const DEBUGGER: Partial<Bounds> = { extras: ['debugger'] };
+const MOTIONS: Partial<Bounds> = { extras: ['motions'] };
+const BREAKS: Partial<Bounds> = { extras: ['faults'] };
+const CRASHES: Partial<Bounds> = { extras: ['crashes'] };
 const PAIR: Partial<Bounds> = { sessions: 2, turns: 1 };
 
-const MISSTEPS: Fault[] = [
-  {
-    name: 'a timed-out Tool is reported as never run, so the Turn tries it again',
-    property: 'one_tool_per_turn',
-    spans: ['toolExecution', 'turn'],
-    edits: {
-      toolExecution: { set: { 'running.calling.after.toolTimeout.actions.params': 'refused' } },
+export const FAULTS: Fault[] = faultsOf({
+  one_tool_per_turn: {
+    'a timed-out Tool is reported as never run, so the Turn tries it again': {
+      spans: ['toolExecution', 'turn'],
+      toolExecution: { 'running.calling.after.toolTimeout.actions.params': 'refused' },
       turn: {
-        set: {
-          'executing.invoke.onDone': [
-            {
-              guard: ({ event }: { event: { output: { ending: string; progress: string } } }) =>
-                event.output.ending === 'refused',
-              target: 'executing',
-              reenter: true,
-            },
-            { target: 'recording', actions: assign(({ event }) => event.output as object) },
-          ],
-        },
+        'executing.invoke.onDone': [
+          {
+            guard: ({ event }: { event: { output: { ending: string; progress: string } } }) =>
+              event.output.ending === 'refused',
+            target: 'executing',
+            reenter: true,
+          },
+          { target: 'recording', actions: assign(({ event }) => event.output as object) },
+        ],
       },
     },
+    'a failure runs the Tool again without a decision': {
+      toolExecution: { 'evaluating.invoke.onDone.1.target': 'checking' },
+    },
   },
-  {
-    name: 'a failure runs the Tool again without a decision',
-    property: 'one_tool_per_turn',
-    edits: { toolExecution: { set: { 'evaluating.invoke.onDone.1.target': 'checking' } } },
+  fresh_evidence: {
+    'a Turn starts at its decision': { turn: { initial: 'deciding' } },
+    'a retry decides on the evidence of the first attempt': {
+      bounds: OPTIONS,
+      turn: { 'backingOff.after.backOff': 'deciding' },
+    },
   },
-  {
-    name: 'a Turn starts at its decision',
-    property: 'fresh_evidence',
-    edits: { turn: { set: { initial: 'deciding' } } },
+  admitted_segments: {
+    'the next segment skips the hooks': { toolExecution: { 'evaluating.invoke.onDone.5.target': 'running.starting' } },
+    'a hook that throws lets the call through': { toolExecution: { 'checking.invoke.onError': 'running.calling' } },
+    'bad arguments are run': { toolExecution: { 'guards.valid': always } },
+    'the hooks do not run again after an approval': {
+      bounds: OPTIONS,
+      toolExecution: { 'approving.on.approval.0.target': 'running.calling' },
+    },
+    "a hook's block is ignored": { toolExecution: { 'guards.blocked': never } },
+    'an approved call is checked on old evidence': {
+      bounds: OPTIONS,
+      toolExecution: { 'approving.on.approval.0.target': 'checking' },
+    },
+    'a dry run moves when its hooks admit it': {
+      bounds: OPTIONS,
+      toolExecution: { 'guards.blocked': ({ event }: { event: { output: unknown } }) => !event.output },
+    },
   },
-  {
-    name: 'a retry decides on the evidence of the first attempt',
-    property: 'fresh_evidence',
-    bounds: OPTIONS,
-    edits: { turn: { set: { 'backingOff.after.backOff': 'deciding' } } },
+  one_verdict_per_segment: {
+    'no segment is judged': { toolExecution: { 'guards.judgeable': never } },
+    'a replan drops the verdict': {
+      spans: ['toolExecution', 'evaluation'],
+      toolExecution: { 'evaluating.on': undefined },
+    },
+    'a failure gives no verdict': { evaluation: { 'failure.entry': undefined } },
   },
-  {
-    name: 'the next segment skips the hooks',
-    property: 'admitted_segments',
-    edits: { toolExecution: { set: { 'evaluating.invoke.onDone.5.target': 'running.starting' } } },
-  },
-  {
-    name: 'a hook that throws lets the call through',
-    property: 'admitted_segments',
-    edits: { toolExecution: { set: { 'checking.invoke.onError': 'running.calling' } } },
-  },
-  {
-    name: 'bad arguments are run',
-    property: 'admitted_segments',
-    edits: { toolExecution: { guards: { valid: always } } },
-  },
-  {
-    name: 'the hooks do not run again after an approval',
-    property: 'admitted_segments',
-    bounds: OPTIONS,
-    edits: { toolExecution: { set: { 'approving.on.approval.0.target': 'running.calling' } } },
-  },
-  {
-    name: 'no segment is judged',
-    property: 'one_verdict_per_segment',
-    edits: { toolExecution: { guards: { judgeable: never } } },
-  },
-  {
-    name: 'a replan drops the verdict',
-    property: 'one_verdict_per_segment',
-    spans: ['toolExecution', 'evaluation'],
-    edits: { toolExecution: { set: { 'evaluating.on': undefined } } },
-  },
-  {
-    name: 'a failure gives no verdict',
-    property: 'one_verdict_per_segment',
-    edits: { evaluation: { set: { 'failure.entry': undefined } } },
-  },
-  {
-    name: 'the evaluation is never told that the segments have run out',
-    property: 'verdicts_are_obeyed',
-    spans: ['toolExecution', 'evaluation'],
-    edits: {
+  verdicts_are_obeyed: {
+    'the evaluation is never told that the segments have run out': {
+      spans: ['toolExecution', 'evaluation'],
       toolExecution: {
-        set: {
-          'evaluating.invoke.input': ({ context }: { context: { scope: unknown } }) => ({
-            scope: context.scope,
-            next: 'segment',
-          }),
-        },
+        'evaluating.invoke.input': ({ context }: { context: { scope: unknown } }) => ({
+          scope: context.scope,
+          next: 'segment',
+        }),
       },
     },
+    'the evaluation announces a failure, but answers success': {
+      spans: ['evaluation', 'toolExecution'],
+      evaluation: { 'failure.output': 'success' },
+    },
+    'a cancel skips the Scene Graph update of a success': { toolExecution: { 'committing.on.cancel': 'ended' } },
+    'a failure is reported as the Tool saw it': { toolExecution: { 'actions.fail': nothing } },
+    'process ends the call': { toolExecution: { 'guards.interrupted': always } },
+    "the evaluator's failure becomes a success": { evaluation: { 'judging.invoke.onDone.1.target': 'success' } },
+    "the evaluator's success becomes a failure": { evaluation: { 'judging.invoke.onDone.0.target': 'failure' } },
+    'a malformed verdict becomes a success': { evaluation: { 'judging.invoke.onDone.4': 'success' } },
   },
-  {
-    name: 'the evaluation announces a failure, but answers success',
-    property: 'verdicts_are_obeyed',
-    spans: ['evaluation', 'toolExecution'],
-    edits: { evaluation: { set: { 'failure.output': 'success' } } },
+  one_result_per_call: {
+    'skipped calls get no result': { turn: { 'recording.entry.1': nothing } },
+    'a broken Turn leaves its call open': {
+      spans: ['turn', 'task'],
+      bounds: BREAKS,
+      task: { 'aborted.entry': 'noteDone' },
+    },
   },
-  {
-    name: 'a cancel skips the Scene Graph update of a success',
-    property: 'verdicts_are_obeyed',
-    edits: { toolExecution: { set: { 'committing.on.cancel': 'ended' } } },
+  cancel_stops_motion: {
+    'the Turn does not pass a cancel down': { spans: ['turn', 'toolExecution'], turn: { 'executing.on.cancel': {} } },
+    'a cancelled motion ends without a halt': {
+      spans: ['toolExecution', 'driver'],
+      toolExecution: { 'guards.hasMoved': never },
+    },
+    'the first halt() is taken as proof': { driver: { 'halting.stopping.invoke.0.onDone': '#driver.halted' } },
+    'a halt() that throws is taken as confirmed': { driver: { 'halting.confirming.invoke.onError': '#driver.halted' } },
+    'the driver lets a broken Task go while its motion runs': {
+      spans: ['driver', 'task'],
+      bounds: BREAKS,
+      driver: { 'moving.on.release': undefined },
+    },
+    'the session drops a cancel': { session: { 'running.on.cancel': undefined } },
+    'a stop of an idle robot calls no halt()': { driver: { 'on.stop.target': '.held' } },
+    'the safety watch is ignored': { driver: { 'moving.on.danger': undefined } },
+    'halt() waits until the Tool has settled': { driver: { 'halting.stopping.invoke': undefined } },
+    'a halt does not abort the Tool': { driver: { 'halting.stopping.entry': undefined } },
+    'a block between segments halts nothing': { toolExecution: { 'checking.invoke.onDone.0.target': 'ended' } },
+    'a halt is confirmed with no look at the positions': {
+      driver: { 'halting.confirming.invoke.onDone': '#driver.halted' },
+    },
   },
-  {
-    name: 'a failure is reported as the Tool saw it',
-    property: 'verdicts_are_obeyed',
-    edits: { toolExecution: { actions: { fail: nothing } } },
+  every_task_ends: {
+    'a halt has no deadline': { driver: { 'halting.after': undefined } },
+    'judging is retried for ever': { evaluation: { 'actions.countRetry': nothing } },
+    'the Turn budget is ignored': { task: { 'guards.turnBudgetSpent': never } },
+    'done is given twice': { task: { 'completed.entry': ['noteDone', 'noteDone'] } },
+    'the driver does not tell the call that the halt is over': {
+      spans: ['driver', 'toolExecution'],
+      driver: { 'actions.keepCaller': nothing, 'actions.tellCaller': nothing },
+    },
+    'the lease is given up after each segment, so a later halt goes unheard': {
+      spans: ['driver', 'toolExecution'],
+      driver: { 'moving.on.returned.target': 'free' },
+    },
+    'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
   },
-  {
-    name: 'process ends the call',
-    property: 'verdicts_are_obeyed',
-    edits: { toolExecution: { guards: { interrupted: always } } },
+  one_owner: {
+    'a Task that waited for the lease moves on its old decision': {
+      spans: ['toolExecution', 'driver'],
+      bounds: PAIR,
+      toolExecution: { 'guards.waited': never },
+    },
+    'a hold is forgotten, in the chart and from the journal': {
+      driver: { 'guards.mustHold': never, 'acquiring.invoke.onDone.1.guard': never },
+    },
+    'a new lease ignores a latch in the journal': {
+      bounds: CRASHES,
+      driver: { 'acquiring.invoke.onDone.0.guard': never },
+    },
+    'a stop is ignored in mid-motion': { driver: { 'moving.on.stop': {} } },
+    'a resume clears a latch': {
+      driver: { 'faulted.on.resume': { target: 'free', actions: { type: 'noteCommand', params: 'recovered' } } },
+    },
+    'a keeper that has fired leaves only a hold': { bounds: MOTIONS, driver: { 'guards.mustLatch': never } },
+    "a visitor's message joins another user's Task": { bounds: DEBUGGER, session: { 'guards.maySteer': always } },
   },
-  {
-    name: 'skipped calls get no result',
-    property: 'one_result_per_call',
-    edits: { turn: { set: { 'recording.entry.1': nothing } } },
+  journal_before_motion: {
+    'a motion starts though its intent could not be written': { driver: { 'journaling.invoke.onError': 'moving' } },
+    'the intent is closed before its segment is judged': {
+      bounds: CRASHES,
+      toolExecution: { 'evaluating.entry': { type: 'note', params: { type: 'at_rest' } } },
+    },
+    "a new holder of the lease ignores a dead process's open intent": {
+      bounds: CRASHES,
+      driver: { 'acquiring.invoke.onDone.2.guard': never },
+    },
   },
-  {
-    name: 'a broken Turn leaves its call open',
-    property: 'one_result_per_call',
-    spans: ['turn', 'task'],
-    bounds: { extras: ['faults'] },
-    edits: { task: { set: { 'aborted.entry': 'noteDone' } } },
-  },
-  {
-    name: 'the Turn does not pass a cancel down',
-    property: 'cancel_stops_motion',
-    spans: ['turn', 'toolExecution'],
-    edits: { turn: { set: { 'executing.on.cancel': {} } } },
-  },
-  {
-    name: 'a cancelled motion ends without a halt',
-    property: 'cancel_stops_motion',
-    spans: ['toolExecution', 'driver'],
-    edits: { toolExecution: { guards: { hasMoved: never } } },
-  },
-  {
-    name: 'the first halt() is taken as proof',
-    property: 'cancel_stops_motion',
-    edits: { driver: { set: { 'halting.stopping.invoke.0.onDone': '#driver.halted' } } },
-  },
-  {
-    name: 'a halt() that throws is taken as confirmed',
-    property: 'cancel_stops_motion',
-    edits: { driver: { set: { 'halting.confirming.invoke.onError': '#driver.halted' } } },
-  },
-  {
-    name: 'the driver lets a broken Task go while its motion runs',
-    property: 'cancel_stops_motion',
-    spans: ['driver', 'task'],
-    bounds: { extras: ['faults'] },
-    edits: { driver: { set: { 'moving.on.release': undefined } } },
-  },
-  {
-    name: 'a halt has no deadline',
-    property: 'every_task_ends',
-    edits: { driver: { set: { 'halting.after': undefined } } },
-  },
-  {
-    name: 'judging is retried for ever',
-    property: 'every_task_ends',
-    edits: { evaluation: { actions: { countRetry: nothing } } },
-  },
-  {
-    name: 'the Turn budget is ignored',
-    property: 'every_task_ends',
-    edits: { task: { guards: { turnBudgetSpent: never } } },
-  },
-  {
-    name: 'done is given twice',
-    property: 'every_task_ends',
-    edits: { task: { set: { 'completed.entry': ['noteDone', 'noteDone'] } } },
-  },
-  {
-    name: 'the driver does not tell the call that the halt is over',
-    property: 'every_task_ends',
-    spans: ['driver', 'toolExecution'],
-    edits: { driver: { actions: { keepCaller: nothing, tellCaller: nothing } } },
-  },
-  {
-    name: 'the lease is given up after each segment, so a later halt goes unheard',
-    property: 'every_task_ends',
-    spans: ['driver', 'toolExecution'],
-    edits: { driver: { set: { 'moving.on.returned.target': 'free' } } },
-  },
-  {
-    name: 'a Task that waited for the lease moves on its old decision',
-    property: 'one_owner',
-    spans: ['toolExecution', 'driver'],
-    bounds: PAIR,
-    edits: { toolExecution: { guards: { waited: never } } },
-  },
-  {
-    name: 'a hold is forgotten, in the chart and from the journal',
-    property: 'one_owner',
-    edits: { driver: { guards: { mustHold: never }, set: { 'acquiring.invoke.onDone.1.guard': never } } },
-  },
-  {
-    name: 'a new lease ignores a latch in the journal',
-    property: 'one_owner',
-    bounds: { extras: ['crashes'] },
-    edits: { driver: { set: { 'acquiring.invoke.onDone.0.guard': never } } },
-  },
-  {
-    name: 'a motion starts though its intent could not be written',
-    property: 'journal_before_motion',
-    edits: { driver: { set: { 'journaling.invoke.onError': 'moving' } } },
-  },
-  {
-    name: 'the intent is closed before its segment is judged',
-    property: 'journal_before_motion',
-    bounds: { extras: ['crashes'] },
-    edits: { toolExecution: { set: { 'evaluating.entry': { type: 'note', params: { type: 'at_rest' } } } } },
-  },
-  {
-    name: "a new holder of the lease ignores a dead process's open intent",
-    property: 'journal_before_motion',
-    bounds: { extras: ['crashes'] },
-    edits: { driver: { set: { 'acquiring.invoke.onDone.2.guard': never } } },
-  },
-  {
-    name: 'approval is never asked for',
-    property: 'approval_before_run',
-    bounds: OPTIONS,
-    edits: { toolExecution: { guards: { needsApproval: never } } },
-  },
-  {
-    name: 'an approval that expires counts as given',
-    property: 'approval_before_run',
-    bounds: OPTIONS,
-    edits: {
+  approval_before_run: {
+    'approval is never asked for': { bounds: OPTIONS, toolExecution: { 'guards.needsApproval': never } },
+    'an approval that expires counts as given': {
+      bounds: OPTIONS,
       toolExecution: {
-        set: {
-          'approving.after.approvalTimeout.target': 'refreshing',
-          'approving.after.approvalTimeout.actions.1': assign({ approved: true }),
-        },
+        'approving.after.approvalTimeout.target': 'refreshing',
+        'approving.after.approvalTimeout.actions.1': assign({ approved: true }),
       },
     },
+    'any answer, to any call, approves': { bounds: OPTIONS, toolExecution: { 'guards.approves': always } },
   },
-  {
-    name: 'the Turn does not pass a pause down',
-    property: 'pause_holds',
-    spans: ['turn', 'toolExecution'],
-    bounds: { extras: ['debugger'] },
-    edits: { turn: { set: { 'executing.on.pause': undefined } } },
+  pause_holds: {
+    'the Turn does not pass a pause down': {
+      spans: ['turn', 'toolExecution'],
+      bounds: DEBUGGER,
+      turn: { 'executing.on.pause': undefined },
+    },
+    'a pause ends without fresh evidence': {
+      bounds: DEBUGGER,
+      toolExecution: { 'paused.on.continue.target': 'checking' },
+    },
+    'the session drops a pause': { bounds: DEBUGGER, session: { 'running.on.pause': undefined } },
+    'a pause that lands while the intent is written is too late': {
+      bounds: DEBUGGER,
+      toolExecution: { 'running.starting.on.pause': undefined },
+    },
   },
-  {
-    name: 'a pause ends without fresh evidence',
-    property: 'pause_holds',
-    bounds: { extras: ['debugger'] },
-    edits: { toolExecution: { set: { 'paused.on.continue.target': 'checking' } } },
+  replan_drops_decision: {
+    'a decision outlives a replan': { turn: { 'deciding.on': undefined } },
+    'the session drops a replan': { session: { 'running.on.replan': undefined } },
   },
-  {
-    name: 'a decision outlives a replan',
-    property: 'replan_drops_decision',
-    edits: { turn: { set: { 'deciding.on': undefined } } },
+  endings_halt: {
+    'a replan after `process` halts nothing': { toolExecution: { 'closing.always': 'ended' } },
+    'the segment limit halts nothing': { toolExecution: { 'finishing.always.0.guard': never } },
+    "a malformed verdict is taken for the evaluator's word that the motion is over": {
+      spans: ['evaluation', 'toolExecution'],
+      evaluation: { output: ({ event }: { event: { output: string } }) => event.output },
+    },
+    'a failure is taken for the end of a policy that runs in segments': {
+      toolExecution: { 'guards.segmented': never },
+    },
+    'a Tool that broke down is taken to have stopped': {
+      bounds: MOTIONS,
+      toolExecution: { 'running.on.returned.5.guard': never },
+    },
+    'a pause between segments halts nothing': {
+      bounds: DEBUGGER,
+      toolExecution: { 'checking.invoke.onDone.3.guard': never },
+    },
+    'a cancel between two calls halts nothing': { spans: ['task', 'driver'], driver: { 'guards.holderBroke': never } },
   },
-];
-
-export const FAULTS: Fault[] = [...MISSTEPS, ...DEAFNESS, ...RUNAWAYS];
+  base_watched: {
+    'the base watch rests while a segment is judged': {
+      bounds: MOTIONS,
+      toolExecution: { 'evaluating.entry': 'unwatch' },
+    },
+    "the base watch's alarm is ignored": { bounds: MOTIONS, toolExecution: { 'on.danger': undefined } },
+  },
+  halts_repeat: {
+    'a halt that failed is not repeated': { driver: { 'faulted.initial': 'still' } },
+    'a halt that hangs holds up its repeats': { driver: { 'faulted.insisting.on': undefined } },
+    'the repeats cease while the Tool is still running': { driver: { 'guards.loose': never } },
+  },
+});

@@ -1,5 +1,5 @@
 /** `thea-harness/check`: the properties that the charts are checked against, for a run of your own. */
-import type { TheaEvent } from '../protocols/events.ts';
+import type { TheaEvent } from '../protocols/index.ts';
 import { initialMonitor, observe } from './monitor.ts';
 import type { Violation } from './properties.ts';
 

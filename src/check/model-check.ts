@@ -1,5 +1,5 @@
 import type { StateValue } from 'xstate';
-import type { TheaEvent } from '../protocols/events.ts';
+import type { TheaEvent } from '../protocols/index.ts';
 import { type Charts, nodesOf, PRODUCTION, SEATS, transitionsOf } from './cast.ts';
 import type { Bounds } from './environment.ts';
 import { type Counterexample, type Exploration, explore } from './explore.ts';
@@ -7,7 +7,7 @@ import { FAULTS } from './faults.ts';
 import type { Outcome } from './observer.ts';
 import { boundsOf, plant } from './plant.ts';
 import { PROPERTIES, type PropertyName } from './properties.ts';
-import { Stage } from './replay.ts';
+import { Rehearsal } from './replay.ts';
 
 /** A deep single session, a shallow pair, and one run for each thing that would multiply those two. */
 export const DEFAULT_BOUNDS: Bounds[] = [
@@ -60,7 +60,7 @@ export async function checkCharts(
       const known = failures.get(found.property)?.steps?.length ?? Infinity;
       if (found.inputs.length < known) failures.set(found.property, traceOf(system, found));
     }
-    const stage = new Stage(charts, each);
+    const stage = new Rehearsal(charts, each);
     for (const path of witnesses.values()) await stage.replay(system, path);
     paths += witnesses.size;
     for (const name of stage.taken) covered.add(name);

@@ -1,5 +1,5 @@
 /** The properties, as one small automaton over events. Its state is plain JSON, so that the checker can key on it. */
-import type { EventBody } from '../protocols/events.ts';
+import type { EventBody } from '../protocols/index.ts';
 import type { PropertyName, Violation } from './properties.ts';
 
 /** An event, with at least the fields that the properties read. */

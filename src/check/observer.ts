@@ -1,6 +1,5 @@
 /** The model's counterpart of the ledger and the journal: it turns facts into the events that the monitor reads. */
-import { leavesUnderWay, type RobotFact } from '../protocols/loop.ts';
-import type { RobotRecord } from '../protocols/robot.ts';
+import { leavesUnderWay, type RobotFact, type RobotRecord } from '../protocols/index.ts';
 import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
 import { Interned } from './interned.ts';

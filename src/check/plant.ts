@@ -1,15 +1,11 @@
 import { type AnyStateMachine, createMachine } from 'xstate';
-import { isMapping } from '../protocols/parse-config.ts';
+import { isMapping } from '../protocols/index.ts';
 import { type ChartName, type Charts, PRODUCTION } from './cast.ts';
 import type { Bounds } from './environment.ts';
 import type { PropertyName } from './properties.ts';
 
-/** A change to one chart: new values by dotted path in its definition (`undefined` removes), or other guards and actions. */
-interface Edit {
-  set?: Record<string, unknown>;
-  guards?: Record<string, () => boolean>;
-  actions?: Record<string, unknown>;
-}
+/** New values by dotted path in a chart's definition (`undefined` removes), or under `guards.` and `actions.`. */
+type Edit = Record<string, unknown>;
 
 export interface Fault {
   name: string;
@@ -21,6 +17,19 @@ export interface Fault {
   bounds?: Partial<Bounds>;
 }
 
+type Table = Record<PropertyName, Record<string, Fault['edits'] & Pick<Fault, 'spans' | 'bounds'>>>;
+
+export const faultsOf = (table: Table): Fault[] =>
+  (Object.keys(table) as PropertyName[]).flatMap((property) =>
+    Object.entries(table[property]).map(([name, { spans, bounds, ...edits }]) => ({
+      name,
+      property,
+      spans,
+      bounds,
+      edits,
+    })),
+  );
+
 export const boundsOf = ({ bounds }: Fault): Bounds => ({ sessions: 1, turns: 2, segments: 2, extras: [], ...bounds });
 
 /** The production charts with one fault. They are left as they were. */
@@ -31,14 +40,11 @@ export function plant({ edits }: Fault): Charts {
   return charts;
 }
 
-function edited(
-  { config, implementations, id }: AnyStateMachine,
-  { set = {}, guards = {}, actions = {} }: Edit,
-): AnyStateMachine {
+function edited({ config, implementations, id }: AnyStateMachine, edit: Edit): AnyStateMachine {
   const stale = (what: string): Error =>
     new Error(`A planted fault names "${what}", which the ${id} chart no longer has.`);
-  const copy = clone(config) as Record<string, unknown>;
-  for (const [path, value] of Object.entries(set)) {
+  const copy = clone({ ...config, guards: implementations.guards, actions: implementations.actions }) as Edit;
+  for (const [path, value] of Object.entries(edit)) {
     const keys = path.split('.');
     const last = keys.pop()!;
     let node = copy;
@@ -47,12 +53,12 @@ function edited(
       if (typeof next !== 'object' || next === null) throw stale(path);
       node = next as Record<string, unknown>;
     }
+    if ((node === copy.guards || node === copy.actions) && !node[last]) throw stale(path);
     if (value === undefined) delete node[last];
     else node[last] = value;
   }
-  for (const name of Object.keys(guards)) if (!implementations.guards[name]) throw stale(name);
-  for (const name of Object.keys(actions)) if (!implementations.actions[name]) throw stale(name);
-  return createMachine(copy as never, implementations as never).provide({ guards, actions } as never);
+  const { guards, actions, ...definition } = copy;
+  return createMachine(definition as never, { ...implementations, guards, actions } as never);
 }
 
 function clone(value: unknown): unknown {

@@ -13,7 +13,8 @@ export const PROPERTIES = {
     'After a cancel no motion starts, and no Task ends while a motion is open: the halt is confirmed, or the fault is latched.',
   every_task_ends:
     'Every Task ends, with exactly one `done` and nothing after it, given that timers fire and pauses end.',
-  one_owner: 'Two sessions never move one robot at the same time, and a held or latched robot does not move.',
+  one_owner:
+    'Two sessions never move one robot at the same time, a held or latched robot does not move, and no user steers a Task that has more Tools than they have.',
   journal_before_motion:
     'Whenever the process dies, no intent is dispatched twice, none without a journal entry, and none before the robot is known to stand still.',
   approval_before_run: 'A call that needs approval runs only after a person has approved it.',

@@ -36,7 +36,7 @@ interface Leaf {
 const PEERS = ['lifeline', 'toolRunner', 'watch', 'reminder'];
 
 /** Real actors on the charts, with leaves that answer when told to and a clock that can fire any pending timer. */
-export class Stage {
+export class Rehearsal {
   /** The names of the transitions that real actors have taken. */
   readonly taken = new Set<string>();
   readonly #bounds: Bounds;

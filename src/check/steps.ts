@@ -2,38 +2,17 @@
  * Holds the charts to what really reached them. The monitor reads only their own word, so by itself it would pass a
  * chart that dropped a stop, or that announced an approval which nobody gave.
  */
-import type { CallPlan } from '../protocols/loop.ts';
+import type { CallPlan } from '../protocols/index.ts';
 import { DRIVER, seatOf, type User, USERS } from './cast.ts';
-import type { Local, Note } from './chart-model.ts';
+import type { Local } from './chart-model.ts';
+import { type Deed, UNWARRANTED } from './deeds.ts';
 import type { Observed } from './observer.ts';
 import type { PropertyName, Violation } from './properties.ts';
 
 /** What an input is, where that matters. An `interrupt` is any reason to end a motion: the user's, if one is named. */
 export interface Meaning {
-  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block' | 'danger' | 'remind';
+  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block' | 'danger' | 'remind' | 'visit';
   user?: User;
-}
-
-/** What a chart said or did, under the name of the input that alone gives it the right, if there is one. */
-export type Deed = keyof typeof UNWARRANTED | 'hold' | 'halt' | 'abort';
-
-const UNWARRANTED = {
-  admit: ['admitted_segments', 'a segment was admitted, though the hooks had not admitted it'],
-  approve: ['approval_before_run', 'a call was taken as approved, though nobody had approved that call'],
-  success: ['verdicts_are_obeyed', 'the verdict was `success`, though the evaluator had not said so'],
-  process: ['verdicts_are_obeyed', 'the verdict was `process`, though the evaluator had not said so'],
-  resume: ['one_owner', 'a hold ended, though nobody had resumed the robot'],
-  recover: ['one_owner', 'a latch or a hold was cleared, though no operator had recovered the robot'],
-} as const;
-
-export function deedOf(about: Note['about']): Deed | undefined {
-  if ('started' in about) return ({ hardware: 'halt', firstHalt: 'halt', abort: 'abort' } as const)[about.started];
-  const { fact } = about;
-  if (fact.type === 'safety_check') return fact.success ? 'admit' : undefined;
-  if (fact.type === 'approval_resolved') return fact.status === 'approved' ? 'approve' : undefined;
-  if (fact.type === 'verdict') return fact.status === 'failure' ? undefined : fact.status;
-  const robot: Record<string, Deed> = { held: 'hold', resumed: 'resume', recovered: 'recover', halt_again: 'halt' };
-  return robot[fact.type];
 }
 
 /** Adds what is wrong with the deeds that followed one input. */
@@ -55,6 +34,8 @@ export function judgeStep(
   };
   if (meaning.is === 'success')
     demand('success', 'verdicts_are_obeyed', "the evaluator's `success` was not the verdict");
+  if (meaning.is === 'visit' && deeds.includes('join'))
+    found.push({ property: 'one_owner', message: 'a user with fewer Tools steered the Task' });
   if (meaning.is === 'stop') demand('hold', 'one_owner', 'a stop did not hold the robot');
   if (meaning.is === 'remind') demand('halt', 'halts_repeat', 'a reminder sent no halt');
   if (meaning.is === 'danger' && !before.state.journal.halting)
@@ -73,8 +54,10 @@ export function judgeState(locals: (Local | undefined)[], { state }: Observed, f
     found.push({ property: 'halts_repeat', message: 'a halt has failed, and nothing will repeat it' });
   for (const [user, index] of CALLS) {
     const [local, task] = [locals[index], state.monitor.tasks[user]];
+    const plan = (local?.snapshot.context as { plan: CallPlan | null } | undefined)?.plan;
+    if (plan?.grounded && !['checking', 'ended'].includes(local!.snapshot.value as string))
+      found.push({ property: 'admitted_segments', message: 'a dry run went further than its checks' });
     if (!local || typeof task !== 'object' || state.journal.halting || !(task.moving || task.call?.underWay)) continue;
-    const { plan } = local.snapshot.context as { plan: CallPlan | null };
     if (plan?.watched && !local.leaves.includes('watch'))
       found.push({ property: 'base_watched', message: 'the base may be moving, and nothing watches it' });
   }

@@ -2,6 +2,7 @@
 import type { AnyEventObject } from 'xstate';
 import { CHAIN, type Charts, DRIVER, type Seat, seatOf, SEATS, type User, USERS } from './cast.ts';
 import { ChartModels, type Local, type Message, type Note, type Step } from './chart-model.ts';
+import type { Deed } from './deeds.ts';
 import {
   answersOf,
   type Bounds,
@@ -14,7 +15,7 @@ import {
 } from './environment.ts';
 import { conditionOf, type Observed, Observer, type Outcome } from './observer.ts';
 import type { Violation } from './properties.ts';
-import { type Deed, judgeState, judgeStep } from './steps.ts';
+import { judgeState, judgeStep } from './steps.ts';
 
 export interface SystemState {
   /** By seat. */

@@ -2,7 +2,7 @@
 import { type Config, configSchema } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
 import { isMapping, parseConfig } from '../protocols/parse-config.ts';
-import { parseYamlFile } from './yaml-file.ts';
+import { parseYamlFile } from '../files/yaml-file.ts';
 
 const MAX_PASSES = 8;
 

@@ -1,8 +1,7 @@
 /** What `--check` can learn of a stop without moving the robot, and without halting it: it may be at work. */
 import { untilStill } from '../actors/driver/stillness.ts';
 import { within } from '../actors/timing.ts';
-import type { Config } from '../protocols/config.ts';
-import { type Driver, INSIDE, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
+import { type Config, type Driver, INSIDE, type Witness, witnessesOf } from '../protocols/index.ts';
 
 const LOOK_MS = 2000;
 

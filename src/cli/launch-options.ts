@@ -1,13 +1,12 @@
 /** The launcher's flags, and what they come to once `.env` has had its say. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ChannelFlags, Launch } from '../channels/launch.ts';
+import { CHANNELS } from '../channels/openers.ts';
 import { ConfigError } from '../protocols/errors.ts';
+import type { Mode } from '../protocols/index.ts';
 
 const MODES = ['cli', 'channel', 'simulation', 'robot'] as const;
-const TRANSPORTS = ['ws', 'webhook'] as const;
-export type Mode = (typeof MODES)[number];
-
-export const NEEDS_DRIVER =
-  "Robot mode needs a driver, or nothing could stop the robot. Set robot.mcp.halt, a server's halt or robot.ros, or have the factory pass a `driver` with halt().";
+const LARK_TRANSPORTS = ['ws', 'webhook'] as const;
 
 export interface SettingsOptions {
   config?: string;
@@ -15,34 +14,16 @@ export interface SettingsOptions {
   provider?: string;
 }
 
-export interface TaskFlags {
-  instruction?: string;
-  maxTurns?: number;
-  failureBudget?: number;
-  seed?: number;
-  json?: boolean;
-  inspect?: boolean;
-}
-
-export interface LaunchFlags extends SettingsOptions, TaskFlags {
+export interface LaunchFlags extends SettingsOptions, ChannelFlags {
   mode?: Mode;
-  channel?: 'terminal' | 'lark';
+  channel?: string;
   harnessFactory?: string;
-  transport?: (typeof TRANSPORTS)[number];
-  host?: string;
-  port?: number;
+  transport?: (typeof LARK_TRANSPORTS)[number];
   resume?: boolean;
   check?: boolean;
 }
 
-export interface Launch {
-  mode: Mode;
-  channel: 'terminal' | 'lark';
-  factory?: string;
-  transport: (typeof TRANSPORTS)[number];
-}
-
-function wholeNumber(least: number, most: number): (text: string) => number {
+export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
     if (/^\d+$/.test(text.trim()) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
@@ -66,8 +47,8 @@ export function withDeploymentOptions(command: Command): Command {
   return withSettingsOptions(command)
     .option('--provider <name>', 'in place of llm.provider (LLM_PROVIDER)')
     .option('--harness-factory <module:export>', 'builds each session (LARK_HARNESS_FACTORY)')
-    .addOption(new Option('--channel <channel>', 'where people talk to it').choices(['terminal', 'lark']))
-    .addOption(new Option('--transport <transport>', 'how Lark reaches it (default: ws)').choices(TRANSPORTS));
+    .addOption(new Option('--channel <channel>', 'where people talk to it').choices(Object.keys(CHANNELS)))
+    .addOption(new Option('--transport <transport>', 'how Lark reaches it (default: ws)').choices(LARK_TRANSPORTS));
 }
 
 export function withSeedOption(command: Command): Command {
@@ -118,6 +99,7 @@ export function resolveLaunch(flags: LaunchFlags): Launch {
     throw new ConfigError(
       '--seed is for the built-in world: use it with `demo`, or with --mode simulation and no factory.',
     );
-  const transport = flags.transport ?? (channel === 'lark' ? fromEnvironment('THEA_LARK_TRANSPORT', TRANSPORTS) : 'ws');
+  const transport =
+    flags.transport ?? (channel === 'lark' ? fromEnvironment('THEA_LARK_TRANSPORT', LARK_TRANSPORTS) : 'ws');
   return { mode, channel, factory, transport: transport ?? 'ws' };
 }

@@ -1,21 +1,24 @@
 /** `--check`: tries each part of a set-up by itself, so that one problem hides no other. It moves nothing. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { createModel } from '../actors/model/providers.ts';
 import { checkTools } from '../actors/tools/plan.ts';
 import { userTools } from '../actors/tools/user-tools.ts';
+import type { Launch } from '../channels/launch.ts';
+import { Lifetime } from '../channels/lifetime.ts';
+import { CHANNELS } from '../channels/openers.ts';
 import { Screen } from '../channels/terminal/screen.ts';
-import { counted } from '../channels/terminal/plain-text.ts';
-import type { Config, LlmConfig } from '../protocols/config.ts';
+import { shown } from '../files/text-file.ts';
+import type { Config, HarnessParts, LlmConfig } from '../protocols/index.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
-import type { HarnessParts } from '../protocols/parts.ts';
+import { NEEDS_DRIVER } from '../protocols/mode.ts';
 import { redactor } from '../protocols/secrets.ts';
-import { haltedServers } from '../robot/mcp/roles.ts';
-import { fileStore } from '../robot/store/file-store.ts';
-import { type Launch, type LaunchFlags, NEEDS_DRIVER, resolveLaunch } from './launch-options.ts';
+import { openModel } from '../providers/providers.ts';
+import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
+import { fileStore } from '../store/journal/file-store.ts';
+import { counted } from '../text/plain-text.ts';
+import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
 import { leftovers } from './leftovers.ts';
-import { Lifetime } from './lifetime.ts';
-import { readSettings, type Settings, shown } from './settings.ts';
+import { readSettings, type Settings } from './settings.ts';
 
 const MARKS = { ok: ['✓', 'green'], note: ['!', 'yellow'], problem: ['✗', 'red'] } as const;
 const CONTEXT = { user_id: 'check', chat_id: 'check', transport: 'check' };
@@ -68,19 +71,23 @@ export async function preflight(flags: LaunchFlags): Promise<number> {
   let launch: Launch = { mode: 'cli', channel: 'terminal', transport: 'ws' };
   await found.try('Mode', async () => {
     launch = resolveLaunch(flags);
-    return `${launch.mode}, ${launch.channel === 'lark' ? `on Lark (${launch.transport})` : 'in the terminal'}`;
+    return `${launch.mode}, ${CHANNELS[launch.channel]!.where(launch)}`;
   });
   if (settings) {
     // A mistyped provider has fallen back to the default, whose key nobody asked for.
     if (!problems.some((problem) => /llm\.provider|LLM_PROVIDER/.test(problem)))
       await checkModels(found, settings.config, launch);
-    await checkSource(found, settings.config, launch, await checkContext(found, settings.config));
+    await checkSite(found, settings.config, launch, await checkContext(found, settings.config));
     await checkState(found, settings, launch);
     // Only a note, because this preflight is often the very gate that has yet to pass.
     if (launch.mode === 'robot' && settings.config.robot.require_verified)
-      await found.try('Verified', async () => (await import('./rulebook/verify.ts')).requireVerified(settings), 'note');
+      await found.try(
+        'Verified',
+        async () => (await import('../rulebook/verify.ts')).requireVerified(settings),
+        'note',
+      );
   }
-  if (launch.channel === 'lark') await checkLark(found, launch);
+  await checkChannel(found, launch);
   for (const note of leftovers(process.env, settings?.config, launch)) found.add('note', 'Not used', note);
 
   found.screen.line();
@@ -92,13 +99,13 @@ export async function preflight(flags: LaunchFlags): Promise<number> {
 async function checkModels(found: Findings, config: Config, { factory, mode }: Launch): Promise<void> {
   const { llm, evaluation } = config;
   const nameOf = async (each: LlmConfig): Promise<string | undefined> =>
-    (await createModel(each, { baseDir: config.paths.base_dir })).name ?? each.provider;
+    (await openModel(each, { baseDir: config.paths.base_dir })).name ?? each.provider;
   // A factory may bring its own.
   const onError = factory ? 'note' : 'problem';
   if (llm.provider === 'planner' && mode === 'simulation' && !factory && !config.simulation)
     found.add('ok', 'Model', 'planner: a rule-based planner, not a language model');
   else await found.try('Model', () => nameOf(llm), onError);
-  const judge = evaluation.llm && (await import('../assemble.ts')).judgeConfig(evaluation.llm, llm);
+  const judge = evaluation.llm && (await import('../runtime/assemble.ts')).judgeConfig(evaluation.llm, llm);
   if (judge) await found.try('Evaluator', () => nameOf(judge), onError);
 }
 
@@ -107,7 +114,7 @@ async function checkContext(found: Findings, config: Config): Promise<HarnessPar
   let parts: HarnessParts = {};
   if (skills.dir || memory.dir || profile)
     await found.try('Context', async () => {
-      const { loadContextParts } = await import('../actors/memory/load.ts');
+      const { loadContextParts } = await import('../store/memory/load.ts');
       parts = await loadContextParts(config, {});
       const count = parts.skills?.length ?? 0;
       if (skills.dir && !count) found.add('note', 'Context', `There is no <name>/SKILL.md in ${skills.dir}.`);
@@ -117,11 +124,11 @@ async function checkContext(found: Findings, config: Config): Promise<HarnessPar
   return parts;
 }
 
-async function checkSource(found: Findings, given: Config, launch: Launch, context: HarnessParts): Promise<void> {
+async function checkSite(found: Findings, given: Config, launch: Launch, context: HarnessParts): Promise<void> {
   const { factory, mode } = launch;
   if (factory)
     await found.try('Factory', async () => {
-      await (await import('./factory.ts')).loadFactory(factory, given.paths.base_dir);
+      await (await import('../runtime/deployment/factory.ts')).loadFactory(factory, given.paths.base_dir);
       const later = mode === 'robot' ? 'Its Tools and its driver are' : 'Its Tools are';
       return `${factory} loads. It was not called, as that may connect to a robot. ${later} checked at start.`;
     });
@@ -134,10 +141,8 @@ async function checkSource(found: Findings, given: Config, launch: Launch, conte
     embodiment_profile_file: undefined,
     evaluation: { ...given.evaluation, llm: undefined },
   };
-  const { mcp, ros } = config.robot;
-  if (mode === 'robot' && !factory && !haltedServers(config).length && !ros)
-    found.add('problem', 'Robot', NEEDS_DRIVER);
-  const connects = config.servers.length || mcp || ros;
+  if (mode === 'robot' && !factory && !canHalt(config)) found.add('problem', 'Robot', NEEDS_DRIVER);
+  const connects = namesRealParts(config);
   if (factory && (mode === 'simulation' || !connects)) return;
   await found.try('Tools', async () => {
     const own = userTools();
@@ -145,17 +150,17 @@ async function checkSource(found: Findings, given: Config, launch: Launch, conte
       checkTools(own, config, {});
       return namesOf(own);
     }
-    const { openSource } = await import('./source.ts');
-    const source = await openSource({ config, simulated: mode === 'simulation' });
+    const { openSite } = await import('../runtime/deployment/site.ts');
+    const site = await openSite({ config, simulated: mode === 'simulation' });
     try {
       if (factory) return 'the configured servers start';
       const model = { call: () => Promise.reject(new Error('A preflight calls no model.')) };
       // With no driver, no heartbeat is sent.
-      const harness = await source.build(CONTEXT, { ...context, model, driver: undefined });
+      const harness = await site.build(CONTEXT, { ...context, model, driver: undefined });
       const { tools, warnings = [] } = harness;
       await harness.close();
       const { checkHalt } = await import('./halt-check.ts');
-      const halting = await checkHalt(mode === 'simulation' ? undefined : source.driver, config);
+      const halting = await checkHalt(mode === 'simulation' ? undefined : site.driver, config);
       for (const doubt of [...warnings, ...halting.doubts])
         found.add(mode === 'robot' ? 'problem' : 'note', 'Halt', doubt);
       for (const [kind, text] of halting.findings) found.add(kind, 'Halt', text);
@@ -165,10 +170,10 @@ async function checkSource(found: Findings, given: Config, launch: Launch, conte
         ({ name, postCondition }) => !postCondition && !config.evaluation.post_conditions?.[name],
       );
       if (unjudged.length && config.servers.length) found.add('note', 'Unjudged', `${namesOf(unjudged)}: ${UNJUDGED}`);
-      if (source.check) await found.try('Simulator', source.check);
-      return `${namesOf([...tools, ...own])}${source.about ? ` (${source.about})` : ''}`;
+      if (site.check) await found.try('Simulator', site.check);
+      return `${namesOf([...tools, ...own])}${site.about ? ` (${site.about})` : ''}`;
     } finally {
-      await source.close();
+      await site.close();
     }
   });
 }
@@ -198,9 +203,9 @@ async function checkState(found: Findings, { stateDir, robotId }: Settings, { mo
   });
 }
 
-async function checkLark(found: Findings, { transport }: Launch): Promise<void> {
-  const { larkProblems } = await import('../channels/lark/index.ts');
-  const problems = larkProblems(process.env, transport);
-  for (const problem of problems) found.add('problem', 'Lark', problem);
-  if (!problems.length) found.add('ok', 'Lark', 'its variables are set. Lark itself was not contacted.');
+async function checkChannel(found: Findings, launch: Launch): Promise<void> {
+  const { label, problems: problemsOf } = CHANNELS[launch.channel]!;
+  const problems = await problemsOf?.(launch);
+  for (const problem of problems ?? []) found.add('problem', label, problem);
+  if (problems?.length === 0) found.add('ok', label, `its variables are set. ${label} itself was not contacted.`);
 }

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type Command, CommanderError } from 'commander';
-import { plain } from '../channels/terminal/plain-text.ts';
+import { plain } from '../text/plain-text.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import { redactor } from '../protocols/secrets.ts';
 

@@ -1,7 +1,7 @@
 /** Where `.env` and `config.yaml` are. A stop loads this before all else, so it imports nothing heavy. */
 import { existsSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
-import { fromHome, readTextFile } from '../actors/memory/text-file.ts';
+import { dirname, resolve } from 'node:path';
+import { fromHome, readTextFile, shown } from '../files/text-file.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { parseEnvFile } from './env-file.ts';
 
@@ -27,12 +27,6 @@ export async function loadEnv(named?: string): Promise<{ envFile?: string; probl
 export function findConfig(flag: string | undefined, envFile: string | undefined): string | undefined {
   const named = flag || process.env.THEA_CONFIG || larkConfig(envFile);
   return find('config.yaml', named, '--config, THEA_CONFIG or LARK_HARNESS_CONFIG');
-}
-
-/** A path as people would type it: short when it is inside the working folder. */
-export function shown(file: string): string {
-  const near = relative('.', file);
-  return near && !near.startsWith('..') ? near : file;
 }
 
 /** A file that is named must exist. Otherwise the working folder's is used, then the one beside `run.sh`. */

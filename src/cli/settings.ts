@@ -1,15 +1,16 @@
 /** Reads `.env` and `config.yaml`, the same way for every command. */
+import { shown } from '../files/text-file.ts';
 import { type Config, type LlmConfig, PROVIDERS } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
 import { nearest } from '../protocols/parse-config.ts';
-import { launchedFrom } from '../robot/store/registry.ts';
+import { launchedFrom } from '../store/journal/registry.ts';
 import { parseConfigFile } from './config-file.ts';
 import type { SettingsOptions } from './launch-options.ts';
-import { findConfig, loadEnv, readSettingsFile, shown } from './settings-files.ts';
+import { findConfig, loadEnv, readSettingsFile } from './settings-files.ts';
 import { stateFolderOf } from './state-folder.ts';
 
 export { type SettingsOptions, withSettingsOptions } from './launch-options.ts';
-export { loadEnv, shown } from './settings-files.ts';
+export { loadEnv } from './settings-files.ts';
 
 /** `claim` is for a command that runs or holds the robot: later ones then find its state folder. */
 type Reading = SettingsOptions & { claim?: boolean; harnessFactory?: string };

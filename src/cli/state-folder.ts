@@ -2,11 +2,11 @@
 import { existsSync, mkdirSync, readlinkSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { fromHome } from '../actors/memory/text-file.ts';
-import type { Config } from '../protocols/config.ts';
-import { readHead } from '../robot/store/chain.ts';
-import { fileNameOf } from '../robot/store/file-name.ts';
-import { keyOf, listed, realPath, running, runtimeDir } from '../robot/store/registry.ts';
+import { fromHome } from '../files/text-file.ts';
+import type { Config } from '../protocols/index.ts';
+import { readHead } from '../store/journal/chain.ts';
+import { fileNameOf } from '../files/file-name.ts';
+import { keyOf, listed, realPath, running, runtimeDir } from '../store/journal/registry.ts';
 
 export function defaultStateDir(): string {
   const base = process.env.XDG_STATE_HOME;

@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
 import { ConfigError } from '../protocols/errors.ts';
-import { exitSoon, INTERRUPTED, Lifetime } from './lifetime.ts';
+import { exitSoon, INTERRUPTED, Lifetime } from '../channels/lifetime.ts';
 import { loadEnv } from './settings.ts';
 
 export const upTo =

@@ -1,18 +1,17 @@
 /** `thea eval`, from the suite file to the exit code. */
 import { dirname, join, parse, resolve } from 'node:path';
-import { fromHome, readTextFile } from '../actors/memory/text-file.ts';
-import { oneLine } from '../channels/terminal/plain-text.ts';
-import { ConfigError } from '../protocols/errors.ts';
-import { ProcessPool } from '../sim/studies/process-pool.ts';
-import { Progress, summaryText } from '../sim/studies/progress.ts';
-import { QueueRunner } from '../sim/studies/queue-runner.ts';
-import { connectRedis } from '../sim/studies/redis.ts';
-import { writeReports } from '../sim/studies/report.ts';
-import { type ResultsFolder, withResultsFolder } from '../sim/studies/results-folder.ts';
-import { type Ending, type Runner, runStudy } from '../sim/studies/study.ts';
-import { episodesOf, readSuite, type Suite } from '../sim/studies/suite.ts';
+import { fromHome, readTextFile, shown } from '../files/text-file.ts';
+import { ConfigError } from '../protocols/index.ts';
+import { ProcessPool } from '../studies/process-pool.ts';
+import { Progress, summaryText } from '../studies/progress.ts';
+import { QueueRunner } from '../studies/queue-runner.ts';
+import { connectRedis } from '../studies/redis.ts';
+import { writeReports } from '../studies/report.ts';
+import { type ResultsFolder, withResultsFolder } from '../studies/results-folder.ts';
+import { type Ending, type Runner, runStudy } from '../studies/study.ts';
+import { episodesOf, readSuite, type Suite } from '../studies/suite.ts';
+import { plainLine } from '../text/plain-text.ts';
 import { parseConfigFile } from './config-file.ts';
-import { shown } from './settings.ts';
 
 export interface EvalFlags {
   out?: string;
@@ -74,7 +73,7 @@ async function conclude(folder: ResultsFolder, ending: Ending): Promise<number> 
   const errors = summary.overall.scores.reduce((sum, score) => sum + score.errors, 0);
   if (ending.status === 'paused')
     console.error(
-      `Paused after ${folder.study.suite.max_errors_in_a_row} errors in a row. The last: ${oneLine(ending.error)}\n` +
+      `Paused after ${folder.study.suite.max_errors_in_a_row} errors in a row. The last: ${plainLine(ending.error)}\n` +
         'Put that right, and run the study again with --retry-errors.',
     );
   else if (ending.status === 'interrupted')

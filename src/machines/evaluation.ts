@@ -1,7 +1,6 @@
 import { assign, setup } from 'xstate';
-import type { Scope } from '../protocols/loop.ts';
-import type { VerdictKind, VerdictStatus } from '../protocols/verdict.ts';
-import { note, noteError, noting, scopeOf, step } from './slots.ts';
+import { type Scope, type VerdictKind, verdictOf, type VerdictStatus } from '../protocols/index.ts';
+import { asking, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
 
 const RETRIES = 2;
 
@@ -28,9 +27,10 @@ const retryOrFail = (state: 'capturing' | 'judging') =>
 /** One verdict for one segment. The judging may be repeated; the motion never is. */
 export const evaluationMachine = setup({
   types: {} as { context: EvaluationContext; input: EvaluationInput; output: EvaluationOutput },
-  actors: { capture: step<void>(), evaluator: step<VerdictStatus | 'malformed'>() },
+  actors: { capture: step<void>(), evaluator: leaf<'evaluator'>() },
   actions: {
     note,
+    keep,
     noteError,
     countRetry: assign({ retries: ({ context }) => context.retries + 1 }),
     blame: assign((_, kind: VerdictKind) => ({ kind })),
@@ -38,8 +38,8 @@ export const evaluationMachine = setup({
   },
   guards: {
     mayRetry: ({ context }) => context.retries < RETRIES,
-    judged: ({ event }, status: string) => event.output === status,
-    mayGoOn: ({ context, event }) => event.output === 'process' && context.next === 'segment',
+    judged: ({ event }, status: string) => verdictOf(event.output)?.status === status,
+    mayGoOn: ({ context, event }) => verdictOf(event.output)?.status === 'process' && context.next === 'segment',
   },
   delays: {
     captureTimeout: ({ context }) => context.scope.limits.senseTimeoutMs,
@@ -52,15 +52,13 @@ export const evaluationMachine = setup({
   states: {
     capturing: {
       description: 'Fetch the evidence of this run_id.',
-      invoke: { id: 'capture', src: 'capture', input: scopeOf, onDone: 'judging', onError: retryOrFail('capturing') },
+      invoke: { ...scoped('capture'), onDone: 'judging', onError: retryOrFail('capturing') },
       after: { captureTimeout: retryOrFail('capturing') },
     },
     judging: {
       description: 'The evaluator reads the post-condition and the evidence, and nothing else.',
       invoke: {
-        id: 'evaluator',
-        src: 'evaluator',
-        input: scopeOf,
+        ...asking('evaluator'),
         onDone: [
           { guard: { type: 'judged', params: 'success' }, target: 'success' },
           { guard: { type: 'judged', params: 'failure' }, target: 'failure' },
@@ -70,6 +68,7 @@ export const evaluationMachine = setup({
         ],
         onError: retryOrFail('judging'),
       },
+      exit: { type: 'keep', params: 'evaluator' },
       after: { judgeTimeout: retryOrFail('judging') },
     },
     process: {

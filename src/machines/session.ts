@@ -1,6 +1,5 @@
 import { type AnyActorRef, assign, enqueueActions, forwardTo, sendTo, setup } from 'xstate';
-import type { Instruction, SessionCommand, TheaEvent } from '../protocols/events.ts';
-import type { SessionPort } from '../protocols/loop.ts';
+import type { Instruction, SessionCommand, SessionPort, TheaEvent } from '../protocols/index.ts';
 import { step } from './slots.ts';
 import { taskMachine } from './task.ts';
 
@@ -11,7 +10,7 @@ export interface SessionInput {
   timeoutMs: number;
 }
 
-export interface SessionContext extends SessionInput {
+export interface SessionChartContext extends SessionInput {
   pausing: boolean;
   closing: boolean;
 }
@@ -19,11 +18,16 @@ export interface SessionContext extends SessionInput {
 /** From the ledger: events for the listeners of the root actor. */
 type Publish = { type: 'publish'; events: TheaEvent[] };
 
-const sessionOf = ({ context }: { context: SessionContext }): SessionPort => context.session;
+const sessionOf = ({ context }: { context: SessionChartContext }): SessionPort => context.session;
 
 /** The root actor of one user. One Task at a time. */
 export const sessionMachine = setup({
-  types: {} as { context: SessionContext; input: SessionInput; events: SessionCommand | Publish; emitted: TheaEvent },
+  types: {} as {
+    context: SessionChartContext;
+    input: SessionInput;
+    events: SessionCommand | Publish;
+    emitted: TheaEvent;
+  },
   actors: { recover: step<unknown, SessionPort>(), task: taskMachine, close: step<void, SessionPort>() },
   actions: {
     publish: enqueueActions(({ event, enqueue }) => {
@@ -35,7 +39,10 @@ export const sessionMachine = setup({
     cancelTask: sendTo('task', { type: 'cancel' }),
     setPausing: assign({ pausing: ({ event }) => event.type !== 'continue' }),
   },
-  guards: { closing: ({ context }) => context.closing },
+  guards: {
+    closing: ({ context }) => context.closing,
+    maySteer: ({ context, event }) => context.session.maySteer?.((event as Partial<Instruction>).userId) ?? true,
+  },
   delays: { timeout: ({ context }) => context.timeoutMs },
 }).createMachine({
   id: 'session',
@@ -63,7 +70,7 @@ export const sessionMachine = setup({
       },
     },
     running: {
-      description: 'One Task. A further instruction joins it.',
+      description: 'One Task. A further instruction joins it, unless its user has fewer Tools than the Task.',
       invoke: {
         id: 'task',
         src: 'task',
@@ -75,11 +82,11 @@ export const sessionMachine = setup({
         onError: 'idle',
       },
       on: {
-        instruction: { actions: 'replan' },
-        replan: { actions: 'forward' },
+        instruction: { guard: 'maySteer', actions: 'replan' },
+        replan: { guard: 'maySteer', actions: 'forward' },
         cancel: { actions: 'forward' },
-        answer: { actions: 'forward' },
-        approval: { actions: 'forward' },
+        answer: { guard: 'maySteer', actions: 'forward' },
+        approval: { guard: 'maySteer', actions: 'forward' },
         pause: { actions: ['setPausing', 'forward'] },
         step: { actions: ['setPausing', 'forward'] },
         continue: { actions: ['setPausing', 'forward'] },

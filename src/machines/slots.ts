@@ -1,5 +1,5 @@
 import { type CallbackActorLogic, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import type { Fact, Scope } from '../protocols/loop.ts';
+import type { Fact, LeafInput, Leaves, Scope } from '../protocols/index.ts';
 
 function unwired(): never {
   throw new Error('This chart has no actors. Use createHarness or createTask, or supply them with .provide().');
@@ -10,6 +10,15 @@ export function step<Output, Input = Scope>(): PromiseActorLogic<Output, Input> 
   return fromPromise<Output, Input>(unwired);
 }
 
+/** A leaf takes a request and returns a value. It may also take the bare scope, and return the bare enum. */
+export type Leaf<L extends keyof Leaves, Value = Leaves[L]['value'], Bare = Leaves[L]['bare']> =
+  | PromiseActorLogic<Value, LeafInput<L>>
+  | PromiseActorLogic<Value | Bare, LeafInput<L>>
+  | PromiseActorLogic<Value | Bare, Scope>
+  | PromiseActorLogic<Bare, Scope>;
+
+export const leaf = <L extends keyof Leaves>(): Leaf<L> => step<Leaves[L]['bare']>();
+
 /** The place of an actor that exchanges messages. */
 export function peer<Request extends EventObject, Input = Scope>(): CallbackActorLogic<Request, Input> {
   return fromCallback<Request, Input>(unwired);
@@ -17,9 +26,25 @@ export function peer<Request extends EventObject, Input = Scope>(): CallbackActo
 
 type Scoped = { context: { scope: Scope } };
 
-export const scopeOf = ({ context }: Scoped): Scope => context.scope;
+const scopeOf = ({ context }: Scoped): Scope => context.scope;
 
-/** The only effect that a Task's charts have, besides messages. */
+export const answerIn = (event: object): unknown => ('output' in event ? event.output : undefined);
+
+type Invocation<Name, Input> = { id: Name; src: Name; input: (args: Scoped) => Input };
+
+/** Invokes the actor of this name with the Task's scope, and a leaf also with its request. */
+export const scoped = <Name extends string>(id: Name): Invocation<Name, Scope> => ({ id, src: id, input: scopeOf });
+
+export function asking<L extends keyof Leaves>(id: L): Invocation<L, LeafInput<L>> {
+  return { id, src: id, input: ({ context: { scope } }) => scope.run.ask?.(id, scope) ?? (scope as LeafInput<L>) };
+}
+
+/** On leaving the state of a leaf. An answer that comes later than that is never kept. */
+export const keep = ({ context, event }: Scoped & { event: EventObject }, name: keyof Leaves): void => {
+  if ('output' in event) context.scope.run.keep?.(name, event.output);
+};
+
+/** The only other effect that a Task's charts have, besides messages. */
 export const note = ({ context }: Scoped, fact: Fact): void => context.scope.run.note(fact);
 
 export const noting = <const F extends Fact>(params: F): { type: 'note'; params: F } => ({ type: 'note', params });

@@ -1,7 +1,8 @@
 import { assign, forwardTo, sendTo, setup } from 'xstate';
-import type { TaskCommand, TaskOutcome, TerminationReason } from '../protocols/events.ts';
+import type { TaskCommand } from '../protocols/commands.ts';
+import type { TaskOutcome, TerminationReason } from '../protocols/events.ts';
 import type { DriverReply, Scope, TurnOutput } from '../protocols/loop.ts';
-import { note, noteError, noting, peer, scopeOf, step } from './slots.ts';
+import { note, noteError, noting, peer, scoped, step } from './slots.ts';
 import { turnMachine } from './turn.ts';
 
 export interface TaskInput {
@@ -100,7 +101,7 @@ export const taskMachine = setup({
     reason: null,
     lost: false,
   }),
-  invoke: { id: 'lifeline', src: 'lifeline', input: scopeOf },
+  invoke: scoped('lifeline'),
   entry: [noting({ type: 'user_message' }), tell('join')],
   initial: 'preparing',
   on: {
@@ -117,7 +118,7 @@ export const taskMachine = setup({
   states: {
     preparing: {
       description: 'Build the Resident context.',
-      invoke: { id: 'prepare', src: 'prepare', input: scopeOf, onDone: 'turning', onError: broken },
+      invoke: { ...scoped('prepare'), onDone: 'turning', onError: broken },
       after: { prepareTimeout: broken },
     },
     turning: {
@@ -161,9 +162,7 @@ export const taskMachine = setup({
     consolidating: {
       description: 'Only a completed Task writes to Memory. A failure to do so never fails it.',
       invoke: {
-        id: 'consolidate',
-        src: 'consolidate',
-        input: scopeOf,
+        ...scoped('consolidate'),
         onDone: { target: 'releasing', actions: noting({ type: 'memory_consolidation', ok: true }) },
         onError: unconsolidated,
       },

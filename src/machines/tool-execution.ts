@@ -1,5 +1,6 @@
 import { and, assign, enqueueActions, type EventObject, not, sendTo, setup } from 'xstate';
-import type { TaskCommand } from '../protocols/events.ts';
+import type { TaskCommand } from '../protocols/commands.ts';
+import { admits, type Leaves, passes } from '../protocols/leaves.ts';
 import type {
   CallEnding,
   CallOutput,
@@ -14,7 +15,7 @@ import type {
   Scope,
 } from '../protocols/loop.ts';
 import { type EvaluationInput, evaluationMachine, type EvaluationOutput } from './evaluation.ts';
-import { note, noteError, noting, peer, scopeOf, step } from './slots.ts';
+import { answerIn, asking, keep, leaf, note, noteError, noting, peer, scoped, step } from './slots.ts';
 
 export interface ToolExecutionInput {
   scope: Scope;
@@ -52,9 +53,9 @@ const left = (motion: Returned['motion']) => ({ type: 'left', params: motion }) 
 const unjudged = endAs('missing_evaluation_run_id');
 const admitted = noting({ type: 'safety_check', success: true });
 const blocked = [noting({ type: 'safety_check', success: false }), endAs('refused')] as const;
-const planOf = (event: object): CallPlan | null => ('output' in event ? (event.output as CallPlan | null) : null);
+const planOf = (event: object): CallPlan | null => (answerIn(event) as CallPlan | null) ?? null;
 const returnedIn = (event: object): Returned => (event as { returned: Returned }).returned;
-const admits = (event: object): boolean => 'output' in event && event.output === true;
+const moves = (plan: CallPlan | null): boolean => plan?.effect === 'motion' && !plan.grounded;
 
 /** Nothing is known about a robot whose hook broke, so it is halted. */
 const hookFailed = [
@@ -83,17 +84,18 @@ export const toolExecutionMachine = setup({
   },
   actors: {
     validate: step<CallPlan | null>(),
-    preHooks: step<boolean>(),
+    preHooks: leaf<'preHooks'>(),
     refresh: step<{ compact: boolean }>(),
     toolRunner: peer<RunnerRequest>(),
     watch: peer<EventObject>(),
     evaluation: evaluationMachine,
     updateSceneGraph: step<void>(),
-    postHooks: step<boolean>(),
+    postHooks: leaf<'postHooks'>(),
   },
   actions: {
     note: (args, fact: Fact) => note(args, fact),
     noteError: (args) => noteError(args),
+    keep: (args, name: keyof Leaves) => keep(args, name),
     noteReturn: ({ context, event }) => {
       if (event.type === 'returned') context.scope.run.note({ type: 'segment_ended', returned: event.returned });
     },
@@ -129,8 +131,8 @@ export const toolExecutionMachine = setup({
   },
   guards: {
     valid: ({ event }) => planOf(event) !== null,
-    validMotion: ({ event }) => planOf(event)?.effect === 'motion',
-    moves: ({ context }) => context.plan?.effect === 'motion',
+    validMotion: ({ event }) => moves(planOf(event)),
+    moves: ({ context }) => moves(context.plan),
     hasMoved: ({ context }) => context.plan?.effect === 'motion' && context.segment > 0,
     underWay: ({ context }) => context.underWay,
     segmented: ({ context }) => Boolean(context.plan?.segmented),
@@ -138,7 +140,8 @@ export const toolExecutionMachine = setup({
     resumesAt: ({ context }, state: Resumption) => context.resumeAt === state,
     goesOn: ({ context }) => context.resumeAt !== null,
     waited: ({ event }) => event.type === 'granted' && event.waited,
-    blocked: ({ event }) => !admits(event),
+    blocked: ({ context, event }) => !admits(answerIn(event)) || context.plan?.grounded === true,
+    failed: ({ event }) => !passes(answerIn(event)),
     needsApproval: ({ context }) => Boolean(context.plan?.needsApproval) && !context.approved,
     mustPause: ({ context }) => context.pausing && context.plan?.effect === 'motion',
     approves: ({ context, event }, approved: boolean) =>
@@ -147,9 +150,8 @@ export const toolExecutionMachine = setup({
       (event.approved === true) === approved,
     judgeable: ({ context, event }) => Boolean(context.plan?.evaluated) && returnedIn(event).hasRunId,
     evaluated: ({ context }) => Boolean(context.plan?.evaluated),
-    judged: ({ event }, status: string) => 'output' in event && event.output === status,
-    motionUnknown: ({ context, event }) =>
-      context.plan?.effect === 'motion' && 'output' in event && event.output === 'unknown',
+    judged: ({ event }, status: string) => answerIn(event) === status,
+    motionUnknown: ({ context, event }) => context.plan?.effect === 'motion' && answerIn(event) === 'unknown',
     interrupted: ({ context }) => context.interrupt !== null,
     reviewed: ({ context }) => Boolean(context.plan?.reviewed) && context.interrupt !== 'cancelled',
     latched: ({ event }) => event.type === 'halted' && !event.confirmed,
@@ -190,9 +192,7 @@ export const toolExecutionMachine = setup({
     validating: {
       description: 'The Tool must exist and be allowed, and the arguments must fit its schema.',
       invoke: {
-        id: 'validate',
-        src: 'validate',
-        input: scopeOf,
+        ...scoped('validate'),
         onDone: [
           { guard: 'validMotion', target: 'leasing', actions: 'keepPlan' },
           { guard: 'valid', target: 'checking', actions: 'keepPlan' },
@@ -220,7 +220,7 @@ export const toolExecutionMachine = setup({
       invoke: {
         id: 'preHooks',
         src: 'preHooks',
-        input: scopeOf,
+        input: asking('preHooks').input,
         onDone: [
           { guard: and(['blocked', 'hasMoved']), target: 'halting', actions: blocked },
           { guard: 'blocked', target: 'ended', actions: blocked },
@@ -232,6 +232,7 @@ export const toolExecutionMachine = setup({
         ],
         onError: hookFailed,
       },
+      exit: { type: 'keep', params: 'preHooks' },
       after: { checkTimeout: hookFailed },
     },
     approving: {
@@ -263,9 +264,7 @@ export const toolExecutionMachine = setup({
     refreshing: {
       description: 'The world may have changed during the pause, or the wait for approval.',
       invoke: {
-        id: 'refresh',
-        src: 'refresh',
-        input: scopeOf,
+        ...scoped('refresh'),
         onDone: { target: 'checking', actions: noting({ type: 'observation', ok: true }) },
         onError: { target: 'checking', actions: ['noteError', noting({ type: 'observation', ok: false })] },
       },
@@ -320,7 +319,7 @@ export const toolExecutionMachine = setup({
         calling: {
           description: 'A read or message Tool needs no robot.',
           entry: ['countSegment', noting({ type: 'segment_started' })],
-          invoke: { id: 'toolRunner', src: 'toolRunner', input: scopeOf },
+          invoke: scoped('toolRunner'),
           exit: 'noteReturn',
           on: { threw: end('tool_error') },
           after: { toolTimeout: end('tool_timeout') },
@@ -348,9 +347,7 @@ export const toolExecutionMachine = setup({
     committing: {
       description: 'A success changes the Scene Graph, exactly once. Even a cancel waits for that.',
       invoke: {
-        id: 'updateSceneGraph',
-        src: 'updateSceneGraph',
-        input: scopeOf,
+        ...scoped('updateSceneGraph'),
         onDone: { target: 'finishing', actions: noting({ type: 'scene_graph_update', ok: true }) },
         onError: { target: 'finishing', actions: ['noteError', noting({ type: 'scene_graph_update', ok: false })] },
       },
@@ -370,12 +367,11 @@ export const toolExecutionMachine = setup({
     reviewing: {
       description: 'Post-execution hooks read the result, and may fail it.',
       invoke: {
-        id: 'postHooks',
-        src: 'postHooks',
-        input: scopeOf,
-        onDone: [{ guard: 'blocked', target: 'ended', actions: 'fail' }, { target: 'ended' }],
+        ...asking('postHooks'),
+        onDone: [{ guard: 'failed', target: 'ended', actions: 'fail' }, { target: 'ended' }],
         onError: hookFailed,
       },
+      exit: { type: 'keep', params: 'postHooks' },
       after: { hookTimeout: hookFailed },
       on: { cancel: 'ended', replan: {} },
     },

@@ -1,7 +1,7 @@
 import { assign, forwardTo, setup } from 'xstate';
-import type { TaskCommand, TerminationReason } from '../protocols/events.ts';
-import type { CallEnding, Decision, Scope, TurnOutput } from '../protocols/loop.ts';
-import { note, noteError, noting, scopeOf, step } from './slots.ts';
+import type { CallEnding, Decision, Scope, TaskCommand, TerminationReason, TurnOutput } from '../protocols/index.ts';
+import { decisionOf } from '../protocols/index.ts';
+import { answerIn, asking, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
 import { toolExecutionMachine } from './tool-execution.ts';
 
 export interface TurnInput {
@@ -17,7 +17,9 @@ export interface TurnContext extends TurnInput, TurnOutput {
   ending: CallEnding;
 }
 
-const outputOf = <T>(event: object): Partial<T> => ('output' in event ? (event.output as T) : {});
+const decisionIn = (event: object): { kind?: string; count?: number; waitMs?: number; reason?: TerminationReason } =>
+  'output' in event ? decisionOf(event.output) : {};
+const compactionDue = (event: object): boolean => (answerIn(event) as { compact?: boolean })?.compact === true;
 const endTask = (reason: TerminationReason) => ({ type: 'endTask', params: reason }) as const;
 const retrying = noting({ type: 'model_error', retrying: true });
 const giveUp = [noting({ type: 'model_error', retrying: false }), endTask('model_call_failed')] as const;
@@ -33,28 +35,29 @@ export const turnMachine = setup({
   actors: {
     refresh: step<{ compact: boolean }>(),
     compact: step<void>(),
-    model: step<Decision>(),
+    model: leaf<'model'>(),
     toolExecution: toolExecutionMachine,
   },
   actions: {
     note,
+    keep,
     noteError,
     noteResponse: ({ context, event }) =>
-      context.scope.run.note({ type: 'model_response', count: outputOf<{ count: number }>(event).count ?? 0 }),
+      context.scope.run.note({ type: 'model_response', count: decisionIn(event).count ?? 0 }),
     forward: forwardTo('toolExecution'),
     setPausing: assign({ pausing: ({ event }) => event.type === 'pause' }),
     endTask: assign((_, ends: TerminationReason) => ({ ends })),
-    endAsStopped: assign({ ends: ({ event }) => outputOf<{ reason: TerminationReason }>(event).reason ?? null }),
+    endAsStopped: assign({ ends: ({ event }) => decisionIn(event).reason ?? null }),
     countRetry: assign(({ context, event }) => ({
       retries: context.retries + 1,
-      waitMs: outputOf<{ waitMs: number }>(event).waitMs ?? 0,
-      overflowed: outputOf<Decision>(event).kind === 'overflow',
+      waitMs: decisionIn(event).waitMs ?? 0,
+      overflowed: decisionIn(event).kind === 'overflow',
     })),
     forgetRetries: assign({ retries: 0, waitMs: 0, overflowed: false }),
   },
   guards: {
-    mustCompact: ({ context, event }) => context.overflowed || outputOf<{ compact: boolean }>(event).compact === true,
-    decided: ({ event }, kind: Decision['kind']) => outputOf<Decision>(event).kind === kind,
+    mustCompact: ({ context, event }) => context.overflowed || compactionDue(event),
+    decided: ({ event }, kind: Decision['kind']) => decisionIn(event).kind === kind,
     mayRetry: ({ context }) => context.retries < context.scope.limits.modelRetries,
   },
   delays: {
@@ -86,9 +89,7 @@ export const turnMachine = setup({
     refreshing: {
       description: 'Read the Observation, clearance and Scene Graph. With none, the model is told and decides.',
       invoke: {
-        id: 'refresh',
-        src: 'refresh',
-        input: scopeOf,
+        ...scoped('refresh'),
         onDone: [
           { guard: 'mustCompact', target: 'compacting', actions: noting({ type: 'observation', ok: true }) },
           { target: 'deciding', actions: noting({ type: 'observation', ok: true }) },
@@ -100,9 +101,7 @@ export const turnMachine = setup({
     compacting: {
       description: 'Summarise old history. A failure leaves it as it was.',
       invoke: {
-        id: 'compact',
-        src: 'compact',
-        input: scopeOf,
+        ...scoped('compact'),
         onDone: { target: 'deciding', actions: noting({ type: 'context_compaction', ok: true }) },
         onError: uncompacted,
       },
@@ -111,9 +110,7 @@ export const turnMachine = setup({
     deciding: {
       description: 'One model call. A replan drops the decision, and spends the Turn.',
       invoke: {
-        id: 'model',
-        src: 'model',
-        input: scopeOf,
+        ...asking('model'),
         onDone: [
           {
             guard: { type: 'decided', params: 'calls' },
@@ -141,6 +138,7 @@ export const turnMachine = setup({
           { target: 'ended', actions: ['noteError', ...giveUp] },
         ],
       },
+      exit: { type: 'keep', params: 'model' },
       on: { replan: 'ended' },
     },
     backingOff: {

@@ -28,3 +28,15 @@ export function messageOf(error: unknown): string {
     return 'an error that cannot be printed';
   }
 }
+
+/** A system error's code, such as `ENOENT`, also when another error wraps it. */
+export function codeOf(error: unknown): string {
+  const { code, cause } = (error ?? {}) as { code?: unknown; cause?: { code?: unknown } };
+  return [code, cause?.code].find((each) => typeof each === 'string') ?? '';
+}
+
+export const isMissing = (error: unknown): boolean => codeOf(error) === 'ENOENT';
+
+/** Undefined if the file that the work needs does not exist. */
+export const ifPresent = <T>(work: Promise<T>): Promise<T | undefined> =>
+  work.catch((error: unknown) => (isMissing(error) ? undefined : Promise.reject(error)));

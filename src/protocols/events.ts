@@ -135,27 +135,3 @@ export interface Instruction extends Said {
   /** Selects the per-user allow-list and Memory, and is journalled with each motion. */
   userId?: string;
 }
-
-/** What a person can send to a running Task. */
-export type TaskCommand =
-  | { type: 'cancel' }
-  | ({ type: 'replan' } & Said)
-  /** `text: null` dismisses the question, which ends the Task. With no `id`, it is for the open question. */
-  | { type: 'answer'; id?: string; text: string | null }
-  | { type: 'approval'; id: string; approved: boolean }
-  /** Wait before the next motion. */
-  | { type: 'pause' }
-  /** Finish one Turn, then wait. */
-  | { type: 'step' }
-  | { type: 'continue' };
-
-/** What a person can send to the root actor. */
-export type SessionCommand =
-  | TaskCommand
-  /** Starts a Task, or joins the running one as a replan. */
-  | ({ type: 'instruction' } & Instruction)
-  /** Halts and holds the robot, and cancels every Task on it. */
-  | { type: 'stop'; reason?: string }
-  /** Ends a hold. */
-  | { type: 'resume' }
-  | { type: 'close' };

@@ -9,6 +9,7 @@ import type {
   TaskOutcome,
   TerminationReason,
 } from './events.ts';
+import type { Leaves } from './leaves.ts';
 import type { Proof, RobotRecord } from './robot.ts';
 import type { Effect } from './tool.ts';
 import type { VerdictKind, VerdictStatus } from './verdict.ts';
@@ -32,6 +33,9 @@ export interface TaskPort {
   outcome(reason: TerminationReason): TaskOutcome;
   /** The id that an approval must carry to count. */
   approvalId(): string | undefined;
+  /** The input of a leaf, and the keeping of what it has answered. */
+  ask?<L extends keyof Leaves>(leaf: L, scope: Scope): LeafInput<L>;
+  keep?(leaf: keyof Leaves, answer: unknown): void;
 }
 
 /** The part of a chart's context that never changes. */
@@ -41,17 +45,14 @@ export interface Scope {
   limits: Limits;
 }
 
+/** `request` is not a field of the object itself, so that a persisted snapshot carries none of it. */
+export type LeafInput<L extends keyof Leaves> = Scope & { readonly request: Leaves[L]['request'] };
+
 export interface SessionPort {
   openTask(instruction: Instruction): Scope;
+  /** Whether this user may use every Tool that the running Task may. */
+  maySteer?(userId: string | undefined): boolean;
 }
-
-/** The model actor's reply. */
-export type Decision =
-  | { kind: 'calls'; count: number }
-  | { kind: 'report' }
-  | { kind: 'stopped'; reason: `model_stop_${string}`; count: number }
-  | { kind: 'transient'; waitMs: number }
-  | { kind: 'overflow' };
 
 /** How a valid call is to be run. */
 export interface CallPlan {
@@ -65,6 +66,8 @@ export interface CallPlan {
   reviewed: boolean;
   /** Whether the base watch guards it. */
   watched?: boolean;
+  /** A motion in a dry run, or in read-only mode: it is checked, but gets no lease and never runs. */
+  grounded?: boolean;
 }
 
 /** A segment's envelope, as far as control flow goes. */

@@ -12,9 +12,8 @@ export function parseConfig(input: unknown): Config {
   const known = Object.keys(configSchema.shape);
   const entries = Object.entries(raw).map(([key, value]) => {
     if (known.includes(key)) return [key, withoutEmpty(value, [key]) ?? undefined];
-    const meant = nearest(key, known);
-    if (meant && distance(key.toLowerCase(), meant) <= (meant.length > 5 ? 2 : 1))
-      problems.push({ path: [key], message: `unknown section. Did you mean "${meant}"?` });
+    const meant = misspelt(key, known);
+    if (meant) problems.push({ path: [key], message: `unknown section. Did you mean "${meant}"?` });
     return [key, value];
   });
   const parsed = configSchema.safeParse(Object.fromEntries(entries));
@@ -27,6 +26,16 @@ export function parseConfig(input: unknown): Config {
 export function nearest(word: string, known: readonly string[]): string | undefined {
   const typed = word.toLowerCase().slice(0, 100);
   return known.toSorted((a, b) => distance(typed, a) - distance(typed, b))[0];
+}
+
+/** The known word that this one is a slip of the fingers away from, if any. */
+export function misspelt(word: string, known: readonly string[]): string | undefined {
+  const meant = nearest(word, known);
+  return meant && distance(word.toLowerCase(), meant) <= (meant.length > 5 ? 2 : 1) ? meant : undefined;
+}
+
+export function firstIssue({ issues: [issue] }: z.ZodError): string {
+  return [issue!.path.join('.'), issue!.message].filter(Boolean).join(': ');
 }
 
 export function isMapping(value: unknown): value is Record<string, unknown> {

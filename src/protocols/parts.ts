@@ -1,9 +1,10 @@
+import type { Config } from './config.ts';
 import type { Hook } from './hooks.ts';
 import type { ContextParts } from './memory.ts';
 import type { ModelProtocol } from './model.ts';
 import type { Awaitable, PostExecutionObservationProvider } from './observation.ts';
 import type { Sensors } from './poller.ts';
-import type { HardwareDriver } from './robot.ts';
+import type { HardwareDriver, RobotStore } from './robot.ts';
 import type { SceneGraphProtocol } from './scene-graph.ts';
 import type { Tool } from './tool.ts';
 import type { EvaluatorProtocol } from './verdict.ts';
@@ -22,6 +23,8 @@ export interface HarnessParts extends Sensors, ContextParts {
   /** By default a model judges: `evaluation.llm`, else the main one. */
   evaluator?: EvaluatorProtocol;
   driver?: HardwareDriver;
+  /** For `createTask`: `fileJournal`, of `thea-harness/robot`. `createHarness` needs only `state.dir`. */
+  journal?: (config: Config) => RobotStore;
   sceneGraph?: SceneGraphProtocol;
   hooks?: Hook[];
   /** What an operator should be told at the start, such as a motion that nothing can halt. */

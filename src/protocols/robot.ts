@@ -79,6 +79,9 @@ export interface RobotRecord {
 }
 
 export type RobotCommand = 'stop' | 'resume' | 'recover';
+export type StopAnswer = Omit<StopReply, 'pid'>;
+/** Carries out another process's command. For a stop, it resolves once the halt has ended. */
+export type Obey = (command: RobotCommand, reason?: string) => Promise<StopAnswer>;
 
 /** The journal and the lease of one robot, as they outlive and span processes. Calls take effect in order. */
 export interface RobotStore {
@@ -86,9 +89,9 @@ export interface RobotStore {
   readonly warning?: string;
   /**
    * A first look, which does not wait for the lease. It may say `orphaned` only if it took the lease.
-   * `onCommand` then hears of commands that other processes have given and journalled.
+   * `obey` then hears of commands that other processes have given and journalled.
    */
-  open(onCommand: (command: RobotCommand, reason?: string) => void): Promise<RobotRecord>;
+  open(obey: Obey): Promise<RobotRecord>;
   /** Waits for the lease, then reads the journal afresh. */
   acquire(signal: AbortSignal): Promise<RobotRecord & { waited: boolean }>;
   /** Gives up the lease, if it is held, once earlier entries are written. */

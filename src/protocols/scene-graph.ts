@@ -1,5 +1,5 @@
 import type { Awaitable, Observation, Visual } from './observation.ts';
-import type { Arguments, ToolResult } from './tool.ts';
+import type { Arguments, ToolResult } from './result.ts';
 
 export const RELATIONS = ['on', 'inside', 'holding', 'near'] as const;
 

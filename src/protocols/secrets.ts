@@ -19,7 +19,7 @@ export type Redact = <T>(value: T) => T;
 export function redactor(
   config?: Config,
   given: readonly (string | undefined)[] = [],
-  env: Env = globalThis.process?.env ?? {},
+  env: Env = (globalThis as { process?: { env: Env } }).process?.env ?? {},
 ): Redact {
   const keys = [config?.llm, config?.evaluation.llm].flatMap((llm) => [llm?.api_key, env[llm?.api_key_env ?? '']]);
   const named = [env, ...(config?.servers ?? []).map((server) => server.env)].flatMap((variables) =>

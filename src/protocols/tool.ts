@@ -1,18 +1,13 @@
 import type { Awaitable, Observation, Visual } from './observation.ts';
+import type { Arguments, ToolResult } from './result.ts';
 import type { SceneGraphProtocol } from './scene-graph.ts';
 
-export type Arguments = Record<string, unknown>;
+export type { Arguments, ToolResult } from './result.ts';
+
 export type JsonSchema = Record<string, unknown>;
 
 /** Only `motion` takes the lease, is journalled and is halted. */
 export type Effect = 'read' | 'message' | 'motion';
-
-/** The envelope of every result. `visual_outputs` reach the model for one decision and are never stored. */
-export type ToolResult = ({ success: true } | { success: false; reason: string; kind?: string }) & {
-  run_id?: string;
-  visual_outputs?: Visual[];
-  [value: string]: unknown;
-};
 
 /** What the model is shown of a Tool. */
 export interface ToolDefinition {

@@ -1,7 +1,6 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
 import { askToHalt } from '../actors/driver/hardware.ts';
 import { readObservation } from '../actors/observation/visuals.ts';
-import type { Config } from '../protocols/config.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
 import {
@@ -13,23 +12,7 @@ import {
   type PostExecutionObservationProvider,
   SIDES,
 } from '../protocols/observation.ts';
-import type { Sensors } from '../protocols/poller.ts';
-import type { HarnessParts, OwnedResource } from '../protocols/parts.ts';
-import type { Positions } from '../protocols/robot.ts';
-import type { Tool } from '../protocols/tool.ts';
-
-/** One connected piece of a deployment: an MCP server, or ROS. */
-export interface Part
-  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings'> {
-  label: string;
-  tools: Tool[];
-  /** What it has learnt at the start, which its keeper is then told. */
-  learnt?: Partial<Config['robot']>;
-  /** Speaks for a part that has motions and no driver. */
-  unhalted?: Witness;
-  /** Evidence that it keeps for its own runs. */
-  evidence?: PostExecutionObservationProvider & { owns(runId: string): boolean };
-}
+import type { HarnessParts, Part, Positions } from '../protocols/index.ts';
 
 export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan): HarnessParts {
   const all = [given, ...parts];

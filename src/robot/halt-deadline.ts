@@ -1,4 +1,4 @@
-import type { Config } from '../protocols/config.ts';
+import type { Config } from '../protocols/index.ts';
 
 /** Just inside the driver chart's deadline, so that the latch can say which part did not stop, and why. */
 export function haltDeadlineMs({ safety }: Config): number {

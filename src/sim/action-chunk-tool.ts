@@ -1,8 +1,6 @@
 import type { ToolOptions } from '../actors/tools/define-tool.ts';
-import { ConfigError } from '../protocols/errors.ts';
-import type { Awaitable } from '../protocols/observation.ts';
-import type { Arguments, ToolContext, ToolResult } from '../protocols/tool.ts';
-import type { Verdict } from '../protocols/verdict.ts';
+import type { Arguments, Awaitable, ToolContext, ToolResult, Verdict } from '../protocols/index.ts';
+import { ConfigError } from '../protocols/index.ts';
 import type { Action, SimulationEpisode } from './episode.ts';
 
 /** Yields one action, or a chunk of them, at a time. It may return a result, such as why it gave up. */

@@ -1,5 +1,5 @@
 /** The benchmark that a configuration's `simulation:` section names, for the launcher and for studies. */
-import { resolvePath } from '../actors/memory/text-file.ts';
+import { resolvePath } from '../files/text-file.ts';
 import type { Config, ConfigInput } from '../protocols/config.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import type { Observation } from '../protocols/observation.ts';

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../protocols/observation.ts';
+import type { Awaitable } from '../protocols/index.ts';
 
 /** One command to the simulated robot, in the simulator's own control mode. */
 export type Action = readonly number[] | Float32Array | Float64Array;

@@ -1,4 +1,4 @@
-import type { EvaluationRequest, EvaluatorProtocol, Verdict } from '../protocols/verdict.ts';
+import type { EvaluationRequest, EvaluatorProtocol, Verdict } from '../protocols/index.ts';
 import type { Transition } from './episode.ts';
 
 /** What a `SimulationRuntime` puts in the `facts` of each segment's evidence. */

@@ -1,5 +1,5 @@
 import { yieldToEventLoop } from '../actors/timing.ts';
-import type { ToolResult } from '../protocols/tool.ts';
+import type { ToolResult } from '../protocols/index.ts';
 import type { Policy, PolicyContext } from './action-chunk-tool.ts';
 import type { Action } from './episode.ts';
 

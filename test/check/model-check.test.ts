@@ -3,16 +3,16 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { readRunLog } from '../../src/channels/run-log/index.ts';
 import { PRODUCTION } from '../../src/check/cast.ts';
 import { explore } from '../../src/check/explore.ts';
 import { FAULTS } from '../../src/check/faults.ts';
 import { checkRun, PROPERTIES } from '../../src/check/index.ts';
 import { checkCharts } from '../../src/check/model-check.ts';
 import { plant } from '../../src/check/plant.ts';
-import { Stage } from '../../src/check/replay.ts';
-import * as running from '../../src/embed.ts';
+import { Rehearsal } from '../../src/check/replay.ts';
+import { readRunLog } from '../../src/store/run-log/read.ts';
 import { judging, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
+import * as running from '../../src/embed.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'thea-check-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -71,7 +71,7 @@ test('a property that fails gives its shortest trace in words', async () => {
 
 test('the replay fails when the real actors are not the model', async () => {
   const { system, witnesses } = explore(PRODUCTION, SMALL);
-  const stage = new Stage(faulty('a Turn starts at its decision'), SMALL);
+  const stage = new Rehearsal(faulty('a Turn starts at its decision'), SMALL);
   await expect(stage.replay(system, [...witnesses.values()].at(-1)!)).rejects.toThrow(/differ after/);
 });
 

@@ -1,8 +1,8 @@
 /** A second process on one Memory folder: `hold` blocks with the lock, and any other name writes lessons. */
 import { writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { FileMemory } from '../../src/actors/memory/file-memory.ts';
-import { withFileLock } from '../../src/actors/memory/lock.ts';
+import { FileMemory } from '../../src/store/memory/file-memory.ts';
+import { withFileLock } from '../../src/files/lock.ts';
 
 const [dir, name] = process.argv.slice(-2) as [string, string];
 const deadline = () => AbortSignal.timeout(120_000);

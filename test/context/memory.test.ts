@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
-import { FileMemory } from '../../src/actors/memory/file-memory.ts';
+import { FileMemory } from '../../src/store/memory/file-memory.ts';
 import { judging, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
 import { folder, SAVED } from './folder.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readProfile } from '../../src/actors/memory/profile.ts';
+import { readProfile } from '../../src/store/memory/profile.ts';
 import { rig, runTask, scripted } from '../support/rig.ts';
 import { folder, SAVED } from './folder.ts';
 

@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSkills } from '../../src/actors/memory/skills-folder.ts';
+import { readSkills } from '../../src/store/memory/skills-folder.ts';
 import { ConfigError, createHarness } from '../../src/index.ts';
 import { call, rig, runTask, scripted } from '../support/rig.ts';
 import { folder, SAVED } from './folder.ts';

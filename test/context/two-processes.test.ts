@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { withFileLock } from '../../src/actors/memory/lock.ts';
+import { withFileLock } from '../../src/files/lock.ts';
 import { folder } from './folder.ts';
 
 async function start(dir: string, name: string) {

@@ -5,26 +5,32 @@ import { judge } from '../../src/actors/evaluator/judge.ts';
 import { decide } from '../../src/actors/model/decide.ts';
 import { poller } from '../../src/actors/observation/poller.ts';
 import { Senses } from '../../src/actors/observation/senses.ts';
-import { Session } from '../../src/actors/session.ts';
-import { TaskHandle } from '../../src/actors/task/handle.ts';
-import { openCall } from '../../src/actors/task/open-call.ts';
-import { runSegment } from '../../src/actors/tools/runner.ts';
+import { Session } from '../../src/runtime/session.ts';
+import { TaskHandle } from '../../src/runtime/task/handle.ts';
+import { openCalls } from '../../src/actors/tools/open-call.ts';
+import { runSegment } from '../../src/runtime/task/runner.ts';
 import { AbandonedCallError, ModelError } from '../../src/index.ts';
+import { decisionOf, verdictOf } from '../../src/protocols/leaves.ts';
 import { parseConfig } from '../../src/protocols/parse-config.ts';
 import { deferred, judging, never, PICK, pickTool, scripted, untilAborted } from '../support/rig.ts';
 
 const live = new AbortController().signal;
 
 function task(parts: any = {}, tool = pickTool(), store?: any) {
-  const session = new Session(parseConfig({}), { model: scripted(), ...parts }, store && (() => store));
+  const session = new Session(parseConfig({}), { model: scripted(), ...parts, journal: store && (() => store) });
   onTestFinished(() => session.close());
   const port = session.openTask({ text: 'go' }).run;
   const run = TaskHandle.open(port)!;
-  run.calls = [{ ...openCall({ id: 'c', name: tool.name, input: { target: 'cup_1' } }), tool }];
+  run.calls = [
+    { ...openCalls({ tool_calls: [{ id: 'c', name: tool.name, input: { target: 'cup_1' } }] }, '')[0], tool },
+  ];
+  session.robot.enter(port, run);
   return { run, port, robot: session.robot };
 }
 
 describe('the model actor', () => {
+  const decideWith = (response) => decide({}, { model: scripted(response), failures: 0 }, live);
+
   test.each([
     [{ text: 'Done.' }, { kind: 'report' }],
     [PICK, { kind: 'calls', count: 1 }],
@@ -36,11 +42,11 @@ describe('the model actor', () => {
     [new ModelError('overflow', 'too long'), { kind: 'overflow' }],
     [new ModelError('transient', 'busy', { retryAfterMs: 1e9 }), { kind: 'transient', waitMs: 60_000 }],
   ])('answers %j with %j', async (response, decision) => {
-    expect(await decide(task({ model: scripted(response) }).run, live)).toEqual(decision);
+    expect(decisionOf(await decideWith(response))).toMatchObject(decision);
   });
 
   test('rejects what is no response', async () => {
-    await expect(decide(task({ model: scripted('Done.') }).run, live)).rejects.toThrow(/must return/);
+    await expect(decideWith('Done.')).rejects.toThrow(/must return/);
   });
 });
 
@@ -51,7 +57,7 @@ describe('the evaluator actor', () => {
     [{ status: 'success', evidence: [1] }, 'malformed'],
     [{ status: 'failure', evidence: [], failure_reason: ' ' }, 'malformed'],
   ])('answers %j with %s', async (verdict, answer) => {
-    expect(await judge(task({ evaluator: judging(verdict) }).run, live)).toBe(answer);
+    expect(verdictOf(await judge({}, judging(verdict), { signal: live }))?.status ?? 'malformed').toBe(answer);
   });
 });
 

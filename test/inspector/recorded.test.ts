@@ -2,11 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { expect, it } from 'vitest';
-import { writeCounterexample } from '../../src/channels/run-log/index.ts';
-import * as machines from '../../src/embed.ts';
+import { writeCounterexample } from '../../src/runtime/recording/counterexample.ts';
 import { recorded, scratch } from '../run-log/scratch.ts';
 import { call, judging, PICK, pickTool, PIXEL, scripted } from '../support/rig.ts';
 import { eventually, inspector, openTab, picturesIn, press, textOf, usePages } from './browser.ts';
+import * as machines from '../../src/embed.ts';
 
 const openPage = usePages();
 

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { auditJournal } from '../../src/robot/store/audit.ts';
+import { auditJournal } from '../../src/store/journal/audit.ts';
 import { PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
 import { entriesIn, forever, halt, intent, journalOf, scratch, storeIn, until } from './state-folder.ts';
 

@@ -11,10 +11,10 @@ import {
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { auditJournal } from '../../src/robot/store/audit.ts';
-import { seal } from '../../src/robot/store/chain.ts';
-import { fileNameOf } from '../../src/robot/store/file-name.ts';
-import { Journal } from '../../src/robot/store/journal.ts';
+import { auditJournal } from '../../src/store/journal/audit.ts';
+import { seal } from '../../src/store/journal/chain.ts';
+import { fileNameOf } from '../../src/files/file-name.ts';
+import { Journal } from '../../src/store/journal/journal.ts';
 import {
   entriesIn,
   forever,

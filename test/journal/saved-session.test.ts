@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { defineTool } from '../../src/index.ts';
-import { keepHistory } from '../../src/robot/saved-session.ts';
+import { keepHistory } from '../../src/store/saved-session.ts';
 import { call, rig, runTask, scripted } from '../support/rig.ts';
 import { scratch } from './state-folder.ts';
 

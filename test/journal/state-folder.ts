@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { fileStore } from '../../src/robot/store/file-store.ts';
+import { fileStore } from '../../src/store/journal/file-store.ts';
 
 export function scratch(): string {
   const dir = mkdtempSync(join(tmpdir(), 'thea-'));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import { clip, inertMarkdown, inertText } from '../../src/channels/lark/inert.ts';
+import { fit, inertMarkdown, inertText } from '../../src/channels/lark/inert.ts';
 import { ANA, deploy } from '../support/lark/deploy.ts';
 import { APP, GROUP } from '../support/lark/events.ts';
 import { call, deferred, judging, PIXEL, scripted } from '../support/rig.ts';
@@ -177,7 +177,7 @@ test('escaping loses no character and leaves no markup, whatever the text', () =
     expect(inertMarkdown(text).replace(/&#(\d+);/g, (_, code) => String.fromCharCode(Number(code)))).toBe(text);
     expect(inertText(text).replaceAll('\u200b', '')).toBe(text);
     expect(inertMarkdown(text) + '.' + inertText(text)).not.toMatch(/<\s*\/?at|\]\(/);
-    expect(clip(text, 5)).toMatch(/^\P{Cs}{0,5}$/u);
+    expect(fit(text, 5)).toMatch(/^\P{Cs}{0,5}$/u);
   };
   fc.assert(fc.property(fc.string({ unit, maxLength: 20 }), check), { seed: 7, numRuns: 2000 });
 });

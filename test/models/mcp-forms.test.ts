@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, it } from 'vitest';
-import { portableSchema } from '../../src/actors/model/tool-schema.ts';
+import { portableSchema } from '../../src/providers/tool-schema.ts';
 import { defineTool } from '../../src/index.ts';
 import { call, rig, runTask } from '../support/rig.ts';
 import { APIS, EVERY_PROVIDER, LOWER, lowerTool, standIn } from './services.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { resolveEndpoint } from '../../src/actors/model/endpoint.ts';
-import { createModel } from '../../src/actors/model/providers.ts';
+import { resolveEndpoint } from '../../src/providers/endpoint.ts';
+import { openModel } from '../../src/providers/providers.ts';
 import { parseConfig } from '../../src/protocols/parse-config.ts';
 import { PIXEL, rig, runTask } from '../support/rig.ts';
 import { changingCamera, LOWER, lowerTool, messagesOf, standIn } from './services.ts';
@@ -17,7 +17,7 @@ it.each<[object, Record<string, string>, string]>([
   [{ provider: 'ollama' }, { OLLAMA_BASE_URL: 'http://me:secret@localhost' }, 'OLLAMA_BASE_URL holds a user name'],
   [{ provider: 'planner' }, {}, '--mode simulation'],
 ])('refuses %j at the start', async (llm, env, words) => {
-  const error = await createModel(llmOf(llm), { env }).catch((thrown) => thrown);
+  const error = await openModel(llmOf(llm), { env }).catch((thrown) => thrown);
   expect(error).toMatchObject({ name: 'ConfigError', message: expect.stringContaining(words) });
   expect(error.message).not.toContain('secret');
 });
@@ -47,9 +47,9 @@ it('loads no SDK before the first call', async () => {
     vi.doMock(name, (original) => (loaded.push(name), original()));
     onTestFinished(() => vi.doUnmock(name));
   }
-  const fresh = await import('../../src/actors/model/providers.ts');
-  await fresh.createModel(llmOf((await standIn('anthropic')).llm));
-  const model = await fresh.createModel(llmOf((await standIn('openai')).llm));
+  const fresh = await import('../../src/providers/providers.ts');
+  await fresh.openModel(llmOf((await standIn('anthropic')).llm));
+  const model = await fresh.openModel(llmOf((await standIn('openai')).llm));
   expect(loaded).toEqual([]);
 
   const messages = [{ role: 'user' as const, content: 'Hello' }];

@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { WorkingSceneGraph } from '../../src/robot/scene-graph.ts';
+import { WorkingSceneGraph } from '../../src/robot/scene-graph/working.ts';
 import { call, judging, PICK, pickTool, PIXEL, rig, runTask, scripted } from '../support/rig.ts';
 
 const cup = (x: number, more: any = {}) =>

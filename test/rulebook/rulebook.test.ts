@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, 
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { findAtlas } from '../../src/cli/rulebook/atlas.ts';
+import { findAtlas } from '../../src/rulebook/atlas.ts';
 
 const ATLAS = `
 gates:

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { readRunLog } from '../../src/channels/run-log/index.ts';
+import { readRunLog } from '../../src/store/run-log/read.ts';
 import { scripted } from '../support/rig.ts';
 import { recorded, scratch } from './scratch.ts';
 

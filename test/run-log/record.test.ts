@@ -1,13 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import * as files from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { listRunLogs, readRunLog, recordRuns } from '../../src/channels/run-log/index.ts';
+import { recordRuns } from '../../src/runtime/recording/record.ts';
+import { listRunLogs } from '../../src/store/run-log/folder.ts';
+import { readRunLog } from '../../src/store/run-log/read.ts';
 import { requestAt } from '../../visualizer/src/run/context-at.ts';
 import { Run } from '../../visualizer/src/run/run.ts';
 import { deferred, judging, PICK, pickTool, PIXEL, rig, runTask, scripted } from '../support/rig.ts';
 import { recorded, scratch } from './scratch.ts';
+import * as files from 'node:fs/promises';
 
 vi.mock('node:fs/promises', { spy: true });
 afterEach(() => void vi.unstubAllEnvs());

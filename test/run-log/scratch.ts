@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { type RecordOptions, recordRuns } from '../../src/channels/run-log/index.ts';
+import { type RecordOptions, recordRuns } from '../../src/runtime/recording/record.ts';
 import { rig, runTask } from '../support/rig.ts';
 
 export function scratch() {

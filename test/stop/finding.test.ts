@@ -3,7 +3,7 @@ import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'nod
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Peers } from '../../src/robot/store/peers.ts';
+import { Peers } from '../../src/store/journal/peers.ts';
 import { scratch } from '../journal/state-folder.ts';
 import { expectStill, ONE_TASK, says, siteOf, until } from './sites.ts';
 

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { readRunLog } from '../../src/channels/run-log/index.ts';
+import { readRunLog } from '../../src/store/run-log/read.ts';
 import { MOCK, replay } from '../cli/launch.ts';
 import { KEY, loopbackOpenAI } from '../support/loopback-openai.ts';
 import { BOTTLE, EVAL, PATIENT, served, SLOW, SPONGE, study, WITH_KEY } from './study.ts';

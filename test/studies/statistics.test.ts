@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { exactInterval, mcNemar, pairedDifference, wilson } from '../../src/sim/studies/statistics.ts';
-import { predictedRate, runStepChain } from '../../src/sim/studies/step-chain.ts';
+import { mcNemar, pairedDifference, wilson } from '../../src/studies/statistics.ts';
+import { exactInterval, predictedRate, runStepChain } from './step-chain.ts';
 import { seeded } from '../../src/sim/world/random.ts';
 
 const near = (values: number[], digits: number) => values.map((value) => expect.closeTo(value, digits));

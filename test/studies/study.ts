@@ -1,7 +1,7 @@
 /** A folder with a suite in it, and the readers of a study's files. */
 import { stringify } from 'yaml';
-import type { Attempt } from '../../src/sim/studies/attempt.ts';
-import type { Summary } from '../../src/sim/studies/summary.ts';
+import type { Attempt } from '../../src/studies/attempt.ts';
+import type { Summary } from '../../src/studies/summary.ts';
 import { folder } from '../cli/launch.ts';
 import { KEY } from '../support/loopback-openai.ts';
 

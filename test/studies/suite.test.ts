@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseConfigFile } from '../../src/cli/config-file.ts';
 import { parseConfig } from '../../src/protocols/parse-config.ts';
-import { episodesOf, readSuite } from '../../src/sim/studies/suite.ts';
+import { episodesOf, readSuite } from '../../src/studies/suite.ts';
 import { folder } from '../cli/launch.ts';
 import { BOTTLE, EVAL } from './study.ts';
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { Terminal } from '../../src/channels/terminal/index.ts';
-import { plain, safeJson, showArguments } from '../../src/channels/terminal/plain-text.ts';
+import { plain, safeJson, showArguments } from '../../src/text/plain-text.ts';
 import { defineTool, userTools } from '../../src/index.ts';
 import { call, judging, never, PICK, pickTool, rig, scripted, untilAborted } from '../support/rig.ts';
 
@@ -37,6 +37,15 @@ const slowPick = () =>
 const said = (model: any) => JSON.stringify(model.requests.at(-1).messages);
 
 describe('at a keyboard', () => {
+  it.each(['/stop。', '/stop:now', '/stop?', '／STOP'])('case D2: obeys %s', async (line) => {
+    const { harness, driver, type, sees } = await open({ model: scripted(PICK), tools: [slowPick()] });
+    type('Pick up the cup');
+    await sees('reaching');
+    type(line);
+    await vi.waitUntil(() => harness.robot.status === 'held');
+    expect(driver.halt).toHaveBeenCalled();
+  });
+
   it('shows text as it streams, before the response has ended', async () => {
     const model = scripted((_: unknown, { onText }: any) => (onText('I am '), onText('looking'), never()));
     const { type, sees } = await open({ model });

@@ -1,4 +1,4 @@
-import type { Command, PageMessage, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
+import type { Button, PageMessage, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
 import { Run } from './run/run.ts';
 
 export type View = { name: string; src: string };
@@ -48,7 +48,7 @@ export class Connection {
     this.onChange();
   }
 
-  command(command: Command): void {
+  command(command: Button): void {
     if (this.watched) this.#send({ type: 'command', session: this.watched.session, command });
   }
 

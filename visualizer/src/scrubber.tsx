@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Run } from './run/run.ts';
-import { outcomeOf } from './run/turns.ts';
+import { outcomeOf } from './run/outcome.ts';
 import { amount, duration, wordsOf } from './run/words.ts';
 
 interface Props {

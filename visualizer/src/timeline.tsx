@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Run } from './run/run.ts';
-import { outcomeOf, type Segment, type Turn } from './run/turns.ts';
+import type { SegmentView as Segment, TurnView as Turn } from '../../src/channels/task-view.ts';
+import { outcomeOf } from './run/outcome.ts';
 import { amount, duration, plain, spaced } from './run/words.ts';
 import { useSize } from './use-size.ts';
 
@@ -26,7 +27,8 @@ interface Props {
 }
 
 function TurnRow({ turn, current, onGo }: { turn: Turn; current: boolean; onGo: Props['onGo'] }): JSX.Element {
-  const { number, call, response, result, segments, tokens, durationMs, pick } = turn;
+  const { number, call, response, result, segments, durationMs, pick } = turn;
+  const tokens = response?.usage && response.usage.input_tokens + response.usage.output_tokens;
   const outcome = outcomeOf(turn);
   const failure = result && !result.result.success ? result.result : undefined;
   const skipped = Math.max(0, segments.length - SEGMENTS_SHOWN);

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Command, LiveStatus } from '../../src/channels/inspector/wire.ts';
+import type { Button, LiveStatus } from '../../src/channels/inspector/wire.ts';
 import icon from '../icon.svg';
 import type { Connection } from './connection.ts';
 
@@ -24,7 +24,7 @@ function statusOf({ robot, proof = 'none', busy, pausing, paused }: LiveStatus):
 function Controls({ connection, live }: { connection: Connection; live: LiveStatus }): JSX.Element {
   const [tone, words] = statusOf(live);
   // `aria-disabled`, because a button that is disabled under the keyboard's focus loses it.
-  const button = (command: Command, name: string, title: string, enabled = true): JSX.Element => (
+  const button = (command: Button, name: string, title: string, enabled = true): JSX.Element => (
     <button
       class={command}
       title={title}

@@ -1,9 +1,7 @@
-import type { Config } from '../../protocols/config.ts';
+import type { Awaitable, Config, Proof } from '../../protocols/index.ts';
 import { type Driver, weakest, type Witness, witnessesOf } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { failureIn } from '../../protocols/failure-shapes.ts';
-import type { Awaitable } from '../../protocols/observation.ts';
-import type { Proof } from '../../protocols/robot.ts';
 import { unrefInterval } from '../timing.ts';
 import { untilStill } from './stillness.ts';
 

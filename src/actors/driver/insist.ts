@@ -1,6 +1,4 @@
-import type { Config } from '../../protocols/config.ts';
-import type { Driver } from '../../protocols/driver-parts.ts';
-import type { Proof } from '../../protocols/robot.ts';
+import type { Config, Driver, Proof } from '../../protocols/index.ts';
 import { sleep, within } from '../timing.ts';
 import { Hardware, REPEAT_HALT_MS } from './hardware.ts';
 

@@ -1,4 +1,4 @@
-import type { Keeper, KeeperPlan } from '../../protocols/driver-parts.ts';
+import type { Keeper, KeeperPlan } from '../../protocols/index.ts';
 
 type Hearing = Parameters<KeeperPlan['open']>[0];
 

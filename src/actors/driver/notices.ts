@@ -1,5 +1,5 @@
 /** What an operator is told about the robot. */
-import type { Intent, Proof } from '../../protocols/robot.ts';
+import type { Intent, Proof } from '../../protocols/index.ts';
 
 export const PROOFS: Record<Proof, string> = {
   sensors: 'The robot stands still. Its sensors confirm it.',

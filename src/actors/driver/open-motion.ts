@@ -1,5 +1,4 @@
-import type { Intent, JournalEntry, RobotStore } from '../../protocols/robot.ts';
-import type { Redact } from '../../protocols/secrets.ts';
+import type { Intent, JournalEntry, Redact, RobotStore } from '../../protocols/index.ts';
 import type { Keepers } from './keepers.ts';
 
 type Result = Extract<JournalEntry, { type: 'result' }>;

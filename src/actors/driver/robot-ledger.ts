@@ -1,22 +1,46 @@
 /** Turns what the driver chart decides into journal entries, events and notices. It decides nothing. */
-import type { Config } from '../../protocols/config.ts';
+import type { Config, EventBody, HaltStatus, RobotFact, TaskPort } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { HaltStatus } from '../../protocols/events.ts';
-import type { RobotFact } from '../../protocols/loop.ts';
 import {
   ANSWER_MARGIN_MS,
   type Intent,
   type JournalEntry,
+  type OthersHeard,
   type Proof,
   type RobotNotice,
   type RobotRecord,
+  type RobotStatus,
+  type RobotStore,
+  type StopAnswer,
 } from '../../protocols/robot.ts';
 import { redactor } from '../../protocols/secrets.ts';
-import { deliver } from '../outbox.ts';
-import { TaskHandle } from '../task/handle.ts';
-import type { TaskRun } from '../task/task-run.ts';
+import { deliver } from '../deliver.ts';
+import type { OpenCall } from '../tools/open-call.ts';
+import { Hardware } from './hardware.ts';
 import { describeInterrupted, heldMessage, latchedMessage, restedMessage } from './notices.ts';
-import type { Robot } from './robot.ts';
+import { OpenMotion } from './open-motion.ts';
+
+/** A Task, as its robot knows it. */
+export interface Tenant {
+  readonly calls: readonly OpenCall[];
+  readonly callId: string;
+  cause: string;
+  emit(body: EventBody): void;
+  onDriverDeath?: (error: unknown) => void;
+}
+
+/** What the ledger uses of its robot. */
+interface Recorded {
+  readonly hardware: Hardware;
+  readonly store: RobotStore;
+  readonly motion: OpenMotion;
+  readonly status: RobotStatus;
+  readonly hasDriver: boolean;
+  readonly durable: boolean;
+  motions: number;
+  obstacle?: unknown;
+  weigh(heard: OthersHeard): Promise<void>;
+}
 
 export class RobotLedger {
   readonly interrupted: Intent[] = [];
@@ -26,17 +50,20 @@ export class RobotLedger {
   proof: Proof = 'none';
   /** A motion has started since anything last vouched that the robot stood still. */
   moved = false;
+  /** How the latest halt ended, for a process that asked for it. Until it has, nothing is confirmed. */
+  answer: StopAnswer = { status: 'unconfirmed' };
+  stops = 0;
   /** Resolves when the other processes have answered the latest stop. */
   othersHeard?: Promise<void>;
-  readonly #robot: Robot;
+  readonly #robot: Recorded;
   readonly #config: Config;
-  readonly #runs: () => Iterable<TaskRun>;
+  readonly #runs: ReadonlyMap<TaskPort | null, Tenant>;
   readonly #listeners = new Set<(notice: RobotNotice) => void>();
   #stopReason?: string;
   #haltReason = '';
   #latchReason = '';
 
-  constructor(robot: Robot, config: Config, runs: () => Iterable<TaskRun>) {
+  constructor(robot: Recorded, config: Config, runs: ReadonlyMap<TaskPort | null, Tenant>) {
     this.#robot = robot;
     this.#config = config;
     this.#runs = runs;
@@ -51,7 +78,7 @@ export class RobotLedger {
     const robot = this.#robot;
     switch (fact.type) {
       case 'halt':
-        return this.#recordHalt(fact.status, fact.proof ?? 'none', TaskHandle.open(fact.run));
+        return this.#recordHalt(fact.status, fact.proof ?? 'none', this.#runs.get(fact.run));
       case 'halt_again':
         return robot.hardware.haltQuietly();
       case 'came_to_rest':
@@ -65,9 +92,10 @@ export class RobotLedger {
         return this.#recordFound();
       case 'motion_ended': {
         robot.motions++;
-        const { callId, call } = TaskHandle.open(fact.run)!;
-        const { success, run_id } = call.result!;
-        return robot.motion.returned({ type: 'result', intent_id: `${callId}_${call.segment}`, success, run_id });
+        const { callId, calls } = this.#runs.get(fact.run)!;
+        const { result, segment } = calls[0]!;
+        const { success, run_id } = result!;
+        return robot.motion.returned({ type: 'result', intent_id: `${callId}_${segment}`, success, run_id });
       }
       case 'held':
         return this.#recordStop(messageOf(fact.reason ?? 'a person stopped the robot'), fact);
@@ -90,31 +118,33 @@ export class RobotLedger {
   announce(status: RobotNotice['status'], words: string): void {
     const message = redactor(this.#config)(words);
     if (status !== 'interrupted') this.warning = status === 'ready' ? undefined : message;
-    for (const run of this.#runs()) run.emit({ type: 'robot_status', status, message });
+    for (const run of this.#runs.values()) run.emit({ type: 'robot_status', status, message });
     for (const listener of this.#listeners) queueMicrotask(() => deliver(listener, { status, message }));
   }
 
   #recordStop(reason: string, { remote, latch }: { remote: boolean; latch?: boolean }): void {
     const robot = this.#robot;
     this.#stopReason = reason;
+    this.stops++;
     if (!remote)
       this.othersHeard = robot.store
         .hold?.(redactor(this.#config)(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
-        .then(async (heard) => (await robot.settled(), robot.weigh(heard)))
+        .then((heard) => robot.weigh(heard))
         .catch(() => {});
     if (robot.status !== 'faulted' && !latch) this.announce('held', heldMessage(reason));
   }
 
-  #recordHalt(status: HaltStatus, proof: Proof, run: TaskRun | undefined): void {
+  #recordHalt(status: HaltStatus, proof: Proof, run: Tenant | undefined): void {
     const robot = this.#robot;
     if (run) robot.motions++;
     if (status === 'requested') {
-      this.#haltReason = this.#stopReason ?? reasonToHalt(run, this.found.condition === 'orphaned');
+      this.#haltReason = this.#stopReason ?? reasonToHalt(run);
       Object.assign(robot.hardware, { failure: undefined, failed: false });
     }
     if (status !== 'unconfirmed') this.#journalHalt(status, this.#haltReason, proof);
     const why = robot.hardware.failure ?? 'the Tool did not settle, or halt() did not answer, in time';
     const reason = `${this.#haltReason}${status === 'unconfirmed' ? `, and the halt was not confirmed: ${why}` : ''}`;
+    if (status !== 'confirmed') this.answer = { status: 'unconfirmed', reason: redactor(this.#config)(reason) };
     run?.emit({ type: 'halt', status, reason, proof });
     if (status === 'unconfirmed') this.latch(reason);
   }
@@ -126,6 +156,7 @@ export class RobotLedger {
     this.proof = proof;
     this.#journal({ type: 'halt', status, reason, has_driver, ...reach });
     if (status === 'requested') return motion.halting();
+    this.answer = { status: has_driver ? 'confirmed' : 'no_driver', ...reach };
     this.found = { condition: 'clear' };
     this.moved &&= proof === 'none';
     motion.rest();
@@ -147,9 +178,9 @@ export class RobotLedger {
   }
 }
 
-function reasonToHalt(run: TaskRun | undefined, orphaned: boolean): string {
-  if (!run && orphaned) return 'an earlier process died in mid-motion';
-  const call = run?.calls[0];
+function reasonToHalt(run: Tenant | undefined): string {
+  if (!run) return 'an earlier process died in mid-motion';
+  const call = run.calls[0];
   if (call?.tool?.effect !== 'motion') return 'the Task was ended after it had moved the robot';
   if (call.result && !call.cause) return `${call.name} may still be under way`;
   return `${call.name} was interrupted${call.cause ? ` (${call.cause})` : ''}`;

@@ -5,16 +5,24 @@ import { weakest } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import type { DriverReply, DriverRequest, RobotFact, RobotPort, TaskPort } from '../../protocols/loop.ts';
 import type { Side } from '../../protocols/observation.ts';
-import type { Intent, OthersHeard, Proof, RobotNotice, RobotStatus, RobotStore } from '../../protocols/robot.ts';
+import type {
+  Intent,
+  OthersHeard,
+  Proof,
+  RobotCommand,
+  RobotNotice,
+  RobotStatus,
+  RobotStore,
+  StopAnswer,
+} from '../../protocols/robot.ts';
 import { newId } from '../new-id.ts';
 import { Senses } from '../observation/senses.ts';
-import type { TaskRun } from '../task/task-run.ts';
 import { unrefInterval } from '../timing.ts';
 import { Hardware } from './hardware.ts';
 import { Keepers } from './keepers.ts';
 import { OUT_OF_REACH } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
-import { RobotLedger } from './robot-ledger.ts';
+import { RobotLedger, type Tenant } from './robot-ledger.ts';
 
 /** For a robot with no state folder: the driver chart is then the only record. */
 const NO_STORE: RobotStore = {
@@ -54,7 +62,7 @@ export class Robot implements RobotPort {
   obstacle?: { side: Side; taskId: string };
   /** Aborts the Tool that is moving, for when the driver chart cannot. */
   abortMotion?: () => void;
-  readonly #runs = new Map<TaskRun, (error: unknown) => void>();
+  readonly #runs = new Map<TaskPort, Tenant>();
   #leases = 0;
   #orphans = false;
   #stopLooking?: () => void;
@@ -72,7 +80,7 @@ export class Robot implements RobotPort {
       lost: (why) => this.ledger.announce('interrupted', why),
     });
     this.motion = new OpenMotion(store, this.keepers);
-    this.ledger = new RobotLedger(this, config, () => this.#runs.keys());
+    this.ledger = new RobotLedger(this, config, this.#runs);
     const input = { robot: this, haltTimeoutMs: halt_timeout_sec * 1000, openTimeoutMs: hook_timeout_sec * 1000 };
     this.actor = createActor(chart, { id: 'driver', input });
     this.actor.subscribe({ error: (error) => this.#fail(error) });
@@ -140,9 +148,24 @@ export class Robot implements RobotPort {
     return this.settled();
   }
 
+  /** A command of another process. What it is told of the hold and the latch comes from the chart alone. */
+  async obey(type: RobotCommand, reason?: string): Promise<StopAnswer> {
+    if (type === 'stop') {
+      this.#send({ type, reason, remote: true });
+      if (this.status === 'halting') return this.settled().then(() => this.ledger.answer);
+      return { status: 'latched', reason: 'it is latched already, and has called halt() again' };
+    }
+    const { stops } = this.ledger;
+    const send = (): void => this.actor.send({ type, remote: true });
+    // The chart ignores these while it halts, and a quick one would leave only this process held.
+    if (this.status !== 'halting') send();
+    else void this.settled().then((status) => status !== 'faulted' && stops === this.ledger.stops && send());
+    return { status: 'heard' };
+  }
+
   /** Another process may be the one that moves the robot, so its word counts as much as this one's. */
-  weigh({ replies, orphans, latched }: OthersHeard): void {
-    if (this.status !== 'held') return;
+  async weigh({ replies, orphans, latched }: OthersHeard): Promise<void> {
+    if ((await this.settled()) !== 'held') return;
     const failed = replies.find(({ status }) => status === 'silent' || status === 'unconfirmed');
     const reason = failed
       ? `process ${failed.pid} did not confirm the stop: ${failed.reason ?? 'it did not answer'}`
@@ -172,11 +195,11 @@ export class Robot implements RobotPort {
   }
 
   /** Lets a Task hear of the robot. Returns the function that ends that. */
-  enter(run: TaskRun, onDriverDeath: (error: unknown) => void): () => void {
+  enter(port: TaskPort, run: Tenant): () => void {
     const { status, error } = this.actor.getSnapshot();
-    this.#runs.set(run, onDriverDeath);
-    if (status !== 'active') queueMicrotask(() => onDriverDeath(error ?? 'the robot has been closed'));
-    return () => void this.#runs.delete(run);
+    this.#runs.set(port, run);
+    if (status !== 'active') queueMicrotask(() => run.onDriverDeath?.(error ?? 'the robot has been closed'));
+    return () => void this.#runs.delete(port);
   }
 
   /** Gives the robot back for a Task whose charts are dead. Resolves, once nothing moves, to whether it is latched. */
@@ -203,6 +226,7 @@ export class Robot implements RobotPort {
   async #borrow(halt: boolean): Promise<void> {
     if (this.actor.getSnapshot().status !== 'active') return;
     const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
+    const leave = this.enter(run, { calls: [], callId: '', cause: '', emit: () => {} });
     const from = createActor(fromCallback(() => {})).start();
     this.actor.send({ type: 'acquire', run, from });
     await waitFor(this.actor, ({ context }) => !context.queue.some((each) => each.run === run), {
@@ -210,6 +234,7 @@ export class Robot implements RobotPort {
     }).catch(() => {});
     this.actor.send({ type: 'release', run, from, broken: halt });
     await this.settled();
+    leave();
   }
 
   mark(): Mark {
@@ -229,7 +254,7 @@ export class Robot implements RobotPort {
 
   /** Tells the Tasks that wait for the lease why they cannot have it. */
   blame(cause: string): void {
-    for (const run of this.#runs.keys()) run.cause = cause;
+    for (const run of this.#runs.values()) run.cause = cause;
   }
 
   note(fact: RobotFact): void {
@@ -276,9 +301,9 @@ export class Robot implements RobotPort {
     this.abortMotion?.();
     this.hardware.haltQuietly();
     const reason = `the driver chart failed (${messageOf(error)}); restart Thea`;
-    for (const run of this.#runs.keys()) run.emit({ type: 'halt', status: 'unconfirmed', reason, proof: 'none' });
+    for (const run of this.#runs.values()) run.emit({ type: 'halt', status: 'unconfirmed', reason, proof: 'none' });
     this.ledger.latch(reason);
     this.store.release();
-    for (const onDeath of this.#runs.values()) onDeath(error);
+    for (const run of this.#runs.values()) run.onDriverDeath?.(error);
   }
 }

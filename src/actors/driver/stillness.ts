@@ -1,8 +1,6 @@
 /** Whether measured positions have stopped changing. */
-import type { Config } from '../../protocols/config.ts';
-import type { Witness } from '../../protocols/driver-parts.ts';
+import type { Config, Positions, Witness } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { Positions } from '../../protocols/robot.ts';
 import { sleep } from '../timing.ts';
 
 const READ_EVERY_MS = 15;

@@ -1,6 +1,8 @@
+import { stopKindOf } from '../../protocols/leaves.ts';
 import { ModelError, type ModelProtocol, type ModelRequest, type ModelResponse } from '../../protocols/model.ts';
 import type { EvaluationRequest, EvaluatorProtocol, Verdict } from '../../protocols/verdict.ts';
-import { backOffMs, stopKindOf } from '../model/decide.ts';
+import { parseJson } from '../../text/json.ts';
+import { backOffMs } from '../model/decide.ts';
 import { sleep } from '../timing.ts';
 
 const MAX_VIEWS = 3;
@@ -56,15 +58,4 @@ function describe({ post_condition, observation: { summary, facts } }: Evaluatio
     views.length > 0 && `Views, in order: ${views.join(', ')}`,
   ];
   return lines.filter(Boolean).join('\n');
-}
-
-/** JSON as models write it, alone or in one fence. Undefined for anything else. */
-export function parseJson(text: string): unknown {
-  const body = text.trim();
-  const fenced = body.length >= 6 && body.startsWith('```') && body.endsWith('```');
-  try {
-    return JSON.parse(fenced ? body.slice(3, -3).replace(/^json/i, '') : body);
-  } catch {
-    return undefined;
-  }
 }

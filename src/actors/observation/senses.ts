@@ -1,6 +1,5 @@
 import { createActor } from 'xstate';
-import type { Observation, Side } from '../../protocols/observation.ts';
-import type { PollerReply, Reading, Sensors, Watch } from '../../protocols/poller.ts';
+import type { Observation, PollerReply, Reading, Sensors, Side, Watch } from '../../protocols/index.ts';
 import { poller } from './poller.ts';
 
 /** The asking side of the poller's protocol. A reply whose request is no longer open is dropped. */

@@ -1,5 +1,4 @@
-import type { Observation, Visual } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import { isMapping, type Observation, type Visual } from '../../protocols/index.ts';
 
 const DATA_URL = /^data:([\w/+.-]+);base64,/;
 

@@ -1,9 +1,6 @@
-import type { Config } from '../../protocols/config.ts';
-import type { HookDecision } from '../../protocols/hooks.ts';
+import type { Arguments, Config, HookDecision, Sensed, Tool } from '../../protocols/index.ts';
 import { type BaseClearance, type Side, SIDES } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { Sensed } from '../../protocols/poller.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
 
 /** A move with less room than this is not worth making. */
 const SHORTEST_MOVE_M = 0.03;

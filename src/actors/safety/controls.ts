@@ -1,7 +1,5 @@
 /** The `controls:` section. Each refusal reaches the model as a result. */
-import type { Config } from '../../protocols/config.ts';
-import type { HookContext, HookDecision } from '../../protocols/hooks.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
+import type { Arguments, Config, HookContext, HookDecision, Tool } from '../../protocols/index.ts';
 
 type Bound = Config['controls']['sandbox'][string][string];
 

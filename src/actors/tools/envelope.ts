@@ -1,7 +1,4 @@
-import { messageOf } from '../../protocols/errors.ts';
-import type { Visual } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { ToolResult } from '../../protocols/tool.ts';
+import { isMapping, messageOf, type ToolResult, type Visual } from '../../protocols/index.ts';
 import { readVisuals } from '../observation/visuals.ts';
 
 /** Checks what a Tool returned, and takes its pictures out. A bad envelope is a failure that keeps its `run_id`. */

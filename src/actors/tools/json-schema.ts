@@ -1,5 +1,5 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
-import type { JsonSchema, Tool } from '../../protocols/tool.ts';
+import type { JsonSchema, Tool } from '../../protocols/index.ts';
 
 /** Checks arguments against a JSON Schema, with no coercion and no defaults. Ajv is loaded at the first call. */
 export function jsonSchemaValidator(schema: JsonSchema): Tool['validate'] {

@@ -1,9 +1,6 @@
-import type { Config } from '../../protocols/config.ts';
+import type { Arguments, CallPlan, Config, HarnessParts, Tool } from '../../protocols/index.ts';
 import { ConfigError, type ConfigProblem } from '../../protocols/errors.ts';
-import type { CallPlan } from '../../protocols/loop.ts';
 import { isMapping, nearest } from '../../protocols/parse-config.ts';
-import type { HarnessParts } from '../../protocols/parts.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
 import { baseKindOf } from '../safety/base-safety.ts';
 import { needsApproval } from '../safety/controls.ts';
 
@@ -32,6 +29,7 @@ export function planCall(tool: Tool, input: Arguments, config: Config, parts: Ha
       LONGEST_TIMER_MS,
     ),
     watched: tool.effect === 'motion' && config.safety.poll_hz > 0 && baseKindOf(tool, config) !== undefined,
+    grounded: tool.effect === 'motion' && config.controls.effects !== 'all',
     needsApproval: needsApproval(tool, config),
     reviewed: parts.hooks?.some((hook) => hook.afterTool) ?? false,
   };

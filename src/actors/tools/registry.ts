@@ -1,6 +1,4 @@
-import { EFFECTS } from '../../protocols/config-fields.ts';
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Tool } from '../../protocols/tool.ts';
+import { ConfigError, EFFECTS, type Tool } from '../../protocols/index.ts';
 
 /** The original's name for judging a run. No model may call it, so no Tool may have it. */
 export const INTERNAL_TOOL = 'evaluate_run';

@@ -1,8 +1,6 @@
 import { z } from 'zod';
 import { RELATIONS, type SceneGraphProtocol } from '../../protocols/scene-graph.ts';
-import type { Tool, ToolResult } from '../../protocols/tool.ts';
-import type { TaskRun } from '../task/task-run.ts';
-import { copy } from './copy.ts';
+import type { Tool, ToolResult } from '../../protocols/index.ts';
 import { defineTool } from './define-tool.ts';
 
 const obj = z.string().describe('A ref from the Scene Graph, such as cup_2.');
@@ -44,8 +42,3 @@ export const SCENE_TOOLS: readonly Tool[] = [
     },
   }),
 ];
-
-export async function updateSceneGraph({ call, session }: TaskRun, signal: AbortSignal): Promise<void> {
-  const action = copy({ name: call.name, arguments: call.arguments, result: call.result! });
-  await session.parts.sceneGraph?.update?.(action, { signal });
-}

@@ -1,6 +1,5 @@
 /** JSON Schema lets through any key that it does not forbid. The model meant something by it, such as a lower speed. */
-import { isMapping, nearest } from '../../protocols/parse-config.ts';
-import type { JsonSchema } from '../../protocols/tool.ts';
+import { isMapping, type JsonSchema, nearest } from '../../protocols/index.ts';
 
 const MAX_DEPTH = 32;
 

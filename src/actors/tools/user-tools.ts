@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Tool } from '../../protocols/tool.ts';
+import type { Tool } from '../../protocols/index.ts';
 import { defineTool } from './define-tool.ts';
 import { unknownRef } from './scene-tools.ts';
 

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { Awaitable, Visual } from '../../protocols/observation.ts';
-import { imagesOf } from '../run-log/folder.ts';
-import { RUN_LOG_VERSION } from '../run-log/format.ts';
-import { readRunLog } from '../run-log/read.ts';
-import { openingLines } from '../run-log/trace.ts';
-import type { Command, LiveStatus } from './wire.ts';
+import type { Awaitable, Visual } from '../../protocols/index.ts';
+import { imagesOf } from '../../store/run-log/folder.ts';
+import { RUN_LOG_VERSION } from '../../store/run-log/format.ts';
+import { readRunLog } from '../../store/run-log/read.ts';
+import { openingLines } from '../../runtime/recording/trace.ts';
+import type { Button, LiveStatus } from './wire.ts';
 
 export interface Run {
   id: number;
@@ -25,7 +25,7 @@ export interface Feed {
 
 export interface Live {
   status(): LiveStatus;
-  command(command: Command): void;
+  command(command: Button): void;
   view(): Promise<Visual> | undefined;
   /** The cameras are polled only while someone listens. */
   onFrame(listener: (visuals: Visual[]) => void): () => void;

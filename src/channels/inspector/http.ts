@@ -1,8 +1,8 @@
 import { timingSafeEqual } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { messageOf } from '../../protocols/errors.ts';
-import { IMAGE_TYPES } from '../run-log/encode.ts';
+import { messageOf } from '../../protocols/index.ts';
+import { IMAGE_TYPES } from '../../store/run-log/encode.ts';
 import type { Feed } from './feed.ts';
 
 /** The same folder from `src/` and from `dist/`. */

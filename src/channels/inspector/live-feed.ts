@@ -1,13 +1,13 @@
 import type { AnyActorRef } from 'xstate';
 import { sleep, within } from '../../actors/timing.ts';
-import type { TheaEvent } from '../../protocols/events.ts';
-import type { Awaitable, Visual } from '../../protocols/observation.ts';
-import type { HeaderLine } from '../run-log/format.ts';
-import type { Source } from '../run-log/source.ts';
-import { Trace } from '../run-log/trace.ts';
+import type { Awaitable, TheaEvent, Visual } from '../../protocols/index.ts';
+import { obey } from '../../runtime/obey.ts';
+import type { Watched } from '../../runtime/recording/source.ts';
+import { Trace } from '../../runtime/recording/trace.ts';
+import type { HeaderLine } from '../../store/run-log/format.ts';
 import type { Feed, Live, Run } from './feed.ts';
 import type { PictureStore } from './picture-store.ts';
-import type { Command, LiveStatus } from './wire.ts';
+import type { Button, LiveStatus } from './wire.ts';
 
 export interface AttachOptions {
   /** Names the session in the page's list. */
@@ -28,7 +28,7 @@ export class LiveFeed implements Feed {
   readonly label: string;
   readonly runs: (Run & { chars: number })[] = [];
   live?: Live;
-  readonly #source: Source;
+  readonly #source: Watched;
   readonly #pictures: PictureStore;
   readonly #onChange: () => void;
   readonly #stops: (() => void)[];
@@ -38,7 +38,7 @@ export class LiveFeed implements Feed {
   #rested: Promise<void> = Promise.resolve();
 
   constructor(
-    source: Source,
+    source: Watched,
     options: AttachOptions & { label: string },
     pictures: PictureStore,
     onChange: () => void,
@@ -51,7 +51,7 @@ export class LiveFeed implements Feed {
     const sink = {
       begin: (header: HeaderLine) => this.#begin(header),
       line: (json: string) => this.#add(json),
-      image: (file: string, base64: string) => pictures.put(file, base64),
+      image: (file: string, base64: string) => void pictures.set(file, base64),
     };
     const trace = new Trace(source, sink, secrets);
     const notePause = (event: TheaEvent): void => {
@@ -71,7 +71,8 @@ export class LiveFeed implements Feed {
   }
 
   image(file: string): Buffer | undefined {
-    return this.#pictures.get(file);
+    const base64 = this.#pictures.get(file);
+    return base64 === undefined ? undefined : Buffer.from(base64, 'base64');
   }
 
   /** What it has shown stays, as a recording. */
@@ -110,10 +111,12 @@ export class LiveFeed implements Feed {
       : { busy: value === 'running', pausing: context.pausing, robot, proof };
   }
 
-  #command(command: Command): void {
-    if (command === 'stop') void this.#source.robot.stop('someone pressed Stop in the inspector').then(this.#onChange);
-    else if (command === 'resume') this.#source.robot.resume();
-    else if (this.#root?.getSnapshot().status === 'active') this.#root.send({ type: command });
+  #command(type: Button): void {
+    const root = this.#root;
+    const send = (sent: object): void => (root?.getSnapshot().status === 'active' ? root.send(sent) : undefined);
+    const target = { robot: this.#source.robot, busy: this.#status().busy, send };
+    const reason = 'someone pressed Stop in the inspector';
+    void obey(target, type === 'stop' ? { type, reason } : { type }).then(this.#onChange);
     this.#onChange();
   }
 

@@ -1,22 +1,7 @@
-const MAX_CHARS = 192 * 2 ** 20;
+import { LRUCache } from 'lru-cache';
 
-/** The pictures of every live session, as base64. The oldest go first; the run log still has them. */
-export class PictureStore {
-  readonly #pictures = new Map<string, string>();
-  #chars = 0;
+/** The pictures of every live session, as base64. Those unused the longest go first; the run log still has them. */
+export type PictureStore = LRUCache<string, string>;
 
-  put(file: string, base64: string): void {
-    if (!this.#pictures.delete(file)) this.#chars += base64.length;
-    this.#pictures.set(file, base64);
-    for (const [oldest, { length }] of this.#pictures) {
-      if (this.#chars <= MAX_CHARS) return;
-      this.#pictures.delete(oldest);
-      this.#chars -= length;
-    }
-  }
-
-  get(file: string): Buffer | undefined {
-    const base64 = this.#pictures.get(file);
-    return base64 === undefined ? undefined : Buffer.from(base64, 'base64');
-  }
-}
+export const pictureStore = (): PictureStore =>
+  new LRUCache({ maxSize: 192 * 2 ** 20, sizeCalculation: (base64) => base64.length || 1 });

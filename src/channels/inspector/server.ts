@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { sleep } from '../../actors/timing.ts';
-import type { Harness } from '../../harness.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { type Source, sourceOf } from '../run-log/source.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { sourceOf, type Watched } from '../../runtime/recording/source.ts';
 import { type Feed, recordedFeed } from './feed.ts';
 import { isAllowed, serve } from './http.ts';
 import { type AttachOptions, LiveFeed } from './live-feed.ts';
-import { PictureStore } from './picture-store.ts';
+import { pictureStore } from './picture-store.ts';
 import { Viewer } from './viewer.ts';
 
 export interface InspectorOptions {
@@ -21,7 +21,7 @@ export interface Inspector {
   /** The page, with its token. Whoever has it can read the runs, and pause and stop the robot. */
   readonly url: string;
   /** Shows a harness, or an embedded Task, from now on. Returns the function that ends that. */
-  attach(target: Harness | { source: Source }, options?: AttachOptions): () => void;
+  attach(target: Harness | { source: Watched }, options?: AttachOptions): () => void;
   /** Shows a run log, or a counterexample from `thea model-check`. */
   open(log: string): Promise<void>;
   close(): Promise<void>;
@@ -39,7 +39,7 @@ export async function startInspector({ port = 0 }: InspectorOptions = {}): Promi
   const token = randomBytes(16).toString('hex');
   const feeds = new Map<number, Feed>();
   const viewers = new Set<Viewer>();
-  const pictures = new PictureStore();
+  const pictures = pictureStore();
   const detachers = new Set<() => void>();
   let added = 0;
   let batch: NodeJS.Timeout | undefined;

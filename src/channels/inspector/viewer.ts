@@ -1,14 +1,15 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
-import type { Visual } from '../../protocols/observation.ts';
+import type { Visual } from '../../protocols/index.ts';
+import { parseJson } from '../../text/json.ts';
 import type { Feed, Live, Run } from './feed.ts';
-import { COMMANDS, type PageMessage, type ServerMessage } from './wire.ts';
+import { BUTTONS, type PageMessage, type ServerMessage } from './wire.ts';
 
 const BATCH_CHARS = 256 * 1024;
 
 const pageMessage: z.ZodType<PageMessage> = z.union([
   z.object({ type: z.literal('watch'), session: z.number(), run: z.number().optional() }),
-  z.object({ type: z.literal('command'), session: z.number(), command: z.enum(COMMANDS) }),
+  z.object({ type: z.literal('command'), session: z.number(), command: z.enum(BUTTONS) }),
 ]);
 
 /** One open page. It has a place in a run and at most one message on its way, so a slow page only falls behind. */
@@ -45,12 +46,8 @@ export class Viewer {
   }
 
   #receive(text: string): void {
-    let message: PageMessage;
-    try {
-      message = pageMessage.parse(JSON.parse(text));
-    } catch {
-      return this.#socket.close(1008, 'That is not a message of the inspector.');
-    }
+    const message: PageMessage | undefined = pageMessage.safeParse(parseJson(text)).data;
+    if (!message) return this.#socket.close(1008, 'That is not a message of the inspector.');
     const live = this.#feeds.get(message.session)?.live;
     if (message.type === 'command') return live?.command(message.command);
     this.#wanted = message;

@@ -1,9 +1,9 @@
 /** What the inspector's server and its page say to each other. The page imports this file. */
-import type { Proof, RobotStatus } from '../../protocols/robot.ts';
-import type { HeaderLine, RunLine } from '../run-log/format.ts';
+import type { Command, Proof, RobotStatus } from '../../protocols/index.ts';
+import type { HeaderLine, RunLine } from '../../store/run-log/format.ts';
 
-export const COMMANDS = ['pause', 'step', 'continue', 'cancel', 'stop', 'resume'] as const;
-export type Command = (typeof COMMANDS)[number];
+export const BUTTONS = ['pause', 'step', 'continue', 'cancel', 'stop', 'resume'] as const satisfies Command['type'][];
+export type Button = (typeof BUTTONS)[number];
 
 export interface LiveStatus {
   busy: boolean;
@@ -34,4 +34,4 @@ export type ServerMessage =
 
 export type PageMessage =
   /** With no `run`, it follows the session from each Task to the next. */
-  { type: 'watch'; session: number; run?: number } | { type: 'command'; session: number; command: Command };
+  { type: 'watch'; session: number; run?: number } | { type: 'command'; session: number; command: Button };

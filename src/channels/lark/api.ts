@@ -1,5 +1,6 @@
 /** The calls that the channel makes to Lark, paced and retried. */
 import type { Client } from '@larksuiteoapi/node-sdk';
+import retry from 'p-retry';
 import { sleep } from '../../actors/timing.ts';
 import { LarkError, type Link } from './http.ts';
 import { Pacer } from './pacer.ts';
@@ -96,26 +97,24 @@ export class LarkApi {
   async #call<T>(api: string, { patient, urgent = () => true }: Manner, attempt: () => Promise<T>): Promise<T> {
     const pacer = this.#pacers.get(api) ?? new Pacer(this.#signal);
     this.#pacers.set(api, pacer);
-    const deadline = Date.now() + PATIENCE_MS;
-    let renewed = false;
-    for (let failures = 0; ;) {
-      await pacer.turn(urgent);
-      this.#signal.throwIfAborted();
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!(error instanceof LarkError)) throw error;
-        if (error.kind === 'bad_token' && !renewed) {
-          this.#token = undefined;
-          renewed = true;
-          continue;
-        }
-        const passing = error.kind === 'unavailable' || error.kind === 'rate_limit';
-        if (!passing || (patient ? Date.now() > deadline : failures >= this.#retries)) throw error;
-        renewed = false;
-        await sleep(error.waitMs || Math.min(250 * 2 ** failures, MAX_BACK_OFF_MS), this.#signal);
-        failures++;
-      }
-    }
+    const signal = this.#signal;
+    const once = (): Promise<T> => pacer.turn(urgent).then(() => (signal.throwIfAborted(), attempt()));
+    const renewing = (): Promise<T> =>
+      once().catch((error: unknown) => {
+        if (!(error instanceof LarkError && error.kind === 'bad_token')) throw error;
+        this.#token = undefined;
+        return once();
+      });
+    return retry(renewing, {
+      ...(patient ? { retries: Infinity, maxRetryTime: PATIENCE_MS } : { retries: this.#retries }),
+      minTimeout: 250,
+      maxTimeout: MAX_BACK_OFF_MS,
+      signal,
+      async shouldRetry({ error }) {
+        if (!(error instanceof LarkError) || (error.kind !== 'unavailable' && error.kind !== 'rate_limit'))
+          return false;
+        return sleep(error.waitMs ?? 0, signal).then(() => true);
+      },
+    });
   }
 }

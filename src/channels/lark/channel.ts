@@ -1,10 +1,10 @@
 /** The running channel chart, with what the commands need of it. */
 import { type Actor, createActor } from 'xstate';
-import type { RobotControl } from '../../harness.ts';
-import type { RobotStatus } from '../../protocols/robot.ts';
+import type { Command, Reply } from '../../protocols/index.ts';
+import { obey } from '../../runtime/obey.ts';
 import { type ChannelEvent, channelMachine } from './channel-machine.ts';
 import type { Office } from './office.ts';
-import { Seat } from './seat.ts';
+import { UserSession } from './seat.ts';
 import type { Ending } from './user-machine.ts';
 import { Visitor } from './visitor.ts';
 
@@ -20,10 +20,10 @@ export class Channel {
   constructor(office: Office) {
     const { concurrency, maxSessions, sessionTtlMs: ttlMs } = office.settings;
     this.#office = office;
-    const seatFor = (userId: string): Seat => this.#seatFor(userId);
+    const seatFor = (userId: string): UserSession => this.#seatFor(userId);
     this.#actor = createActor(channelMachine, { input: { concurrency, maxSessions, ttlMs, seatFor } }).start();
     // `thea stop` and the inspector hold the robot too.
-    office.keeper.robot.onNotice(({ status }) => status === 'held' && this.end('stop'));
+    office.anchor.robot.onNotice(({ status }) => status === 'held' && this.end('stop'));
   }
 
   get open(): boolean {
@@ -42,8 +42,8 @@ export class Channel {
     return visitor;
   }
 
-  seat(userId: string): Seat | undefined {
-    return this.#actor.getSnapshot().context.users.get(userId)?.seat as Seat | undefined;
+  seat(userId: string): UserSession | undefined {
+    return this.#actor.getSnapshot().context.users.get(userId)?.seat as UserSession | undefined;
   }
 
   /** Returns whether there was room for the user. */
@@ -59,17 +59,12 @@ export class Channel {
     if (this.open) this.#actor.send({ type: 'end', why, userId });
   }
 
-  /** One, unless the factory gives sessions robots of their own. */
-  get robots(): RobotControl[] {
-    const seats = Array.from(this.#actor.getSnapshot().context.users.values(), ({ seat }) => seat as Seat);
-    return [...new Set([this.#office.keeper, ...seats.flatMap(({ harness }) => harness ?? [])].map((h) => h.robot))];
-  }
-
-  /** The halt comes first. The queue is emptied in the same tick, before a cancelled Task can give up its place. */
-  stop(reason: string): Promise<RobotStatus[]> {
-    const halts = this.robots.map((robot) => robot.stop(reason));
-    this.end('stop');
-    return Promise.all(halts);
+  /** There is one robot, unless the factory gives sessions robots of their own. */
+  tellRobots(command: Command): Promise<Reply[]> {
+    const seats = Array.from(this.#actor.getSnapshot().context.users.values(), ({ seat }) => seat as UserSession);
+    const harnesses = [this.#office.anchor, ...seats.flatMap(({ harness }) => harness ?? [])];
+    const byRobot = new Map(harnesses.map((harness) => [harness.robot, harness]));
+    return Promise.all(Array.from(byRobot.values(), (harness) => obey(harness, command)));
   }
 
   async close(): Promise<void> {
@@ -77,9 +72,9 @@ export class Channel {
     await Promise.all(this.#closing.values());
   }
 
-  #seatFor(userId: string): Seat {
+  #seatFor(userId: string): UserSession {
     const visitor = this.visitor(userId);
-    return new Seat(this.#office, {
+    return new UserSession(this.#office, {
       userId,
       address: () => visitor,
       after: this.#closing.get(userId),

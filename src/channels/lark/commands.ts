@@ -1,26 +1,23 @@
 /** What an authorized user's message or click does. Only `say` ever reaches a model. */
 import { isAllowed } from '../../actors/safety/controls.ts';
-import type { Harness } from '../../harness.ts';
-import { weakest } from '../../protocols/driver-parts.ts';
-import { nearest } from '../../protocols/parse-config.ts';
-import type { Tool } from '../../protocols/tool.ts';
+import { type Command, nearest, type Reply, type Tool, weakest } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { obey } from '../../runtime/obey.ts';
+import { parseSlash, type Slash } from '../slash.ts';
 import type { Channel } from './channel.ts';
 import { button, card, footnote, grid } from './elements.ts';
 import type { Click, Inbound } from './inbound.ts';
-import { clip } from './inert.ts';
+import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
-import type { Seat } from './seat.ts';
+import type { UserSession } from './seat.ts';
 import type { Visitor } from './visitor.ts';
 import type { Words } from './words.ts';
 
 const MAX_TEXT = 20_000;
 
-export function commandIn({ text, click }: Inbound): { name: string; rest: string } | undefined {
-  if (click) return click.do === 'command' ? { name: click.name, rest: '' } : undefined;
-  // Chinese keyboards type a wide slash, and people in a hurry add "!". A path such as /dev/tty is no command.
-  const [, name, rest = ''] = /^[/／]([\w\uff21-\uff5a-]+(?:\.\w+)*)(?![\w/-])([^]*)$/.exec(text) ?? [];
-  return name === undefined ? undefined : { name: name.normalize('NFKC'), rest: rest.trim() };
+export function commandIn({ text, click }: Inbound): Slash | undefined {
+  return click && click.do !== 'command' ? undefined : parseSlash(click ? `/${click.name}` : text);
 }
 
 /** One message or click, being acted on. */
@@ -59,26 +56,26 @@ export class Visit {
     const command = commandIn(this.#inbound);
     const prompt = this.#seat?.prompt;
     if (click && click.do !== 'command') return this.#press(click);
-    if (command && Object.hasOwn(this.#commands, command.name.toLowerCase()))
+    if (command && Object.hasOwn(this.#commands, command.command))
       void this.#office.post.attempt(`run /${command.name}`, async () =>
-        this.#commands[command.name.toLowerCase()]!(command.rest),
+        this.#commands[command.command]!(command.rest),
       );
     else if (unreadable) this.#reply(this.#words.unreadable(unreadable));
     else if (text.length > MAX_TEXT) this.#reply(this.#words.tooLong(MAX_TEXT));
     else if (command) this.#askFor(command.name, command.rest);
     else if (!text && !pictures.length) this.#help('');
     else if (prompt?.kind === 'answer' && !pictures.length && !this.#visitor.onTheWay)
-      this.#harness.send({ type: 'answer', id: prompt.id, text: prompt.answerIn(text) });
+      this.#tell({ type: 'answer', id: prompt.id, text: prompt.answerIn(text) });
     else this.#say(text);
     return undefined;
   }
 
-  get #seat(): Seat | undefined {
+  get #seat(): UserSession | undefined {
     return this.#channel.seat(this.#visitor.id);
   }
 
   get #harness(): Harness {
-    return this.#seat?.harness ?? this.#office.keeper;
+    return this.#seat?.harness ?? this.#office.anchor;
   }
 
   get #tools(): Tool[] {
@@ -88,6 +85,12 @@ export class Visit {
 
   #reply(text: string, patient = false): void {
     void this.#office.post.text(this.#inbound.chatId, this.#office.redact(text), { patient });
+  }
+
+  #tell(command: Command): void {
+    void obey(this.#harness, { ...command, userId: this.#visitor.id }).then(({ outcome, message }) => {
+      if (outcome === 'refused') this.#reply(message);
+    });
   }
 
   #say(words: string): void {
@@ -108,37 +111,35 @@ export class Visit {
     const open = prompt?.id === id;
     const text = open && click.do === 'answer' ? prompt.choices[click.choice] : undefined;
     if (click.do === 'cancel' && tasks.includes(id)) this.#cancel();
-    else if (click.do === 'approval' && open) this.#harness.send({ type: 'approval', id, approved: click.approved });
-    else if (text !== undefined) this.#harness.send({ type: 'answer', id, text });
+    else if (click.do === 'approval' && open) this.#tell({ type: 'approval', id, approved: click.approved });
+    else if (text !== undefined) this.#tell({ type: 'answer', id, text });
     else return this.#words.outOfDate;
     return undefined;
   }
 
   async #stop(): Promise<void> {
-    const { id } = this.#visitor;
-    const halts = this.#channel.stop(`${id} stopped it from Lark`);
-    this.#office.log(`${id} stopped the robot.`);
-    await halts;
-    const latched = this.#channel.robots.find(({ status }) => status === 'faulted');
-    const { held, stoppedAndHeld, proofs } = this.#words;
-    const proof = weakest(this.#channel.robots.map((robot) => robot.proof ?? 'none'));
+    const userId = this.#visitor.id;
+    const halts = this.#channel.tellRobots({ type: 'stop', userId, reason: `${userId} stopped it from Lark` });
+    // In the same tick, before a cancelled Task can give up its place in the queue.
+    this.#channel.end('stop');
+    this.#office.log(`${userId} stopped the robot.`);
+    const replies = await halts;
+    const failed = replies.find(({ outcome }) => outcome !== 'done');
+    const { held, stoppedAndHeld, proofs, latched } = this.#words;
+    const proof = weakest(replies.map((reply) => reply.proof));
     this.#reply(
-      latched
-        ? this.#words.latched(latched.warning ?? '')
-        : `${proofs[proof]} ${proof === 'none' ? held : stoppedAndHeld}`,
+      failed ? latched(failed.message) : `${proofs[proof]} ${proof === 'none' ? held : stoppedAndHeld}`,
       true,
     );
   }
 
-  #resume(): void {
-    const { robots } = this.#channel;
-    const held = robots.filter(({ status }) => status === 'held');
-    for (const robot of held) robot.resume();
-    if (held.length) this.#office.log(`${this.#visitor.id} ended the hold.`);
-    const { status, warning = '' } = this.#harness.robot;
-    if (status === 'faulted') this.#reply(this.#words.latched(warning));
-    else if (status === 'halting') this.#reply(this.#words.stillHalting);
-    else this.#reply(held.length ? this.#words.ready : this.#words.notHeld);
+  async #resume(): Promise<void> {
+    const replies = await this.#channel.tellRobots({ type: 'resume', userId: this.#visitor.id });
+    const one = (outcome: Reply['outcome']): Reply | undefined => replies.find((reply) => reply.outcome === outcome);
+    const { latched, stillHalting, ready, notHeld } = this.#words;
+    if (one('done')) this.#office.log(`${this.#visitor.id} ended the hold.`);
+    if (one('latched')) this.#reply(latched(one('latched')!.message));
+    else this.#reply(one('halting') ? stillHalting : one('done') ? ready : notHeld);
   }
 
   /** The Task's own card says that it has ended. */
@@ -170,10 +171,10 @@ export class Visit {
 
   /** A late delivery must not approve a request that was made after it was typed. */
   async #approve(approved: boolean): Promise<void> {
-    const { prompt, harness } = this.#seat ?? {};
+    const { prompt } = this.#seat ?? {};
     const shown =
       prompt?.kind === 'approval' && (!approved || ((await prompt.sent)?.at ?? Infinity) <= this.#inbound.sentAt);
-    if (shown) harness!.send({ type: 'approval', id: prompt.id, approved });
+    if (shown) this.#tell({ type: 'approval', id: prompt.id, approved });
     else this.#reply(this.#words.nothingToApprove);
   }
 
@@ -181,7 +182,7 @@ export class Visit {
     const names = this.#tools.map((tool) => tool.name);
     if (names.includes(name)) return this.#say(`Call the Tool ${name}${input ? ` with ${input}` : ''}`);
     const near = nearest(name, [...Object.keys(this.#commands), ...names]);
-    this.#reply(this.#words.unknown(`/${clip(name, 80)}`, near && `/${near}`));
+    this.#reply(this.#words.unknown(`/${fit(name, 80)}`, near && `/${near}`));
   }
 
   #help(name: string): void {
@@ -191,7 +192,7 @@ export class Visit {
     const tool = tools[names.indexOf(name)];
     if (tool) return this.#reply(`/${name}\n${tool.description}\n${argumentsOf(tool).join('\n')}`.trim());
     if (name && !Object.hasOwn(this.#commands, name))
-      return this.#reply(words.unknown(clip(name, 80), nearest(name, names)));
+      return this.#reply(words.unknown(fit(name, 80), nearest(name, names)));
     this.#reply(`${words.help}\n\n${words.tools}: ${names.join(', ')}`);
   }
 

@@ -1,6 +1,6 @@
 /** The parts of Lark's card JSON 2.0 that the channel uses. Only `markdown` is parsed by Lark. */
 import type { Click } from './inbound.ts';
-import { clip, inertMarkdown } from './inert.ts';
+import { fit, inertMarkdown } from './inert.ts';
 
 export type Element = { tag: string } & Record<string, unknown>;
 export type Card = { schema: '2.0' } & Record<string, unknown>;
@@ -12,7 +12,7 @@ export interface Uploaded {
   key: string;
 }
 
-const plain = (text: string, max: number): Element => ({ tag: 'plain_text', content: clip(text, max) });
+const plain = (text: string, max: number): Element => ({ tag: 'plain_text', content: fit(text, max) });
 
 export function card(title: string, colour: Colour, elements: (Element | false | undefined | '')[]): Card {
   return {

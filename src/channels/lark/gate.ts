@@ -1,10 +1,10 @@
 /** Decides whether an event is acted on: by whom it was sent, when, and whether it has come before. */
 import { within } from '../../actors/timing.ts';
-import { messageOf } from '../../protocols/errors.ts';
+import { messageOf } from '../../protocols/index.ts';
 import type { Channel } from './channel.ts';
 import { commandIn, Visit } from './commands.ts';
 import type { Inbound, Toast } from './inbound.ts';
-import { clip } from './inert.ts';
+import { fit } from './inert.ts';
 import type { Office } from './office.ts';
 import { languageOf, WORDS } from './words.ts';
 
@@ -30,7 +30,7 @@ export class Gate {
   constructor(office: Office, channel: Channel) {
     this.#office = office;
     this.#channel = channel;
-    const { robot } = office.keeper;
+    const { robot } = office.anchor;
     this.#heldAt = robot.status === 'held' ? Date.now() : 0;
     robot.onNotice(
       ({ status }) => status === 'held' && (this.#heldAt = Math.max(Date.now(), performance.now() + this.#larkAhead)),
@@ -66,10 +66,10 @@ export class Gate {
     visitor.chatId = chatId;
     if (settings.language === 'auto') visitor.language = languageOf(text) ?? visitor.language;
     const { words, ends } = visitor;
-    const name = commandIn(inbound)?.name.toLowerCase() ?? '';
+    const name = commandIn(inbound)?.command ?? '';
     this.#larkAhead = Math.max(this.#larkAhead, sentAt - performance.now());
     // A stop is never too late, and it may be our clock that is wrong.
-    if (Date.now() - sentAt > MAX_AGE_MS && name !== 'stop' && name !== 'cancel') return words.tooOld(clip(text, 80));
+    if (Date.now() - sentAt > MAX_AGE_MS && name !== 'stop' && name !== 'cancel') return words.tooOld(fit(text, 80));
     if (name === 'stop') this.#stoppedAt = Math.max(this.#stoppedAt, sentAt);
     if (!AT_ONCE.includes(name)) {
       if (!(await recorded)) return words.unrecorded;

@@ -1,6 +1,6 @@
 /** Reads Lark's two events, as the SDK's dispatcher flattens them. */
 import { z } from 'zod';
-import { parseJson } from '../../actors/evaluator/model-evaluator.ts';
+import { parseJson } from '../../text/json.ts';
 
 /** What our buttons send back. `user` is the only one who may press it, and `id` names what it was made for. */
 const click = z.discriminatedUnion('do', [

@@ -1,9 +1,10 @@
 /** What must outlive the process: which messages have been taken, and which users are still owed an ending. */
-import { mkdir, open, readFile, rename } from 'node:fs/promises';
+import { mkdir, open, readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { parseJson } from '../../actors/evaluator/model-evaluator.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import { writeFileAtomic } from '../../files/text-file.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { jsonLines, parseJson } from '../../text/json.ts';
 
 const VERSION = 1;
 /** Lark's last redelivery comes after about 7 hours. */
@@ -108,28 +109,23 @@ export class Inbox {
     }
     if (!this.#file) return;
     this.#room -= lines.length;
-    if (this.#room > 0) return writeDurably(this.#file, 'a', lines);
+    if (this.#room > 0) return appendDurably(this.#file, lines);
     const all = [
       { version: VERSION },
       ...Array.from(this.#seen, ([seen, at]) => ({ seen, at })),
       ...Array.from(this.owed, ([task, debt]) => ({ task, owed: debt })),
     ];
-    await writeDurably(`${this.#file}.new`, 'w', all);
-    await rename(`${this.#file}.new`, this.#file);
-    if (process.platform !== 'win32') {
-      const folder = await open(dirname(this.#file));
-      await folder.sync().finally(() => folder.close());
-    }
+    await writeFileAtomic(this.#file, jsonLines(all), { mode: 0o600 });
     this.#room = Math.max(all.length, MIN_LINES_TO_COMPACT);
   }
 }
 
-async function writeDurably(file: string, flags: 'a' | 'w', lines: object[]): Promise<void> {
-  const handle = await open(file, flags, 0o600);
+async function appendDurably(file: string, lines: object[]): Promise<void> {
+  const handle = await open(file, 'a', 0o600);
   try {
     // The state folder may have been emptied since the start.
-    const head = flags === 'a' && (await handle.stat()).size === 0 ? [{ version: VERSION }] : [];
-    await handle.writeFile([...head, ...lines].map((line) => `${JSON.stringify(line)}\n`).join(''));
+    const head = (await handle.stat()).size === 0 ? [{ version: VERSION }] : [];
+    await handle.writeFile(jsonLines([...head, ...lines]));
     await handle.datasync();
   } finally {
     await handle.close();

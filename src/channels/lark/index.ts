@@ -2,13 +2,9 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
-import type { Harness } from '../../harness.ts';
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Awaitable } from '../../protocols/observation.ts';
-import type { SessionContext } from '../../protocols/parts.ts';
-import { redactor } from '../../protocols/secrets.ts';
-import type { Tool } from '../../protocols/tool.ts';
-import { fileNameOf } from '../../robot/store/file-name.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { type Awaitable, ConfigError, redactor, type SessionContext, type Tool } from '../../protocols/index.ts';
+import { fileNameOf } from '../../files/file-name.ts';
 import { LarkApi } from './api.ts';
 import { Channel } from './channel.ts';
 import { Gate } from './gate.ts';
@@ -83,7 +79,7 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
   const { signal } = ending;
   setMaxListeners(0, signal);
   // First, so that a motion which a dead process left open is halted whatever Lark says.
-  const keeper = await createSession({ user_id: 'thea', chat_id: '' });
+  const anchor = await createSession({ user_id: 'thea', chat_id: '' });
   try {
     const inbox = await Inbox.open(stateDir && join(stateDir, 'lark', `${fileNameOf(settings.appId)}.jsonl`));
     const link = await openLink(settings, signal);
@@ -91,7 +87,7 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
     const bot = await identify(api, { settings, log }, signal);
     const post = new Post(api, log, signal);
     const pictures = new Pictures(post, settings.imageMaxBytes);
-    const office: Office = { settings, post, pictures, inbox, stateDir, createSession, keeper, log, redact };
+    const office: Office = { settings, post, pictures, inbox, stateDir, createSession, anchor, log, redact };
     const channel = new Channel(office);
     const owed = new Map(inbox.owed);
     const listener = await listen(office, { link, gate: new Gate(office, channel), bot }, { transport, host, port });
@@ -106,13 +102,13 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
       await post.drain(DRAIN_MS);
       ending.abort();
       await inbox.flush();
-      await keeper.close();
+      await anchor.close();
     };
     let closed: Promise<void> | undefined;
     return { url: listener.url, close: () => (closed ??= close()) };
   } catch (error) {
     ending.abort();
-    await keeper.close().catch(() => {});
+    await anchor.close().catch(() => {});
     throw error instanceof ConfigError ? new ConfigError(redact(error.message)) : error;
   }
 }

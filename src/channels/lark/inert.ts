@@ -1,4 +1,5 @@
 /** Lark acts on mentions, links and images in what it is sent. Users' and models' text must stay text. */
+import { clip } from '../../text/clip.ts';
 
 /** For a text message, which has no escapes: a zero-width space breaks the markup. */
 export function inertText(text: string): string {
@@ -12,7 +13,4 @@ export function inertMarkdown(text: string): string {
 }
 
 /** At most `max` characters, of at most 4 bytes each once a card is encoded. */
-export function clip(text: string, max: number): string {
-  const characters = Array.from(text.slice(0, 2 * max + 1).replace(/[^\P{Cc}\n]|\p{Cs}/gu, ' '));
-  return characters.length > max ? `${characters.slice(0, max - 1).join('')}…` : characters.join('');
-}
+export const fit = (text: string, max: number): string => clip(text.replace(/[^\P{Cc}\n]|\p{Cs}/gu, ' '), max);

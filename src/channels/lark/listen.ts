@@ -1,6 +1,7 @@
 /** Brings Lark's events to the gate, over either transport. */
-import { sleep } from '../../actors/timing.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import retry from 'p-retry';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { oneLine } from '../../text/clip.ts';
 import type { LarkApi } from './api.ts';
 import type { Gate } from './gate.ts';
 import { LarkError, type Link } from './http.ts';
@@ -26,19 +27,13 @@ export async function identify(
       log(`LARK_BOT_OPEN_ID is ${bot.openId}, but Lark says that this bot is ${own}. Group messages will be missed.`);
     bot.openId ??= own;
   };
-  const askAgain = async (): Promise<void> => {
-    while (!bot.openId && !signal.aborted)
-      await sleep(IDENTIFY_GAP_MS, signal)
-        .then(ask)
-        .catch(() => {});
-  };
   await ask().catch((error: unknown) => {
     if (error instanceof LarkError && BAD_CREDENTIALS.includes(error.code ?? 0))
       throw new ConfigError(
         `Lark refused the app's credentials (${error.message}). Check LARK_APP_ID, LARK_APP_SECRET and LARK_REGION.`,
       );
     log(`Could not ask Lark who this bot is: ${messageOf(error)}`);
-    void askAgain();
+    if (!bot.openId) retry(ask, { retries: Infinity, minTimeout: IDENTIFY_GAP_MS, factor: 1, signal }).catch(() => {});
   });
   return bot;
 }
@@ -53,7 +48,7 @@ export function listen(
     try {
       inbound = read(event);
     } catch (error) {
-      log(`Ignored ${what} that is not as Lark documents it: ${messageOf(error).replace(/\s+/g, ' ').slice(0, 300)}`);
+      log(`Ignored ${what} that is not as Lark documents it: ${oneLine(messageOf(error), 300)}`);
     }
     return inbound && gate.admit(inbound);
   };

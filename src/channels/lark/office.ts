@@ -1,6 +1,5 @@
-import type { Harness } from '../../harness.ts';
-import type { Awaitable } from '../../protocols/observation.ts';
-import type { SessionContext } from '../../protocols/parts.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import type { Awaitable, SessionContext } from '../../protocols/index.ts';
 import type { Inbox } from './inbox.ts';
 import type { Pictures } from './pictures.ts';
 import type { Post } from './post.ts';
@@ -15,7 +14,7 @@ export interface Office {
   stateDir?: string;
   createSession: (context: Omit<SessionContext, 'transport'>) => Awaitable<Harness>;
   /** The channel's own session. It runs no Task: it keeps the robot within reach while no user has a session. */
-  keeper: Harness;
+  anchor: Harness;
   log: (line: string) => void;
   redact: (text: string) => string;
 }

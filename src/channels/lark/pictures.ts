@@ -1,6 +1,6 @@
 /** Pictures on their way to and from Lark. */
 import { createHash } from 'node:crypto';
-import type { Visual } from '../../protocols/observation.ts';
+import type { Visual } from '../../protocols/index.ts';
 import type { Uploaded } from './elements.ts';
 import type { PictureRef } from './inbound.ts';
 import type { Post } from './post.ts';

@@ -1,7 +1,7 @@
 /** Everything that goes out to a chat. Nothing here is awaited by a Task, so no outage can hold up a motion. */
 import { randomUUID } from 'node:crypto';
 import { sleep, within } from '../../actors/timing.ts';
-import { messageOf } from '../../protocols/errors.ts';
+import { messageOf } from '../../protocols/index.ts';
 import type { LarkApi, Manner, Outgoing, Sent } from './api.ts';
 import { inertText } from './inert.ts';
 

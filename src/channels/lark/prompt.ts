@@ -1,8 +1,8 @@
 /** A question, or a request for approval. It is a message of its own, because an update notifies nobody. */
-import type { EventOf } from '../../protocols/events.ts';
+import type { EventOf } from '../../protocols/index.ts';
 import type { Sent } from './api.ts';
 import { button, type Card, card, type Element, footnote, grid, paragraph, picture } from './elements.ts';
-import { clip } from './inert.ts';
+import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
 import type { Words } from './words.ts';
@@ -81,7 +81,7 @@ export class Prompt {
       event?.type === 'approval_resolved'
         ? words.approvals[event.status]
         : event?.text
-          ? words.answered(clip(event.text, 80))
+          ? words.answered(fit(event.text, 80))
           : words.unanswered;
     const closed = (): Card => card(outcome, 'grey', [paragraph(this.#asked, MAX_ASKED)]);
     this.#closed = closed;

@@ -1,9 +1,8 @@
 /** One user's harness, with the cards of its running and its waiting Task. */
-import type { Harness } from '../../harness.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import type { Detail, TheaEvent } from '../../protocols/events.ts';
-import type { RobotNotice } from '../../protocols/robot.ts';
-import { keepHistory, type KeptHistory } from '../../robot/saved-session.ts';
+import { type Detail, messageOf, type RobotNotice, type TheaEvent } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { obey } from '../../runtime/obey.ts';
+import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import type { Office } from './office.ts';
 import { Prompt } from './prompt.ts';
 import { TaskCard } from './task-card.ts';
@@ -22,7 +21,7 @@ export interface SeatOptions {
   onClosing: (closed: Promise<void>) => void;
 }
 
-export class Seat implements SeatPort {
+export class UserSession implements SeatPort {
   readonly userId: string;
   harness?: Harness;
   prompt?: Prompt;
@@ -59,14 +58,14 @@ export class Seat implements SeatPort {
   }
 
   async open(): Promise<void> {
-    const { createSession, keeper } = this.#office;
+    const { createSession, anchor } = this.#office;
     await this.#options.after;
     const harness = await createSession({ user_id: this.userId, chat_id: this.#options.address().chatId });
     if (this.#closed) return harness.close();
     this.harness = harness;
     this.#restore(harness);
     // A factory that gives each session its own Robot must not let a newcomer walk round a hold.
-    if (harness.robot !== keeper.robot && keeper.robot.warning) await harness.robot.stop();
+    if (harness.robot !== anchor.robot && anchor.robot.warning) await harness.robot.stop();
     this.#subscriptions.push(
       harness.onEvent((event) => this.#hear(event)),
       harness.onDetail((detail) => this.#see(detail)),
@@ -86,8 +85,10 @@ export class Seat implements SeatPort {
   }
 
   join({ text, images, chatId }: Request): void {
-    this.harness!.send({ type: 'replan', text, images });
-    if (this.#office.settings.raw || chatId !== this.#running!.card.chatId) this.#tell((words) => words.joined);
+    const unseen = this.#office.settings.raw || chatId !== this.#running!.card.chatId;
+    void obey(this.harness!, { type: 'replan', text, images, userId: this.userId }).then(({ outcome }) => {
+      if (outcome !== 'done' || unseen) this.#tell((words) => (outcome === 'done' ? words.joined : words.tooMany));
+    });
   }
 
   showPlace(place: number): void {
@@ -198,7 +199,7 @@ export class Seat implements SeatPort {
 
   #notice({ status, message }: RobotNotice): void {
     // The channel hears of its own robot's hold once, for everyone.
-    if (status === 'held' && this.harness!.robot !== this.#office.keeper.robot) this.#options.onHeld();
+    if (status === 'held' && this.harness!.robot !== this.#office.anchor.robot) this.#options.onHeld();
     if (status === 'faulted') this.#tell((words) => words.latched(this.#office.redact(message)));
     if (status === 'ready' && this.#toldOfLatch) this.#tell((words) => words.ready);
     if (status === 'faulted' || status === 'ready') this.#toldOfLatch = status === 'faulted';

@@ -1,7 +1,7 @@
 /** The long connection. The SDK's own reconnection waits minutes, and gives up for good on most errors. */
 import type { EventDispatcher, WSClient } from '@larksuiteoapi/node-sdk';
 import { sleep, within } from '../../actors/timing.ts';
-import { messageOf } from '../../protocols/errors.ts';
+import { messageOf } from '../../protocols/index.ts';
 import type { Link } from './http.ts';
 
 const PING_TIMEOUT_SEC = 10;

@@ -1,7 +1,7 @@
 /** The card that follows one Task, from its place in the queue to its report. */
-import type { TaskOutcome, TheaEvent } from '../../protocols/events.ts';
-import type { Visual } from '../../protocols/observation.ts';
-import type { RobotNotice } from '../../protocols/robot.ts';
+import type { RobotNotice, TaskOutcome, TheaEvent, Visual } from '../../protocols/index.ts';
+import { TaskView } from '../task-view.ts';
+import { drawSteps } from './draw-steps.ts';
 import {
   button,
   type Card,
@@ -17,16 +17,17 @@ import {
   type Uploaded,
 } from './elements.ts';
 import type { Owed } from './inbox.ts';
-import { clip } from './inert.ts';
+import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
-import { Steps } from './steps.ts';
 import type { Ending, Request } from './user-machine.ts';
 import { type Words, WORDS } from './words.ts';
 
 /** Of a card's 30 KB. A longer report is sent as text. */
 const MAX_REPORT_BYTES = 8000;
 const REDRAW_MS = 5000;
+const DRAWN =
+  /^(user_message|say|halt|verdict|(cancel|replan)_requested|tool_.*|model_error|safety_check|lease_waiting)$/;
 
 export class TaskCard {
   /** The id of the message that began the Task. */
@@ -36,13 +37,11 @@ export class TaskCard {
   readonly #office: Office;
   readonly #userId: string;
   readonly #live: LiveCard;
-  readonly #steps: Steps;
+  readonly #view = new TaskView();
   readonly #owed: Owed;
   #title: string;
   #place?: number;
   #warning?: string;
-  /** How the latest halt went, until the robot moves again. */
-  #halt?: string;
   #views: Uploaded[] = [];
   #nextViews?: Visual[];
   #uploading?: Promise<void>;
@@ -55,9 +54,8 @@ export class TaskCard {
     this.words = WORDS[language];
     this.#office = office;
     this.#userId = userId;
-    this.#steps = new Steps(this.words);
     this.#title = this.words.starting;
-    this.#owed = { chat_id: chatId, language, instruction: clip(text, 200) };
+    this.#owed = { chat_id: chatId, language, instruction: fit(text, 200) };
     this.#live = new LiveCard(office.post, chatId, { onSent: (sent) => this.#owe({ card_id: sent.id }) });
     this.#owe({});
     this.#update();
@@ -79,15 +77,18 @@ export class TaskCard {
 
   hear(event: TheaEvent): void {
     if (event.type === 'robot_status') return this.warn(event);
-    if (event.type === 'segment_started') this.#halt = undefined;
-    if (event.type === 'halt') {
-      const { halting, proofs, unconfirmed } = this.words;
-      this.#halt = { requested: halting, confirmed: proofs[event.proof ?? 'none'], unconfirmed }[event.status];
-    } else if (event.type === 'user_message' || event.type === 'cancel_requested') {
+    this.#view.reduce(event);
+    if (event.type === 'user_message' || event.type === 'cancel_requested') {
       this.#place = undefined;
       this.#title = event.type === 'user_message' ? this.words.working : this.words.stopping;
-    } else if (!this.#steps.hear(event)) return;
-    this.#update();
+    }
+    if (DRAWN.test(event.type) && (event.type !== 'safety_check' || event.rewritten_arguments)) this.#update();
+  }
+
+  get #halt(): string | undefined {
+    const { halt } = this.#view;
+    const { halting, proofs, unconfirmed } = this.words;
+    return halt && { requested: halting, confirmed: proofs[halt.proof ?? 'none'], unconfirmed }[halt.status];
   }
 
   /** Views that come during an upload replace each other. */
@@ -157,7 +158,7 @@ export class TaskCard {
     return [
       footnote(this.#owed.instruction),
       ...(this.#warning ? [paragraph(`⚠️ ${this.#warning}`, 400)] : []),
-      ...this.#steps.draw(),
+      ...drawSteps(this.#view, this.words),
       ...(this.#halt ? [paragraph(`⏹ ${this.#halt}`)] : []),
       ...grid(views, 2),
     ];

@@ -1,5 +1,5 @@
 import { type AnyActorRef, assign, fromCallback, fromPromise, sendTo, setup } from 'xstate';
-import type { Said } from '../../protocols/events.ts';
+import type { Said } from '../../protocols/index.ts';
 import type { Language } from './words.ts';
 
 /** A message for the model. */

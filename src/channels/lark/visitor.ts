@@ -1,5 +1,5 @@
 /** What the channel knows of an authorized user, with or without a session, and their messages on the way to one. */
-import { messageOf } from '../../protocols/errors.ts';
+import { messageOf } from '../../protocols/index.ts';
 import { LarkError } from './http.ts';
 import type { Inbound, PictureRef } from './inbound.ts';
 import type { Office } from './office.ts';

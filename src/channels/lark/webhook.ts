@@ -4,9 +4,8 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { EventDispatcher } from '@larksuiteoapi/node-sdk';
-import { parseJson } from '../../actors/evaluator/model-evaluator.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import { ConfigError, isMapping, messageOf } from '../../protocols/index.ts';
+import { parseJson } from '../../text/json.ts';
 import type { Sdk } from './http.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,11 +1,11 @@
 /** The terminal channel: one person, one session, on its root actor. */
-import type { Harness } from '../../harness.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import type { EventOf, Instruction, TaskOutcome, TheaEvent } from '../../protocols/events.ts';
-import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
+import type { EventOf, Instruction, SceneSnapshot, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
+import { messageOf } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { plainLine, safeJson, showArguments } from '../../text/plain-text.ts';
+import { watchRobot } from '../robot-watch.ts';
+import { TaskView } from '../task-view.ts';
 import { hasKeyboard, type Input, openKeyboard } from './keyboard.ts';
-import { oneLine, safeJson, showArguments } from './plain-text.ts';
-import { watchRobot } from './robot-watch.ts';
 import { type Output, Screen } from './screen.ts';
 import { Script } from './script.ts';
 import { commandOf, runCommand } from './slash-commands.ts';
@@ -44,7 +44,6 @@ export class Terminal {
   readonly ended: Promise<Ending>;
   readonly #harness: Harness;
   readonly #options: TerminalOptions;
-  readonly #transcript: Transcript;
   readonly #closers: (() => void)[] = [];
   readonly #single: boolean;
   #finish!: (ending: Ending) => void;
@@ -52,7 +51,8 @@ export class Terminal {
   #typed = false;
   #running = false;
   #commands = 0;
-  #turn = 0;
+  #view = new TaskView();
+  #transcript?: Transcript;
   #outcome?: TaskOutcome;
   #asking?: EventOf<'question' | 'approval_requested'>;
   #scene?: SceneSnapshot;
@@ -65,7 +65,6 @@ export class Terminal {
     this.#options = options;
     this.#single = options.instruction !== undefined && !options.stayOpen;
     this.screen = new Screen(options.output);
-    this.#transcript = new Transcript(this.screen);
     this.ended = new Promise((resolve) => (this.#finish = resolve));
   }
 
@@ -126,7 +125,12 @@ export class Terminal {
     const asking = this.#asking;
     if (command) {
       this.#commands++;
-      const desk = { harness: this.#harness, screen: this.screen, turn: this.#turn, quit: () => this.leave('quit') };
+      const desk = {
+        harness: this.#harness,
+        screen: this.screen,
+        turn: this.#view.turn?.number ?? 0,
+        quit: () => this.leave('quit'),
+      };
       void runCommand(command, desk)
         .catch((error: unknown) => this.screen.line(messageOf(error), { style: 'red' }))
         .finally(() => {
@@ -164,14 +168,16 @@ export class Terminal {
 
   #onEvent(event: TheaEvent): void {
     const { json } = this.#options;
+    if (event.type === 'user_message') {
+      this.#running = true;
+      this.#transcript = new Transcript(this.screen, (this.#view = new TaskView()));
+    }
+    this.#view.reduce(event);
     if (json) json(safeJson(event));
-    else this.#transcript.show(event);
-    this.#turn = event.turn ?? 0;
-    if (event.type === 'user_message') this.#running = true;
-    if (event.type === 'question' || event.type === 'approval_requested') this.#ask(event);
-    if (event.type === 'question_resolved' || event.type === 'approval_resolved') this.#stopAsking();
+    else this.#transcript?.show(event);
+    if (this.#view.asking === event) this.#ask(this.#view.asking);
+    else if (this.#asking && !this.#view.asking) this.#stopAsking();
     if (event.type !== 'done') return;
-    this.#stopAsking();
     this.#running = this.#harness.busy;
     this.#outcome = event;
     if (this.#single) this.#leaving ??= 'last_task';
@@ -188,10 +194,10 @@ export class Terminal {
       screen.line(event.question, { lead: 'Thea asks: ', style: 'cyan' });
       for (const [index, ref] of event.candidate_refs.entries()) {
         const label = this.#scene?.objects.find((object) => object.ref === ref)?.label;
-        screen.line(oneLine(label ? `${ref} (${label})` : ref), { lead: `  ${index + 1}. `, style: 'bold' });
+        screen.line(plainLine(label ? `${ref} (${label})` : ref), { lead: `  ${index + 1}. `, style: 'bold' });
       }
     } else {
-      const call = `${oneLine(event.name)} ${showArguments(event.arguments)}`.trim();
+      const call = `${plainLine(event.name)} ${showArguments(event.arguments)}`.trim();
       screen.line(`${call} (expires in ${event.expires_in_sec} s)`, { lead: '    ? approve  ', style: 'yellow' });
     }
     screen.prompt(event.type === 'question' ? 'answer> ' : 'run it? (y/n) ');
@@ -223,7 +229,7 @@ export class Terminal {
   }
 
   #play(line: string): void {
-    if (!this.#options.json) this.screen.line(oneLine(line, 2000), { lead: '> ', style: 'bold' });
+    if (!this.#options.json) this.screen.line(plainLine(line, 2000), { lead: '> ', style: 'bold' });
     this.#hear(line);
   }
 

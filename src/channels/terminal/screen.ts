@@ -1,7 +1,7 @@
 /** Lines that stay, and under them, at a real terminal, one line that changes and the line being typed. */
 import { clearScreenDown, cursorTo, type Interface, moveCursor } from 'node:readline';
 import { styleText } from 'node:util';
-import { plain } from './plain-text.ts';
+import { plain } from '../../text/plain-text.ts';
 
 export type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; hasColors?: () => boolean };
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';

@@ -1,8 +1,8 @@
-/** A Task's events, as a person reads them. */
+/** One Task, as a person reads it: a line for each change of its view. */
 import { PROOFS } from '../../actors/driver/notices.ts';
-import type { EventOf, TaskOutcome, TheaEvent } from '../../protocols/events.ts';
-import type { RobotNotice } from '../../protocols/robot.ts';
-import { counted, oneLine, showArguments } from './plain-text.ts';
+import type { EventOf, RobotNotice, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
+import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
+import { TaskView, type TurnView } from '../task-view.ts';
 import type { Screen, Style } from './screen.ts';
 
 /** Their own events say all that there is to say. */
@@ -29,31 +29,32 @@ const ENDINGS: Record<string, string> = {
 
 export class Transcript {
   readonly #screen: Screen;
+  readonly #view: TaskView;
   /** Text of this response has been shown as it arrived. */
   #streamed = false;
   /** The reason that a verdict or a safety check has given, which the result would only repeat. */
   #explained = false;
-  #call?: EventOf<'tool_call'>;
-  /** How the Task's latest motion went wrong, if it did. */
-  #lastMotion?: 'failed' | 'was not run';
   #rewrite = '';
   #progress = '';
   #observed: EventOf<'observation'>['status'] = 'ok';
 
-  constructor(screen: Screen) {
+  constructor(screen: Screen, view: TaskView) {
     this.#screen = screen;
+    this.#view = view;
+  }
+
+  get #call(): TurnView['call'] {
+    return this.#view.turn?.call;
   }
 
   show(event: TheaEvent): void {
     const screen = this.#screen;
     switch (event.type) {
       case 'user_message':
-        this.#observed = 'ok';
-        this.#lastMotion = undefined;
         return screen.status('  starting…');
       case 'observation':
         if (event.status === 'unavailable' && this.#observed !== event.status)
-          this.#note('! no Observation', oneLine(event.summary), 'yellow');
+          this.#note('! no Observation', plainLine(event.summary), 'yellow');
         this.#observed = event.status;
         this.#streamed = false;
         return screen.status(`  Turn ${event.turn}: deciding…`);
@@ -66,7 +67,9 @@ export class Transcript {
         return screen.endSpeech();
       case 'model_error':
         this.#streamed = false;
-        return event.retrying ? this.#note('! model', `${oneLine(event.message)} (trying again)`, 'yellow') : undefined;
+        return event.retrying
+          ? this.#note('! model', `${plainLine(event.message)} (trying again)`, 'yellow')
+          : undefined;
       case 'say':
         if (event.source === 'model') return;
         return event.notification_type === 'warning'
@@ -82,16 +85,16 @@ export class Transcript {
         return event.status === 'paused' ? this.#note('‖ paused', 'Continue in the inspector.', 'yellow') : undefined;
       case 'halt': {
         const { status, reason, proof = 'none' } = event;
-        if (status === 'requested') return this.#note('■ halt', `Halting the robot: ${oneLine(reason)}.`, 'yellow');
+        if (status === 'requested') return this.#note('■ halt', `Halting the robot: ${plainLine(reason)}.`, 'yellow');
         if (status === 'unconfirmed') return this.#note('■ halt', UNCONFIRMED, 'red');
         return this.#note('■ halt', PROOFS[proof], proof === 'none' ? 'yellow' : 'green');
       }
       case 'context_compaction':
         return event.success
           ? this.#note('· history', `Compacted from ${event.tokens_before} to ${event.tokens_after} tokens.`, 'dim')
-          : this.#note('! history', `Not compacted: ${oneLine(event.error ?? '')}`, 'yellow');
+          : this.#note('! history', `Not compacted: ${plainLine(event.error ?? '')}`, 'yellow');
       case 'memory_consolidation':
-        if (!event.success) return this.#note('! Memory', `Not updated: ${oneLine(event.error ?? '')}`, 'yellow');
+        if (!event.success) return this.#note('! Memory', `Not updated: ${plainLine(event.error ?? '')}`, 'yellow');
         return event.added ? this.#note('· Memory', `${counted(event.added, 'lesson')} kept.`, 'dim') : undefined;
       case 'done':
         return this.#showDone(event);
@@ -104,17 +107,19 @@ export class Transcript {
     const screen = this.#screen;
     switch (event.type) {
       case 'tool_call':
-        this.#call = event;
         this.#explained = false;
         this.#rewrite = this.#progress = '';
         if (USER_TOOLS.includes(event.name)) return;
-        return screen.line(oneLine(`${event.name} ${showArguments(event.arguments)}`), { lead: '  → ', style: 'bold' });
+        return screen.line(plainLine(`${event.name} ${showArguments(event.arguments)}`), {
+          lead: '  → ',
+          style: 'bold',
+        });
       case 'safety_check': {
-        const reason = oneLine(event.reason ?? '');
+        const reason = plainLine(event.reason ?? '');
         this.#explained = !event.success;
         if (!event.success) return this.#note('✗ blocked', reason, 'red');
         const rewrite = event.rewritten_arguments ? `${showArguments(event.rewritten_arguments)}. ${reason}` : '';
-        if (rewrite && rewrite !== this.#rewrite) this.#note('! safety', `Changed to ${oneLine(rewrite)}`, 'yellow');
+        if (rewrite && rewrite !== this.#rewrite) this.#note('! safety', `Changed to ${plainLine(rewrite)}`, 'yellow');
         this.#rewrite = rewrite;
         return;
       }
@@ -125,7 +130,7 @@ export class Transcript {
         this.#explained = false;
         return screen.status(`    ${this.#running(event)}…`);
       case 'tool_progress': {
-        const message = oneLine(event.message, 120);
+        const message = plainLine(event.message, 120);
         if (screen.live) return screen.status(`    ${this.#running(event)} ${bar(event.fraction)}${message}`);
         // A pipe cannot redraw, so it gets a line only when more than a number has changed.
         const phase = message.replace(/[\d.]+/g, '');
@@ -138,10 +143,10 @@ export class Transcript {
       case 'verdict': {
         const [label, style] = VERDICTS[event.status];
         this.#explained = event.status === 'failure';
-        return this.#note(label, oneLine(event.failure_reason || event.evidence.join(' ')), style);
+        return this.#note(label, plainLine(event.failure_reason || event.evidence.join(' ')), style);
       }
       case 'scene_graph_update':
-        return event.error ? this.#note('! Scene Graph', oneLine(event.error), 'yellow') : undefined;
+        return event.error ? this.#note('! Scene Graph', plainLine(event.error), 'yellow') : undefined;
       case 'tool_result':
         return this.#showResult(event);
       default:
@@ -150,20 +155,19 @@ export class Transcript {
 
   #showResult({ id, name, result, executed }: EventOf<'tool_result'>): void {
     const own = id === this.#call?.id;
-    if (own && this.#call?.effect === 'motion')
-      this.#lastMotion = result.success ? undefined : executed ? 'failed' : 'was not run';
     if (result.success) {
       const unjudged = own && this.#call?.effect === 'motion' && !this.#call.evaluated;
       if (unjudged) this.#note('· done', 'by its own report; it has no post-condition to judge.', 'dim');
     } else if (!own) {
-      this.#note('✗ not run', oneLine(`${name}: ${result.reason}`), 'yellow');
+      this.#note('✗ not run', plainLine(`${name}: ${result.reason}`), 'yellow');
     } else if (!this.#explained && !(USER_TOOLS.includes(name) && /^query_user_|^superseded/.test(result.kind ?? ''))) {
-      this.#note(executed ? '✗ failed' : '✗ not run', oneLine(result.reason), 'red');
+      this.#note(executed ? '✗ failed' : '✗ not run', plainLine(result.reason), 'red');
     }
   }
 
   #showDone(outcome: TaskOutcome): void {
     const { task_status, termination_reason: reason, turns, last_verdict, usage, error } = outcome;
+    const motion = this.#view.lastMotion;
     const tokens = usage.input_tokens + usage.output_tokens;
     const spent = `${counted(turns, 'Turn')}${tokens ? `, ${counted(tokens, 'token')}` : ''}`;
     this.#screen.status('');
@@ -173,8 +177,10 @@ export class Transcript {
       if (error) this.#screen.line(error, { lead: '  ' });
     } else if (last_verdict === 'failure') {
       this.#screen.line(`Completed, but the last verdict was failure (${spent}).`, { style: 'yellow' });
-    } else if (this.#lastMotion) {
-      this.#screen.line(`Completed, but the last motion ${this.#lastMotion} (${spent}).`, { style: 'yellow' });
+    } else if (motion?.success === false) {
+      this.#screen.line(`Completed, but the last motion ${motion.executed ? 'failed' : 'was not run'} (${spent}).`, {
+        style: 'yellow',
+      });
     } else {
       this.#screen.line(`Completed (${spent}).`, { style: 'green' });
     }
@@ -182,7 +188,7 @@ export class Transcript {
 
   #running({ name, segment }: { name: string; segment: number }): string {
     const most = this.#call?.max_segments ?? 1;
-    return `${oneLine(name)}${most > 1 ? `, segment ${segment}` : ''}`;
+    return `${plainLine(name)}${most > 1 ? `, segment ${segment}` : ''}`;
   }
 
   #note(label: string, text: string, style: Style): void {

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { plain } from '../../channels/terminal/plain-text.ts';
-import { auditJournal } from '../../robot/store/audit.ts';
-import { Journal } from '../../robot/store/journal.ts';
+import { plain } from '../../text/plain-text.ts';
+import { auditJournal } from '../../store/journal/audit.ts';
+import { Journal } from '../../store/journal/journal.ts';
 import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
 
 export function command(): Command {

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
+import type { TaskFlags } from '../../channels/launch.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 import { parseConfig } from '../../protocols/parse-config.ts';
-import { type TaskFlags, withTaskOptions } from '../launch-options.ts';
+import { withTaskOptions } from '../launch-options.ts';
 import { defaultStateDir } from '../state-folder.ts';
 
 /** It reads no `config.yaml` and no `.env`, so nothing in them can break it or lead it to a real robot. */
@@ -14,12 +15,12 @@ export function command(): Command {
         throw new ConfigError('The demo takes its Task with a flag: thea demo --instruction "pick up the can".');
       const [{ DEMO }, { runInTerminal }] = await Promise.all([
         import('../../sim/world/index.ts'),
-        import('../in-terminal.ts'),
+        import('../../channels/terminal/launch.ts'),
       ]);
       const { instruction = DEMO.instruction, seed, inspect } = flags;
       const config = parseConfig({ llm: { provider: 'planner' } });
       process.exitCode = await runInTerminal(
-        { config, stateDir: defaultStateDir(), mode: 'simulation', history: 'none', seed, inspect, realTime: inspect },
+        { config, stateDir: defaultStateDir(), mode: 'simulation', history: 'none', seed, realTime: inspect },
         { ...flags, instruction, stayOpen: inspect },
       );
     });

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { type LaunchFlags, withDeploymentOptions } from '../launch-options.ts';
-import { exitSoon } from '../lifetime.ts';
+import { exitSoon } from '../../channels/lifetime.ts';
 
 export function command(): Command {
   return withDeploymentOptions(new Command('doctor'))

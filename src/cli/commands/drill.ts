@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
 import type { DrillFlags } from '../drill/run-drill.ts';
 import { withDeploymentOptions, withSeedOption } from '../launch-options.ts';
-import { exitSoon } from '../lifetime.ts';
+import { exitSoon } from '../../channels/lifetime.ts';
 
 export function command(): Command {
   return withSeedOption(withDeploymentOptions(new Command('drill')))

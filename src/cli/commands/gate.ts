@@ -2,8 +2,8 @@ import { statSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
 import { Command } from 'commander';
 import { ConfigError } from '../../protocols/errors.ts';
-import { ATLAS, findAtlas } from '../rulebook/atlas.ts';
-import { filledIn } from '../rulebook/gates.ts';
+import { ATLAS, findAtlas } from '../../rulebook/atlas.ts';
+import { filledIn } from '../../rulebook/gates.ts';
 
 export function command(): Command {
   return new Command('gate')

@@ -1,10 +1,9 @@
 import { lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { resolvePath } from '../../actors/memory/text-file.ts';
+import { resolvePath, shown } from '../../files/text-file.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { shown } from '../settings.ts';
-import { shellWord } from '../shell-word.ts';
+import { shellWord } from '../../text/shell-word.ts';
 
 const TEMPLATES = new URL('../../../assets/init/', import.meta.url);
 

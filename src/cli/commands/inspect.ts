@@ -1,17 +1,14 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command } from 'commander';
+import { shown } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/errors.ts';
-import { loadSettings, type SettingsOptions, shown, withSettingsOptions } from '../settings.ts';
-
-function readPort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a number from 0 to 65535.');
-  return Number(text);
-}
+import { wholeNumber } from '../launch-options.ts';
+import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
 
 async function latestIn(folders: string[]): Promise<string> {
-  const { listRunLogs } = await import('../../channels/run-log/folder.ts');
+  const { listRunLogs } = await import('../../store/run-log/folder.ts');
   const logs = await Promise.all(folders.map(listRunLogs));
   const [latest] = logs.flatMap((each) => each.slice(-1)).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
   if (latest) return latest;
@@ -29,7 +26,7 @@ export function command(): Command {
   return withSettingsOptions(new Command('inspect'))
     .description('open a recorded run, or a counterexample, in the browser')
     .argument('[log]', 'a run log, or a folder of them (default: the latest run)')
-    .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', readPort)
+    .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', wholeNumber(0, 65_535))
     .action(async (named: string | undefined, options: SettingsOptions & { port?: number }) => {
       const log = await findLog(named, options);
       const { startInspector } = await import('../../channels/inspector/server.ts');

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { resolvePath } from '../../actors/memory/text-file.ts';
+import { resolvePath } from '../../files/text-file.ts';
 import { ENVIRONMENT_DIR, pythonIn } from '../../sim/libero/environment.ts';
 
 export function command(): Command {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { counted } from '../../channels/terminal/plain-text.ts';
+import { counted } from '../../text/plain-text.ts';
 import type { Bounds, Extra } from '../../check/environment.ts';
 import type { Report } from '../../check/model-check.ts';
 import { PROPERTIES } from '../../check/properties.ts';
@@ -98,7 +98,7 @@ async function checkModel(options: Options): Promise<boolean> {
 }
 
 async function save({ properties, planted }: Report, dir: string): Promise<number> {
-  const { writeCounterexample } = await import('../../channels/run-log/index.ts');
+  const { writeCounterexample } = await import('../../runtime/recording/counterexample.ts');
   const found = [...properties, ...planted].filter(({ steps }) => steps);
   for (const { name, steps, trace } of found) {
     const path = join(dir, `${name.toLowerCase().replaceAll(/\W+/g, '-')}.jsonl`);
@@ -108,7 +108,7 @@ async function save({ properties, planted }: Report, dir: string): Promise<numbe
 }
 
 async function checkLogs(files: string[], { json }: Options): Promise<boolean> {
-  const { readRunLog } = await import('../../channels/run-log/index.ts');
+  const { readRunLog } = await import('../../store/run-log/read.ts');
   const { checkRun } = await import('../../check/index.ts');
   const events = [];
   for (const file of files) {

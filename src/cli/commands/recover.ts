@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Command } from 'commander';
-import { oneLine, plain, showArguments } from '../../channels/terminal/plain-text.ts';
-import { type FileStore, fileStore, type Survey } from '../../robot/store/file-store.ts';
+import { plainLine, plain, showArguments } from '../../text/plain-text.ts';
+import { type FileStore, fileStore, type Survey } from '../../store/journal/file-store.ts';
 import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
 
 export function command(): Command {
@@ -11,7 +11,7 @@ export function command(): Command {
     .action(async (options: SettingsOptions & { yes?: boolean }) => {
       const { stateDir, robotId } = await loadSettings(options);
       const store = fileStore({ dir: stateDir, id: robotId });
-      await recover(store, `Robot "${oneLine(robotId)}"`, options.yes === true).finally(() => store.close());
+      await recover(store, `Robot "${plainLine(robotId)}"`, options.yes === true).finally(() => store.close());
     });
 }
 

@@ -1,4 +1,6 @@
 import { Command } from 'commander';
+import { exitSoon } from '../../channels/lifetime.ts';
+import { CHANNELS } from '../../channels/openers.ts';
 import {
   type LaunchFlags,
   resolveLaunch,
@@ -6,7 +8,6 @@ import {
   withTaskOptions,
   withWebhookOptions,
 } from '../launch-options.ts';
-import { exitSoon } from '../lifetime.ts';
 
 const EPILOGUE = `
 Modes:
@@ -26,16 +27,15 @@ async function launch(flags: LaunchFlags): Promise<number> {
   const settings = await loadSettings({ ...flags, claim: (flags.mode ?? process.env.THEA_MODE) !== 'simulation' });
   const { mode, channel, factory, transport } = resolveLaunch(flags);
   if (mode === 'robot' && settings.config.robot.require_verified)
-    await (await import('../rulebook/verify.ts')).requireVerified(settings);
+    await (await import('../../rulebook/verify.ts')).requireVerified(settings);
   // A person who is watching must have time to step in.
-  const watched = channel === 'lark' || (flags.instruction === undefined && process.stdin.isTTY);
+  const watched = channel !== 'terminal' || (flags.instruction === undefined && process.stdin.isTTY);
   const { config, stateDir } = settings;
   const { seed, inspect } = flags;
   const history = flags.resume ? 'resume' : 'save';
-  const options = { config, stateDir, mode, factory, seed, inspect, history, realTime: inspect || watched } as const;
+  const options = { config, stateDir, mode, factory, seed, history, realTime: inspect || watched } as const;
   try {
-    if (channel === 'lark') return await (await import('../on-lark.ts')).runOnLark(options, { ...flags, transport });
-    return await (await import('../in-terminal.ts')).runInTerminal(options, flags);
+    return await CHANNELS[channel]!.serve(options, { ...flags, transport });
   } catch (error) {
     throw located(error, settings);
   }

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
-import { ATLAS, findAtlas } from '../rulebook/atlas.ts';
-import { type GateResult, verify } from '../rulebook/verify.ts';
+import { ATLAS, findAtlas } from '../../rulebook/atlas.ts';
+import { type GateResult, verify } from '../../rulebook/verify.ts';
 
 const LABELS = { passed: 'PASS', failed: 'FAIL', skipped: 'skip' };
 

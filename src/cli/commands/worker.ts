@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { oneLine } from '../../channels/terminal/plain-text.ts';
+import { plainLine } from '../../text/plain-text.ts';
 import { MAX_PROCESSES, runUntilEnded, upTo } from '../study-options.ts';
 
 interface Flags {
@@ -18,13 +18,13 @@ export function command(): Command {
     .option('--env <file>', 'keys and other variables (THEA_ENV, else .env)')
     .action((flags: Flags) =>
       runUntilEnded(flags.env, async (signal) => {
-        const { connectRedis } = await import('../../sim/studies/redis.ts');
-        const { serveQueue } = await import('../../sim/studies/queue-worker.ts');
+        const { connectRedis } = await import('../../studies/redis.ts');
+        const { serveQueue } = await import('../../studies/queue-worker.ts');
         await serveQueue(await connectRedis(flags.queue, signal), {
           processes: flags.workers,
           leaseMs: flags.leaseSec * 1000,
           signal,
-          say: (message) => console.error(oneLine(message)),
+          say: (message) => console.error(plainLine(message)),
         });
         return 0;
       }),

@@ -1,6 +1,6 @@
 /** The two drills. Each starts the motion, does one thing to it, and goes by the positions alone. */
 import { sleep } from '../../actors/timing.ts';
-import type { Proof } from '../../protocols/robot.ts';
+import type { Proof } from '../../protocols/index.ts';
 import type { Coasting, Gauge } from './gauge.ts';
 import type { DrilledMotion } from './motion.ts';
 

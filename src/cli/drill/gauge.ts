@@ -1,10 +1,7 @@
 /** Reads the robot's positions all through a drill, and says when and how far it moved. */
 import { rateLimitOf, readPositions, Track } from '../../actors/driver/stillness.ts';
 import { sleep, within } from '../../actors/timing.ts';
-import type { Config } from '../../protocols/config.ts';
-import type { Witness } from '../../protocols/driver-parts.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import type { Positions } from '../../protocols/robot.ts';
+import { type Config, messageOf, type Positions, type Witness } from '../../protocols/index.ts';
 
 const READ_EVERY_MS = 15;
 const READ_TIMEOUT_MS = 1000;

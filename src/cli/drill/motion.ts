@@ -1,9 +1,7 @@
 /** One call that a person has chosen, run as a Task through the charts, the limits and the journal. */
 import { once } from 'node:events';
-import { type Harness, sessionOf } from '../../harness.ts';
-import type { EventOf } from '../../protocols/events.ts';
-import type { Proof } from '../../protocols/robot.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
+import type { Arguments, EventOf, Proof, Tool } from '../../protocols/index.ts';
 
 const untilAborted = async (signal: AbortSignal): Promise<unknown> => signal.aborted || once(signal, 'abort');
 

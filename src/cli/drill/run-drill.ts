@@ -1,17 +1,15 @@
 /** `thea drill`: sets the robot up with no model, asks, runs the drills and reports. */
 import { createInterface } from 'node:readline';
-import { counted, showArguments } from '../../channels/terminal/plain-text.ts';
+import { counted, showArguments } from '../../text/plain-text.ts';
 import { Screen } from '../../channels/terminal/screen.ts';
-import { type Harness, sessionOf } from '../../harness.ts';
-import { ConfigError } from '../../protocols/errors.ts';
-import { nearest, parseConfig } from '../../protocols/parse-config.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
-import { openDeployment } from '../deployment.ts';
-import { claimStdout } from '../in-terminal.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
+import { type Arguments, ConfigError, nearest, parseConfig, type Tool } from '../../protocols/index.ts';
+import { openDeployment } from '../../runtime/deployment/deployment.ts';
+import { claimStdout } from '../../channels/terminal/launch.ts';
 import { type LaunchFlags, resolveLaunch } from '../launch-options.ts';
-import { Lifetime, report } from '../lifetime.ts';
+import { Lifetime, report } from '../../channels/lifetime.ts';
 import { loadSettings, located } from '../settings.ts';
-import { withNoModel } from '../source.ts';
+import { withNoModel } from '../../runtime/deployment/site.ts';
 import { readToolArguments } from '../tool-arguments.ts';
 import { type Bench, drillHalt, drillWatchdog, type Outcome, SILENCE_MS } from './drills.ts';
 import { Gauge } from './gauge.ts';
@@ -48,7 +46,7 @@ export async function runDrill(name: string, pairs: string[], flags: DrillFlags)
   const settings = await loadSettings({ ...flags, claim: flags.mode !== 'simulation' });
   const { mode, factory } = resolveLaunch({ ...flags, channel: 'terminal' });
   if (mode === 'robot' && settings.config.robot.require_verified)
-    await (await import('../rulebook/verify.ts')).requireVerified(settings);
+    await (await import('../../rulebook/verify.ts')).requireVerified(settings);
   const config = withNoModel(settings.config);
   config.safety = { ...config.safety, poll_hz: config.safety.poll_hz || parseConfig({}).safety.poll_hz };
   const options = { config, stateDir: settings.stateDir, mode, factory, seed: flags.seed, realTime: true };

@@ -1,23 +1,18 @@
 /** The halt of `thea stop` itself, for a robot that no Thea answers for. */
 import { insist } from '../../actors/driver/insist.ts';
-import type { Config } from '../../protocols/config.ts';
-import { type Driver, weakest, witnessesOf } from '../../protocols/driver-parts.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import type { Proof } from '../../protocols/robot.ts';
-import { redactor } from '../../protocols/secrets.ts';
-import { reachEach } from '../../robot/keeper/reach.ts';
-import type { FileStore } from '../../robot/store/file-store.ts';
+import type { Config, Driver, Proof, Reached } from '../../protocols/index.ts';
+import { messageOf, redactor, weakest, witnessesOf } from '../../protocols/index.ts';
+import { reachEach } from '../../runtime/parts/reach.ts';
+import type { FileStore } from '../../store/journal/file-store.ts';
 import { REASON } from './early.ts';
 import type { Halt } from './report.ts';
-
-type Reached = { drivers: Driver[]; close(): Promise<unknown> };
 
 /** This process has no lease, so its halt closes no intent and clears no latch. No part waits for another. */
 export async function haltDirectly(store: FileStore, config: Config, factory: string | undefined): Promise<Halt> {
   const by = 'this command';
   const parts: Promise<Reached>[] = factory
-    ? [import('../factory-reach.ts').then(({ reach }) => reach({ reach: '', config, factory }))]
-    : reachEach(config, { learn: true }).map(async (part) => ({ ...(await part), drivers: [(await part).driver] }));
+    ? [import('../../runtime/deployment/factory-reach.ts').then(({ reach }) => reach({ reach: '', config, factory }))]
+    : reachEach(config, true);
   const note = (status: 'requested' | 'confirmed' | 'unconfirmed', reason = REASON, proof?: Proof): void =>
     void store.append({ type: 'halt', status, reason, proof }).catch(() => {});
   const asked: Driver[] = [];

@@ -2,7 +2,7 @@
 import { realpathSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { ANSWER_MARGIN_MS, type StopReply } from '../../protocols/robot.ts';
-import { listed, type Running, tellToStop } from '../../robot/store/registry.ts';
+import { listed, type Running, tellToStop } from '../../store/journal/registry.ts';
 import { findConfig, loadEnv } from '../settings-files.ts';
 
 export const REASON = 'someone ran `thea stop`';

@@ -1,7 +1,7 @@
 /** What `thea stop` says of one robot, and whether it may say that the robot has stopped. */
 import { describeInterrupted, PROOFS } from '../../actors/driver/notices.ts';
-import type { StopReply } from '../../protocols/robot.ts';
-import type { Survey } from '../../robot/store/file-store.ts';
+import type { StopReply } from '../../protocols/index.ts';
+import type { Survey } from '../../store/journal/file-store.ts';
 
 /** `unreachable`: the driver could not be loaded, so nothing was sent. */
 export type Halt = Omit<StopReply, 'pid' | 'status'> & { by: string; status: StopReply['status'] | 'unreachable' };

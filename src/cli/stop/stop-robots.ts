@@ -1,14 +1,10 @@
 /** Which robots a stop goes to, and the stop of each. */
 import { existsSync, realpathSync } from 'node:fs';
-import { plain } from '../../channels/terminal/plain-text.ts';
-import type { Config } from '../../protocols/config.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import { parseConfig } from '../../protocols/parse-config.ts';
-import { ANSWER_MARGIN_MS } from '../../protocols/robot.ts';
-import { redactor } from '../../protocols/secrets.ts';
-import { haltedServers } from '../../robot/mcp/roles.ts';
-import { fileStore } from '../../robot/store/file-store.ts';
-import { listed, type Listing, realPath, running, type Running } from '../../robot/store/registry.ts';
+import { ANSWER_MARGIN_MS, type Config, messageOf, parseConfig, redactor } from '../../protocols/index.ts';
+import { canHalt } from '../../runtime/parts/openers.ts';
+import { fileStore } from '../../store/journal/file-store.ts';
+import { listed, type Listing, realPath, running, type Running } from '../../store/journal/registry.ts';
+import { plain } from '../../text/plain-text.ts';
 import { readSettings, type SettingsOptions } from '../settings.ts';
 import { defaultStateDir } from '../state-folder.ts';
 import { REASON, toldEarly } from './early.ts';
@@ -28,7 +24,7 @@ export async function stopRobots(flags: StopFlags): Promise<number> {
   const { config = parseConfig({}), stateDir = defaultStateDir(), robotId = 'default', configFile } = settings ?? {};
   const say = (line: string): void => console.log(plain(redactor(config)(line)));
   const factory = flags.harnessFactory?.trim() || process.env.LARK_HARNESS_FACTORY;
-  const hasDriver = Boolean(factory || haltedServers(config).length || config.robot.ros);
+  const hasDriver = Boolean(factory || canHalt(config));
   const own: Listing = { id: robotId, state_dir: realPath(stateDir), halt_timeout_sec: config.safety.halt_timeout_sec };
 
   let registered: Running[] = [];
@@ -79,7 +75,7 @@ type Means = { config: Config; factory?: string };
 /** Of a robot that another configuration runs. */
 async function driverOf({ config: file, env, factory }: Listing): Promise<Means | undefined> {
   const config = file ? (await readSettings({ config: file, env })).settings?.config : undefined;
-  return config && (factory || haltedServers(config).length || config.robot.ros) ? { config, factory } : undefined;
+  return config && (factory || canHalt(config)) ? { config, factory } : undefined;
 }
 
 type Stopped = Report & { robot: Listing; running: boolean };

@@ -2,8 +2,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { sleep, unrefInterval, within } from '../../actors/timing.ts';
-import type { Keeper, KeeperPlan } from '../../protocols/driver-parts.ts';
-import { messageOf } from '../../protocols/errors.ts';
+import { type Keeper, type KeeperPlan, messageOf } from '../../protocols/index.ts';
 import type { FromKeeper, Orders, ToKeeper } from './messages.ts';
 
 const USUAL_SILENCE_SEC = 1;

@@ -1,6 +1,5 @@
 /** What Thea and its keeper say to each other. */
-import type { Config } from '../../protocols/config.ts';
-import type { Driver } from '../../protocols/driver-parts.ts';
+import type { Config, Reached } from '../../protocols/index.ts';
 
 /** What a keeper needs in order to reach the robot by itself. */
 export interface Orders {
@@ -11,7 +10,7 @@ export interface Orders {
 }
 
 export interface Reach {
-  reach(orders: Orders): Promise<{ drivers: Driver[]; close(): Promise<unknown> }>;
+  reach(orders: Orders): Promise<Reached>;
 }
 
 export type ToKeeper =

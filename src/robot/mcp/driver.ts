@@ -1,14 +1,12 @@
 /** One server's halt, positions and heartbeat. */
 import { within } from '../../actors/timing.ts';
-import type { Config } from '../../protocols/config.ts';
+import type { Config, Positions, Reached, ServerConfig, ToolResult } from '../../protocols/index.ts';
 import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { Positions } from '../../protocols/robot.ts';
-import type { ToolResult } from '../../protocols/tool.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { type Role, rolesOf } from './roles.ts';
-import type { McpServer } from './server.ts';
+import { McpServer } from './server.ts';
 
 const SENSE_TIMEOUT_MS = 2000;
 /** Halts are repeated, so ones that never answer must not pile up. */
@@ -43,4 +41,10 @@ function positionsIn(result: ToolResult): Positions {
   const { success: _, ...values } = result;
   const inner = values.positions ?? values.result;
   return (isMapping(inner) || Array.isArray(inner) ? inner : values) as Positions;
+}
+
+export async function reachServer(entry: ServerConfig, config: Config): Promise<Reached> {
+  const server = new McpServer(entry, config);
+  await server.open().catch((error: unknown) => server.close().then(() => Promise.reject(error)));
+  return { drivers: [mcpDriver(server, config)!], close: () => server.close() };
 }

@@ -1,4 +1,4 @@
-import type { Config, ServerConfig } from '../../protocols/config.ts';
+import type { Config, ServerConfig } from '../../protocols/index.ts';
 
 const PASSED = [
   /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR)$/,

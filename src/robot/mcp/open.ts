@@ -1,12 +1,8 @@
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
-import type { Config, ServerConfig } from '../../protocols/config.ts';
-import { ConfigError, type ConfigProblem, messageOf } from '../../protocols/errors.ts';
-import type { HookCall, HookDecision } from '../../protocols/hooks.ts';
-import { nearest } from '../../protocols/parse-config.ts';
-import type { Tool } from '../../protocols/tool.ts';
-import type { Part } from '../combine.ts';
+import type { Config, ConfigProblem, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
+import { ConfigError, messageOf, nearest } from '../../protocols/index.ts';
 import { mcpDriver } from './driver.ts';
 import { mcpRobot } from './robot.ts';
 import { type Role, rolesOf } from './roles.ts';

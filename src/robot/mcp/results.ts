@@ -1,8 +1,7 @@
 /** Turns what an MCP Tool answers into our envelope. */
 import { type Asked, failureIn } from '../../protocols/failure-shapes.ts';
-import type { Observation, Visual } from '../../protocols/observation.ts';
+import type { Observation, ToolResult, Visual } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { ToolResult } from '../../protocols/tool.ts';
 
 type Mapping = Record<string, unknown>;
 

@@ -1,12 +1,9 @@
 /** `robot.mcp`: some of one server's Tools are the robot's senses. */
 import { join } from 'node:path';
-import type { Config } from '../../protocols/config.ts';
-import type { BaseClearance } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { Arguments, Tool, ToolResult } from '../../protocols/tool.ts';
-import type { Part } from '../combine.ts';
-import { type Perception, WorkingSceneGraph } from '../scene-graph.ts';
-import { fileNameOf } from '../store/file-name.ts';
+import { fileNameOf } from '../../files/file-name.ts';
+import type { Arguments, BaseClearance, Config, Part, Tool, ToolResult } from '../../protocols/index.ts';
+import { isMapping } from '../../protocols/index.ts';
+import { type Perception, WorkingSceneGraph } from '../scene-graph/working.ts';
 import { observationOf } from './results.ts';
 import type { McpServer } from './server.ts';
 

@@ -1,7 +1,5 @@
 /** Which of a server's Tools are the robot's senses and its halt, rather than the model's. */
-import type { Config, ServerConfig } from '../../protocols/config.ts';
-import type { ConfigProblem } from '../../protocols/errors.ts';
-import type { Arguments } from '../../protocols/tool.ts';
+import type { Arguments, Config, ConfigProblem, ServerConfig } from '../../protocols/index.ts';
 
 export interface Role {
   tool: string;

@@ -4,7 +4,7 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import { type ProcessGroup, startGroup } from './process-group.ts';
+import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
 import { parsePythonJson } from './results.ts';
 
 const MAX_MESSAGE_CHARS = 64 * 2 ** 20;

@@ -1,7 +1,5 @@
 import { defineTool } from '../../actors/tools/define-tool.ts';
-import type { Config } from '../../protocols/config.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { Arguments, Tool } from '../../protocols/tool.ts';
+import { type Arguments, type Config, isMapping, type Tool } from '../../protocols/index.ts';
 import type { ListedTool, McpServer } from './server.ts';
 
 /** The default of both `call_timeout_sec` and `safety.tool_timeout_sec`. */

@@ -1,8 +1,7 @@
 import { sleep, within } from '../../actors/timing.ts';
 import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { Positions } from '../../protocols/robot.ts';
-import type { RosConfig } from '../../protocols/ros-config.ts';
+import type { Positions, RosConfig } from '../../protocols/index.ts';
 import { brakeOf } from './brake.ts';
 import type { Link, Message, Request } from './link.ts';
 import type { Stillness } from './stillness.ts';

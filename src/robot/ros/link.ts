@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Ros, Topic } from 'roslib';
 import { messageOf } from '../../protocols/errors.ts';
-import type { RosConfig } from '../../protocols/ros-config.ts';
+import type { RosConfig } from '../../protocols/index.ts';
 import { WatchedSocket } from './socket.ts';
 
 const RETRY_MS = 500;

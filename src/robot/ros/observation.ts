@@ -1,5 +1,4 @@
-import { messageOf } from '../../protocols/errors.ts';
-import type { ObservationProvider, Visual } from '../../protocols/observation.ts';
+import { messageOf, type ObservationProvider, type Visual } from '../../protocols/index.ts';
 import { type Frame, type Odometry, yawOf } from './messages.ts';
 import type { Sensor } from './sensor.ts';
 

@@ -1,8 +1,6 @@
 import { sleep } from '../../actors/timing.ts';
-import type { Config } from '../../protocols/config.ts';
-import { ConfigError, type ConfigProblem, messageOf } from '../../protocols/errors.ts';
-import type { RosConfig } from '../../protocols/ros-config.ts';
-import type { Part } from '../combine.ts';
+import type { Config, ConfigProblem, Part, RosConfig } from '../../protocols/index.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { proveBrake } from './brake.ts';
 import { rosClearance } from './clearance.ts';

@@ -1,6 +1,6 @@
 /** ROS with its halt and nothing else, so that no camera or laser can keep a stop from going out. */
 import { sleep } from '../../actors/timing.ts';
-import type { Config } from '../../protocols/config.ts';
+import type { Config, Reached } from '../../protocols/index.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { proveBrake } from './brake.ts';
 import { RosDriver } from './driver.ts';
@@ -9,7 +9,7 @@ import { JOINTS, ODOMETRY } from './messages.ts';
 import { Sensor } from './sensor.ts';
 import { Stillness } from './stillness.ts';
 
-export async function reachRos(config: Config, learn: boolean): Promise<{ driver: RosDriver; close(): Promise<void> }> {
+export async function reachRos(config: Config, learn: boolean): Promise<Reached> {
   const ros = { ...config.robot.ros!, heartbeat: undefined };
   if (learn && ros.cmd_vel) ros.cmd_vel_stamped = (await proveBrake(ros, false)) ?? ros.cmd_vel_stamped;
   const link = new Link(ros);
@@ -21,5 +21,5 @@ export async function reachRos(config: Config, learn: boolean): Promise<{ driver
   while (link.down && performance.now() < deadline) await sleep(20);
   const { down } = link;
   if (down) await link.close().then(() => Promise.reject(new Error(down)));
-  return { driver, close: () => link.close() };
+  return { drivers: [driver], close: () => link.close() };
 }

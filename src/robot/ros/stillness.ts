@@ -1,6 +1,5 @@
 import { Track } from '../../actors/driver/stillness.ts';
-import type { Positions } from '../../protocols/robot.ts';
-import type { RosConfig } from '../../protocols/ros-config.ts';
+import type { Positions, RosConfig } from '../../protocols/index.ts';
 import { type Joints, type Odometry, yawOf } from './messages.ts';
 import type { Sample, Sensor } from './sensor.ts';
 

@@ -1,8 +1,6 @@
 /** The `message` of a ROS Tool: a goal or request whose values may be `$argument` or `quaternion($argument)`. */
 import { sideOf } from '../../actors/safety/base-safety.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { RosToolConfig } from '../../protocols/ros-config.ts';
-import type { Arguments } from '../../protocols/tool.ts';
+import { type Arguments, isMapping, type RosToolConfig } from '../../protocols/index.ts';
 
 const PLACEHOLDER = /^(?:\$(\w+)|quaternion\(\s*\$(\w+)\s*\))$/;
 /** A relative move as an offset, for a Tool that takes `direction` and `distance_m`. */

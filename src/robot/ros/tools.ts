@@ -1,12 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { sleep, within } from '../../actors/timing.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
-import type { Config } from '../../protocols/config.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import { failureIn } from '../../protocols/failure-shapes.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { RosToolConfig } from '../../protocols/ros-config.ts';
-import { AbandonedCallError, type Arguments, type Tool, type ToolResult } from '../../protocols/tool.ts';
+import type { Arguments, Config, RosToolConfig, Tool, ToolResult } from '../../protocols/index.ts';
+import { AbandonedCallError, failureIn, isMapping, messageOf } from '../../protocols/index.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { NO_SUCH_SERVER } from './driver.ts';
 import type { Ending, Link, Request } from './link.ts';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { sleep } from '../../actors/timing.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { type ProcessGroup, startGroup } from '../../robot/mcp/process-group.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
 import { encodeFrame, FrameReader } from './wire.ts';
 
 export interface BridgeOptions {

@@ -1,4 +1,4 @@
-import { ConfigError } from '../../protocols/errors.ts';
+import { ConfigError } from '../../protocols/index.ts';
 import type { Action, SimulationEpisode, Transition } from '../episode.ts';
 import { Bridge, type BridgeOptions } from './bridge.ts';
 import { vector } from './nd-array.ts';

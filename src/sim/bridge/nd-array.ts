@@ -1,4 +1,4 @@
-import { isMapping } from '../../protocols/parse-config.ts';
+import { isMapping } from '../../protocols/index.ts';
 
 const TYPES = {
   '|b1': Uint8Array,

@@ -1,5 +1,5 @@
 import type { Sharp } from 'sharp';
-import type { Visual } from '../../protocols/observation.ts';
+import type { Visual } from '../../protocols/index.ts';
 import { bytesOf, isNdArray, type NdArray } from './nd-array.ts';
 
 export function isRgb(value: unknown): value is NdArray {
@@ -17,10 +17,11 @@ export async function openRgb(value: unknown, name: string): Promise<Sharp> {
     pixels = Uint8ClampedArray.from(values, (each) => each * scale);
   }
   const { default: sharp } = await import('sharp');
-  return sharp(pixels, { raw: { width, height, channels: 3 } });
+  return sharp(pixels, { raw: { width, height, channels: 3 } }).png();
 }
 
 export async function toVisual(name: string, image: Sharp): Promise<Visual> {
-  const { data, info } = await image.png().toBuffer({ resolveWithObject: true });
-  return { name, mime_type: 'image/png', data: data.toString('base64'), width: info.width, height: info.height };
+  const { data, info } = await image.toBuffer({ resolveWithObject: true });
+  const { width, height, format } = info;
+  return { name, mime_type: `image/${format}`, data: data.toString('base64'), width, height };
 }

@@ -1,5 +1,4 @@
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Observation } from '../../protocols/observation.ts';
+import { ConfigError, type Observation } from '../../protocols/index.ts';
 import type { BridgeOptions } from '../bridge/bridge.ts';
 import { checkWhole, HostedEpisode, type ResetOptions, type TaskFacts } from '../bridge/hosted-episode.ts';
 import { type NdArray, rowsOf, vector } from '../bridge/nd-array.ts';

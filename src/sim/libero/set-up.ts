@@ -4,8 +4,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { mkdtemp, readFile, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { resolvePath } from '../../actors/memory/text-file.ts';
-import { ConfigError } from '../../protocols/errors.ts';
+import { resolvePath } from '../../files/text-file.ts';
+import { ConfigError } from '../../protocols/index.ts';
 import { openSimulation } from '../configured.ts';
 import { pythonIn } from './environment.ts';
 

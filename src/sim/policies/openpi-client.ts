@@ -1,7 +1,6 @@
 import type { WebSocket } from 'ws';
 import { within } from '../../actors/timing.ts';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import { ConfigError, isMapping, messageOf } from '../../protocols/index.ts';
 import { isNdArray, rowsOf } from '../bridge/nd-array.ts';
 
 export interface OpenpiOptions {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Awaitable } from '../../protocols/observation.ts';
+import type { Awaitable } from '../../protocols/index.ts';
 import { type ActionChunkTool, actionChunkTool } from '../action-chunk-tool.ts';
 import { checkWhole } from '../bridge/hosted-episode.ts';
 import type { LiberoEpisode } from '../libero/episode.ts';

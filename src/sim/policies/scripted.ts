@@ -1,6 +1,6 @@
 /** Pick and place for LIBERO's Panda, from above. It reads the simulator's own state, and no pictures. */
 import { z } from 'zod';
-import type { ToolResult } from '../../protocols/tool.ts';
+import type { ToolResult } from '../../protocols/index.ts';
 import { type ActionChunkTool, actionChunkTool } from '../action-chunk-tool.ts';
 import { numbersOf } from '../bridge/nd-array.ts';
 import type { LiberoEpisode } from '../libero/episode.ts';

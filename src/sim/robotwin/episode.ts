@@ -1,6 +1,4 @@
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Observation } from '../../protocols/observation.ts';
-import { callableName } from '../../protocols/simulation-config.ts';
+import { callableName, ConfigError, type Observation } from '../../protocols/index.ts';
 import type { BridgeOptions } from '../bridge/bridge.ts';
 import { checkWhole, HostedEpisode, type ResetOptions, type TaskFacts } from '../bridge/hosted-episode.ts';
 import { numbersOf } from '../bridge/nd-array.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ToolResult } from '../../protocols/tool.ts';
+import type { ToolResult } from '../../protocols/index.ts';
 import { type ActionChunkTool, actionChunkTool } from '../action-chunk-tool.ts';
 import type { HomeEpisode } from './episode.ts';
 import {

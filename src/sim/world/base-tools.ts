@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SIDES } from '../../protocols/observation.ts';
+import { SIDES } from '../../protocols/index.ts';
 import { type ActionChunkTool, actionChunkTool } from '../action-chunk-tool.ts';
 import type { HomeEpisode } from './episode.ts';
 import type { Point } from './layout.ts';

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { BaseClearance } from '../../protocols/observation.ts';
+import type { BaseClearance } from '../../protocols/index.ts';
 import type { Action, SimulationEpisode, Transition } from '../episode.ts';
 import type { Frame, View } from './cameras.ts';
 import { type Random, seeded } from './random.ts';

@@ -1,10 +1,7 @@
 /** The built-in world: a small home in MuJoCo, with a robot, its Tools and an evaluator. */
 import { fileURLToPath } from 'node:url';
-import type { Config, ConfigInput } from '../../protocols/config.ts';
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Visual } from '../../protocols/observation.ts';
-import { parseConfig } from '../../protocols/parse-config.ts';
-import type { HarnessParts } from '../../protocols/parts.ts';
+import type { Config, ConfigInput, HarnessParts, Visual } from '../../protocols/index.ts';
+import { ConfigError, parseConfig } from '../../protocols/index.ts';
 import type { ActionChunkTool } from '../action-chunk-tool.ts';
 import { SimulationTaskEvaluator } from '../evaluator.ts';
 import { SimulationRuntime } from '../runtime.ts';

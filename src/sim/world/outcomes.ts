@@ -1,7 +1,6 @@
 /** The words in which the home's Tools refuse and are judged. They name only refs that the call itself named. */
 import { z } from 'zod';
-import type { ToolResult } from '../../protocols/tool.ts';
-import type { Verdict } from '../../protocols/verdict.ts';
+import type { ToolResult, Verdict } from '../../protocols/index.ts';
 import type { Knowledge } from './perception.ts';
 
 export const ref = (what: string): z.ZodString => z.string().max(200).describe(`The Scene Graph ref of ${what}.`);

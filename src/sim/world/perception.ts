@@ -1,7 +1,6 @@
 /** What the robot knows: a Scene Graph of the things that its cameras have had enough pixels of. */
-import type { Observation } from '../../protocols/observation.ts';
-import type { SceneGraphProtocol } from '../../protocols/scene-graph.ts';
-import { type Detection, type Perception, WorkingSceneGraph } from '../../robot/scene-graph.ts';
+import type { Observation, SceneGraphProtocol } from '../../protocols/index.ts';
+import { type Detection, type Perception, WorkingSceneGraph } from '../../robot/scene-graph/working.ts';
 import type { Patch, View } from './cameras.ts';
 import type { HomeEpisode, Sight } from './episode.ts';
 import { DRAWER, FURNITURE, isFurniture, isObject, OBJECTS, type Vector } from './layout.ts';

@@ -1,6 +1,6 @@
 /** MuJoCo itself. Its arrays are views of a heap that can move, so none is kept. */
 import type { DoubleBuffer, IntBuffer, MainModule, MjData, MjModel } from '@mujoco/mujoco';
-import type { BaseClearance } from '../../protocols/observation.ts';
+import type { BaseClearance } from '../../protocols/index.ts';
 import { homeModel, TIMESTEP_SEC } from './home-model.ts';
 import { OBJECT_IDS, scatter, START, type Vector } from './layout.ts';
 import type { Shape } from './ray-caster.ts';

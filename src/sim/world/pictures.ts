@@ -1,5 +1,6 @@
 import type { Sharp } from 'sharp';
-import type { Visual } from '../../protocols/observation.ts';
+import type { Visual } from '../../protocols/index.ts';
+import { toVisual } from '../bridge/rgb.ts';
 import type { Frame, Patch } from './cameras.ts';
 
 const CEILING = '#e6e2da';
@@ -11,17 +12,11 @@ async function open({ rgba, width, height }: Frame): Promise<Sharp> {
   return sharp(rgba, { raw: { width, height, channels: 4 } });
 }
 
-async function finish(name: string, image: Sharp): Promise<Visual> {
-  const { data, info } = await image.toBuffer({ resolveWithObject: true });
-  const { width, height, format } = info;
-  return { name, mime_type: `image/${format}`, data: data.toString('base64'), width, height };
-}
-
 const asPhoto = (image: Sharp): Sharp =>
   image.flatten({ background: CEILING }).jpeg({ quality: 88, chromaSubsampling: '4:4:4' });
 
 export async function cameraPicture(name: string, frame: Frame): Promise<Visual> {
-  return finish(name, asPhoto(await open(frame)));
+  return toVisual(name, asPhoto(await open(frame)));
 }
 
 /** A square of the frame around one thing. */
@@ -35,10 +30,10 @@ export async function closeUp(name: string, frame: Frame, { left, right, top, bo
     width: side,
     height: side,
   };
-  return finish(name, asPhoto((await open(frame)).extract(square).resize(CLOSE_UP_PIXELS)));
+  return toVisual(name, asPhoto((await open(frame)).extract(square).resize(CLOSE_UP_PIXELS)));
 }
 
 /** Clear around the room, so that it suits a light page and a dark one. Shrinking it smooths its edges. */
 export async function roomPicture(frame: Frame): Promise<Visual> {
-  return finish('room', (await open(frame)).resize({ ...ROOM_VIEW, kernel: 'linear' }).png({ compressionLevel: 2 }));
+  return toVisual('room', (await open(frame)).resize({ ...ROOM_VIEW, kernel: 'linear' }).png({ compressionLevel: 2 }));
 }

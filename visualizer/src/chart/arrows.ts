@@ -1,4 +1,4 @@
-import type { Chart, ChartEdge } from '../../../src/channels/run-log/format.ts';
+import type { Chart, ChartEdge } from '../../../src/store/run-log/format.ts';
 import { edgeLabel } from '../run/words.ts';
 
 /** Every transition from one state to another, drawn as one. */

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Chart } from '../../../src/channels/run-log/format.ts';
+import type { Chart } from '../../../src/store/run-log/format.ts';
 import { messageOf } from '../../../src/protocols/errors.ts';
 import type { ActorAt } from '../run/actors-at.ts';
 import { edgeLabel } from '../run/words.ts';

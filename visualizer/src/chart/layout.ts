@@ -1,6 +1,6 @@
 import ELK, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs/lib/elk-api.js';
 import workerUrl from 'elkjs/lib/elk-worker.min.js?url';
-import type { Chart, ChartState } from '../../../src/channels/run-log/format.ts';
+import type { Chart, ChartState } from '../../../src/store/run-log/format.ts';
 import { type Arrow, arrowsOf, topOf } from './arrows.ts';
 import { textWidth } from './text-width.ts';
 

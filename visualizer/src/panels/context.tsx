@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { StoredMessage } from '../../../src/channels/run-log/format.ts';
+import type { StoredMessage } from '../../../src/store/run-log/format.ts';
 import type { Connection } from '../connection.ts';
 import { type Request, requestAt } from '../run/context-at.ts';
 import { amount } from '../run/words.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { isEvent } from '../../../src/channels/run-log/format.ts';
+import { isEvent } from '../../../src/store/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
 import { wordsOf } from '../run/words.ts';
 import type { PanelProps } from './details.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { StoredVisual } from '../../../src/channels/run-log/format.ts';
+import type { StoredVisual } from '../../../src/store/run-log/format.ts';
 import type { Connection, View } from '../connection.ts';
 
 /** Between pictures while no Task runs, and after one that failed. */

@@ -1,5 +1,5 @@
 import type { StateValue } from 'xstate';
-import type { Chart, StateLine } from '../../../src/channels/run-log/format.ts';
+import type { Chart, StateLine } from '../../../src/store/run-log/format.ts';
 import { countUpTo, type Run } from './run.ts';
 
 /** One chart at one moment. */

@@ -1,4 +1,4 @@
-import type { ContextLine } from '../../../src/channels/run-log/format.ts';
+import type { ContextLine } from '../../../src/store/run-log/format.ts';
 import type { Run } from './run.ts';
 
 export type Request = Pick<ContextLine, 'turn' | 'system' | 'tools' | 'messages'>;

@@ -1,5 +1,5 @@
-import { type Chart, type HeaderLine, isEvent, type RunLine } from '../../../src/channels/run-log/format.ts';
-import { addToTurns, type Turn } from './turns.ts';
+import { type Chart, type HeaderLine, isEvent, type RunLine } from '../../../src/store/run-log/format.ts';
+import { TaskView } from '../../../src/channels/task-view.ts';
 
 export type LineOf<T extends RunLine['type']> = Extract<RunLine, { type: T }>;
 
@@ -26,7 +26,8 @@ export class Run {
   readonly actors = new Map<string, number[]>();
   /** The lines at which one can stop. */
   readonly moments: number[] = [];
-  readonly turns: Turn[] = [];
+  readonly view = new TaskView();
+  readonly turns = this.view.turns;
   header?: HeaderLine;
   /** The page has caught up with it once. Drawing it sooner would only slow the loading. */
   complete = false;
@@ -50,7 +51,7 @@ export class Run {
       ? line.type === 'check_step'
       : line.type === 'chart_state' || (isEvent(line) && line.type !== 'text_delta');
     if (isMoment) this.moments.push(at);
-    if (isEvent(line) && !this.isCounterexample) addToTurns(this.turns, line, at);
+    if (isEvent(line) && !this.isCounterexample) this.view.reduce(line, at);
   }
 
   /** The last line that is known at a moment. */

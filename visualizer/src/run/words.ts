@@ -1,5 +1,5 @@
 import { PROOFS } from '../../../src/actors/driver/notices.ts';
-import { type ChartEdge, isEvent, type RunLine } from '../../../src/channels/run-log/format.ts';
+import { type ChartEdge, isEvent, type RunLine } from '../../../src/store/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
 import type { Run } from './run.ts';
 

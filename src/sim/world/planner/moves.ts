@@ -1,5 +1,5 @@
 /** The next Tool Call on the way to one thing: to stand at it, hold it, set it down, open it or find it. */
-import type { Arguments } from '../../../protocols/tool.ts';
+import type { Arguments } from '../../../protocols/index.ts';
 import type { Known, Situation, Step } from './situation.ts';
 
 /** What comes next for a goal: a call, or the reason why it cannot be reached. */

@@ -1,4 +1,4 @@
-import { ModelError, type ModelProtocol, type ModelResponse } from '../../../protocols/model.ts';
+import { ModelError, type ModelProtocol, type ModelResponse } from '../../../protocols/index.ts';
 import { type Goal, understand } from './language.ts';
 import { apart, isContainer, isFurniture, type Move, Moves } from './moves.ts';
 import { resolve } from './resolve.ts';

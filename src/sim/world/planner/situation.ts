@@ -1,7 +1,5 @@
 /** All that the planner knows, read afresh from the request that a language model would get. */
-import type { Message, ModelRequest } from '../../../protocols/model.ts';
-import type { Relation } from '../../../protocols/scene-graph.ts';
-import type { Arguments } from '../../../protocols/tool.ts';
+import type { Arguments, Message, ModelRequest, Relation } from '../../../protocols/index.ts';
 
 /** One line of the Brief. */
 export interface Known {

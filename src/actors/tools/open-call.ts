@@ -1,0 +1,75 @@
+import { stopKindOf } from '../../protocols/leaves.ts';
+import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
+import type { Visual } from '../../protocols/observation.ts';
+import { isMapping } from '../../protocols/parse-config.ts';
+import type { Arguments, Tool, ToolResult } from '../../protocols/tool.ts';
+import type { EvaluationRequest, Verdict, VerdictKind } from '../../protocols/verdict.ts';
+
+/** The data of one Tool Call, from the response that made it until it has its result. */
+export interface OpenCall extends ToolCall {
+  startedAt: number;
+  /** Why its arguments could not be read. */
+  malformed?: string;
+  tool?: Tool;
+  /** The valid arguments, before any hook. */
+  requested: Arguments;
+  /** The arguments as the hooks last admitted them. */
+  arguments: Arguments;
+  rewrites: string[];
+  approved: boolean;
+  evaluated: boolean;
+  /** The result if it is refused. */
+  refusal: ToolResult;
+  /** Segments started. */
+  segment: number;
+  /** What the latest segment returned. */
+  result?: ToolResult;
+  visuals: Visual[];
+  evidence?: EvaluationRequest;
+  /** The evaluator's answer, which the evaluation chart makes into the verdict. */
+  judged?: Verdict;
+  verdict?: Verdict & { kind?: VerdictKind };
+  /** The result after the post-execution hooks. */
+  reviewed?: ToolResult;
+  /** Why the Tool threw, or why the safety watch halted it. */
+  cause?: string;
+}
+
+/** The calls of a response, each with an id of its own and arguments that can be sent back to a provider. */
+export function openCalls({ tool_calls, stop_reason }: ModelResponse, fallbackId: string): OpenCall[] {
+  const cutOff = stopKindOf(stop_reason) === 'cut_off';
+  const problem = cutOff ? 'The response was cut off at its length limit.' : 'The arguments are not a JSON object.';
+  const ids = new Set<string>();
+  return (Array.isArray(tool_calls) ? tool_calls : []).map((raw, index) => {
+    const id = typeof raw?.id === 'string' && raw.id && !ids.has(raw.id) ? raw.id : `call_${fallbackId}_${index}`;
+    ids.add(id);
+    const read = cutOff ? undefined : readInput(raw?.input);
+    const input = read ?? {};
+    return {
+      id,
+      name: typeof raw?.name === 'string' && raw.name ? raw.name : 'unnamed',
+      input,
+      malformed: read ? undefined : problem,
+      startedAt: performance.now(),
+      requested: input,
+      arguments: input,
+      rewrites: [],
+      approved: false,
+      evaluated: false,
+      refusal: { success: false, kind: 'blocked_by_hook', reason: 'The call was refused.' },
+      segment: 0,
+      visuals: [],
+    };
+  });
+}
+
+function readInput(raw: unknown): Arguments | undefined {
+  if (raw == null || (typeof raw === 'string' && !raw.trim())) return {};
+  try {
+    const input: unknown = JSON.parse(typeof raw === 'string' ? raw : JSON.stringify(raw));
+    // Nesting too deep to write out again would break every later request.
+    return isMapping(input) && JSON.stringify(input) ? input : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,79 @@
+/** What the model is told, for each way in which a call can end. */
+import type { Arguments, CallEnding, ToolResult, Verdict, VerdictKind } from '../../protocols/index.ts';
+import type { OpenCall } from './open-call.ts';
+
+const UNKNOWN = 'The action may have partly happened: its outcome is unknown.';
+
+const REASONS: Record<Exclude<CallEnding, 'returned' | 'refused'>, (cause: string) => string> = {
+  missing_evaluation_run_id: () => 'The Tool gave no run_id, so its outcome could not be judged.',
+  superseded: () => 'The user sent a new message, so this call was ended. Read it and decide again.',
+  lease_waited: () => 'The robot was in use, and is now yours. The world may have changed: decide again.',
+  robot_busy: () => 'The robot stayed in use by another Task.',
+  robot_held: () => 'A person stopped the robot. It will not move until they send /resume.',
+  robot_fault: () => 'The robot is latched, because a halt was not confirmed. An operator must run `thea recover`.',
+  robot_recovered: () => 'An earlier process died in mid-motion, so the robot was halted. Look, then decide again.',
+  journal_unavailable: (cause) => `The motion could not be journalled, so nothing moved: ${cause}.`,
+  approval_denied: () => 'The user refused this call.',
+  approval_expired: () => 'Nobody approved this call in time.',
+  hook_failed: (cause) => `A check on this call failed: ${cause}.`,
+  cancelled: () => 'The Task was cancelled.',
+  tool_timeout: () => 'The Tool did not finish in time.',
+  tool_error: (cause) => `The Tool threw an error: ${cause}.`,
+  safety_halt: (cause) => `The safety watch halted the base: ${cause}.`,
+};
+
+export function refusal(kind: string, reason: string): ToolResult {
+  return { success: false, kind, reason };
+}
+
+export const sameArguments = (a: Arguments, b: Arguments): boolean =>
+  a === b || JSON.stringify(a) === JSON.stringify(b);
+
+export function resultOf(call: OpenCall, ending: CallEnding, cause = ''): ToolResult {
+  const { verdict, segment } = call;
+  if (ending === 'returned' && call.reviewed) return call.reviewed;
+  const result =
+    ending === 'returned' ? judged(call) : ending === 'refused' ? call.refusal : ended(call, ending, cause);
+  if (segment === 0) return { ...result, executed: false };
+  return {
+    ...result,
+    ...(!sameArguments(call.arguments, call.requested) && { executed_arguments: call.arguments }),
+    ...(call.rewrites.length > 0 && { safety_note: call.rewrites.join(' ') }),
+    ...((segment > 1 || verdict?.status === 'process') && { segments: segment }),
+    ...(verdict && { evaluator_verdict: verdict }),
+  };
+}
+
+/** A review may fail a result, but it cannot pass one that failed, nor change the verdict or what ran. */
+export function reviewed(result: ToolResult, changed: ToolResult): ToolResult {
+  const { evaluator_verdict, executed_arguments } = result;
+  if (!result.success && changed.success) return { ...changed, ...result };
+  return changed === result ? result : { ...changed, evaluator_verdict, executed_arguments };
+}
+
+function judged({ result, verdict }: OpenCall): ToolResult {
+  if (verdict?.status !== 'failure') return result!;
+  const own = result!.success ? undefined : result!;
+  const reason = [own?.reason, verdict.failure_reason].filter(Boolean).join(' ');
+  return { ...result, success: false, kind: verdict.kind ?? own?.kind ?? 'evaluation_failed', reason };
+}
+
+function ended(call: OpenCall, ending: keyof typeof REASONS, cause: string): ToolResult {
+  const { result, segment, verdict, tool } = call;
+  const reason = REASONS[ending](call.cause ?? cause);
+  if (ending === 'missing_evaluation_run_id' && result?.success === false) return { kind: ending, ...result };
+  const unjudged = segment > 0 && tool?.effect === 'motion' && (!verdict || verdict.status === 'process');
+  return refusal(ending === 'lease_waited' ? 'superseded' : ending, unjudged ? `${reason} ${UNKNOWN}` : reason);
+}
+
+/** The verdict when the harness overrules the evaluator, or has not heard from it. */
+export function overruled(kind: VerdictKind, call: OpenCall, cause: string): Verdict & { kind: VerdictKind } {
+  const failure_reason = {
+    segment_budget_exhausted: `The action was still under way after ${call.segment} segments, which is its limit.`,
+    evaluator_unavailable: `The evaluator could not judge this (${cause}). The outcome is unknown: look before you act again.`,
+    evaluator_protocol_violation: call.judged
+      ? 'The evaluator found the action still under way, but this Tool does not run in segments.'
+      : 'The evaluator did not give a valid verdict. The outcome is unknown.',
+  }[kind];
+  return { status: 'failure', evidence: call.judged?.evidence ?? [], failure_reason, kind };
+}

@@ -1,0 +1,6 @@
+/** Every channel of the launcher. A new one is a folder, and a line here. */
+import { lark } from './lark/opener.ts';
+import type { ChannelOpener } from './launch.ts';
+import { terminal } from './terminal/opener.ts';
+
+export const CHANNELS: Record<string, ChannelOpener> = { terminal, lark };

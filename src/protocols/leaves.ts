@@ -1,0 +1,69 @@
+/** What the model, the evaluator and the hooks are asked and may answer, and the enum that a chart reads in each answer. */
+import type { HookCall, HookContext } from './hooks.ts';
+import type { ModelRequest, ModelResponse } from './model.ts';
+import { isMapping } from './parse-config.ts';
+import type { Arguments, ToolResult } from './tool.ts';
+import type { EvaluationRequest, Verdict, VerdictStatus } from './verdict.ts';
+
+/** A model's answer, as far as control flow goes. */
+export type Decision =
+  | { kind: 'calls'; count: number }
+  | { kind: 'report' }
+  | { kind: 'stopped'; reason: `model_stop_${string}`; count: number }
+  | { kind: 'transient'; waitMs: number; cause?: string }
+  | { kind: 'overflow'; cause?: string };
+
+export interface HookRequest extends Pick<HookContext, 'observation' | 'task'> {
+  call: HookCall;
+  /** A person has approved these very arguments, so they may be refused, but not changed. */
+  approved: boolean;
+}
+
+/** The arguments that the segment runs with, or why it does not run. The model is told the `notes`. */
+export type Admission = { arguments: Arguments; notes?: string[] } | { block: string; kind?: string };
+
+export interface Leaves {
+  model: { request: ModelRequest; value: ModelResponse; bare: Decision };
+  evaluator: { request: EvaluationRequest; value: Verdict; bare: VerdictStatus | 'malformed' };
+  preHooks: { request: HookRequest; value: Admission; bare: boolean };
+  postHooks: { request: HookRequest & { result: ToolResult }; value: ToolResult; bare: boolean };
+}
+
+const CUT_OFF = ['length', 'max_tokens', 'max_output_tokens', 'model_context_window_exceeded'];
+const REFUSED = ['refusal', 'content_filter', 'safety', 'error'];
+const BARE_KINDS: unknown[] = ['report', 'stopped', 'transient', 'overflow'];
+
+export function stopKindOf(reason: unknown): 'normal' | 'cut_off' | 'refused' {
+  const word = String(reason).toLowerCase();
+  return CUT_OFF.includes(word) ? 'cut_off' : REFUSED.includes(word) ? 'refused' : 'normal';
+}
+
+/** A bare `calls` names no Tool, so it counts as an empty response. */
+export function decisionOf(answer: unknown): Decision {
+  const { kind, text, tool_calls, stop_reason } = isMapping(answer) ? answer : ({} as Record<string, unknown>);
+  if (BARE_KINDS.includes(kind)) return answer as Decision;
+  const count = Array.isArray(tool_calls) ? tool_calls.length : 0;
+  const stop = stopKindOf(stop_reason);
+  if (stop === 'refused' || (stop === 'cut_off' && !count))
+    return { kind: 'stopped', reason: `model_stop_${String(stop_reason)}`, count };
+  if (count) return { kind: 'calls', count };
+  if (typeof text === 'string' && text.trim()) return { kind: 'report' };
+  return { kind: 'transient', waitMs: 0, cause: 'The model returned neither text nor a Tool Call.' };
+}
+
+/** Undefined for anything but a whole verdict or a bare status. */
+export function verdictOf(answer: unknown): Verdict | undefined {
+  if (answer === 'success' || answer === 'process') return { status: answer, evidence: [] };
+  if (answer === 'failure') return { status: answer, evidence: [], failure_reason: 'The evaluator gave no reason.' };
+  if (!isMapping(answer)) return undefined;
+  const { status, evidence, failure_reason } = answer;
+  if (!Array.isArray(evidence) || !evidence.every((line) => typeof line === 'string')) return undefined;
+  if (status === 'success' || status === 'process') return { status, evidence: [...evidence] };
+  const explained = status === 'failure' && typeof failure_reason === 'string' && failure_reason.trim();
+  return explained ? { status, evidence: [...evidence], failure_reason } : undefined;
+}
+
+export const admits = (answer: unknown): boolean =>
+  answer === true || (isMapping(answer) && isMapping(answer.arguments) && !('block' in answer));
+
+export const passes = (answer: unknown): boolean => answer === true || (isMapping(answer) && answer.success === true);

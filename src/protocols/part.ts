@@ -1,0 +1,83 @@
+/** The seam for robots: what a transport or a simulator declares, and what it gives once it is open. */
+import type { Config } from './config.ts';
+import type { Driver, Witness } from './driver-parts.ts';
+import type { ConfigProblem } from './errors.ts';
+import type { ModelProtocol } from './model.ts';
+import type { Awaitable, PostExecutionObservationProvider, Visual } from './observation.ts';
+import type { HarnessParts, OwnedResource } from './parts.ts';
+import type { Sensors } from './poller.ts';
+import type { Tool } from './tool.ts';
+
+/** One connected piece of a deployment, such as an MCP server, or ROS. */
+export interface Part
+  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings'> {
+  label: string;
+  tools: Tool[];
+  /** What it has learnt at the start, which its keeper is then told. */
+  learnt?: Partial<Config['robot']>;
+  /** Speaks for a part that has motions and no driver. */
+  unhalted?: Witness;
+  /** Evidence that it keeps for its own runs. */
+  evidence?: PostExecutionObservationProvider & { owns(runId: string): boolean };
+}
+
+/** A connection that serves only to halt. */
+export interface Reached {
+  drivers: Driver[];
+  close(): Promise<unknown>;
+}
+
+/** A way to real hardware. Its module loads no client: `open` and `reach` do. */
+export interface Transport {
+  real: true;
+  /** The sections of the configuration that it reads. */
+  sections: string[];
+  named(config: Config): boolean;
+  /** Mistakes that show before anything is opened. */
+  problems?(config: Config): ConfigProblem[];
+  open(config: Config): Promise<Part>[];
+  /** Whether `open` will give a driver. */
+  halts(config: Config): boolean;
+  /** A keeper has been told what `open` learnt. Anyone else must `learn` it. */
+  reach(config: Config, learn: boolean): Promise<Reached>[];
+  /** The configuration with: none of it; what a simulation may use; what another process can reach; only its halt. */
+  narrow: Record<'none' | 'simulation' | 'keeper' | 'halt', (config: Config) => Config>;
+}
+
+export interface Simulator {
+  real: false;
+  named(config: Config): boolean;
+  open(config: Config, options: { seed?: number; realTime?: boolean; evaluate?: boolean }): Promise<Simulated>;
+}
+
+export interface Simulated extends OwnedResource {
+  /** Their evaluator is the simulator's own state. */
+  parts: HarnessParts;
+  /** For people, such as "the built-in MuJoCo home, seed 3". */
+  about: string;
+  configure(config: Config): Config;
+  /** What the provider `planner` is here. */
+  planner?: () => ModelProtocol;
+  liveView?: () => Awaitable<Visual>;
+  /** Tries it once, and closes it. */
+  check?: () => Promise<string>;
+  trial: Trial;
+}
+
+export interface TrialTask {
+  instruction?: string;
+  /** Where each thing must end up. */
+  goal?: Record<string, string | undefined>;
+}
+
+/** What a study needs of a robot. */
+export interface Trial {
+  policy: string;
+  versions: Record<string, string>;
+  /** Resolves to the instruction. */
+  reset(start: { seed: number | null; initial_state: number | null }, task: TrialTask): Promise<string>;
+  /** Parts that run the policy with no model and no evaluator, and still leave a log. */
+  alone(task: TrialTask, variant: { repeat_grasps?: number }): HarnessParts;
+  /** The simulator's word. It rejects after a crash. */
+  result(task: TrialTask): Promise<{ succeeded: boolean; steps: number }>;
+}

@@ -1,0 +1,55 @@
+import type { Config, ConfigProblem, ServerConfig, Transport } from '../../protocols/index.ts';
+import { nearest } from '../../protocols/parse-config.ts';
+import { haltedServers, rolesOf } from './roles.ts';
+
+const withServers = (config: Config, servers: ServerConfig[]): Config => {
+  const kept = servers.some(({ name }) => name === config.robot.mcp?.server);
+  return { ...config, servers, robot: { ...config.robot, mcp: kept ? config.robot.mcp : undefined } };
+};
+
+export const mcp: Transport = {
+  real: true,
+  sections: ['servers', 'robot'],
+  named: ({ servers, robot }) => servers.length > 0 || robot.mcp !== undefined,
+  problems: mistakesIn,
+  open: (config) => config.servers.map(async (_, index) => (await import('./open.ts')).openServer(config, index)),
+  halts: (config) => haltedServers(config).length > 0,
+  reach: (config) =>
+    haltedServers(config).map(async (entry) => (await import('./driver.ts')).reachServer(entry, config)),
+  narrow: {
+    none: (config) => withServers(config, []),
+    simulation: (config) =>
+      withServers(
+        config,
+        config.servers
+          .filter(({ name }) => name !== config.robot.mcp?.server)
+          .map((server) => ({ ...server, read_only: server.read_only || !server.simulated })),
+      ),
+    // A new copy of a stdio server is not the one that moves.
+    keeper: (config) =>
+      withServers(
+        config,
+        config.servers.filter(({ url }) => url),
+      ),
+    halt: (config) => config,
+  },
+};
+
+function mistakesIn(config: Config): ConfigProblem[] {
+  const { servers, robot } = config;
+  const names = servers.map(({ name }) => name);
+  const problems = names.flatMap((name, index): ConfigProblem[] =>
+    names.indexOf(name) < index
+      ? [{ path: ['servers', index, 'name'], message: `two servers are named "${name}". Rename one.` }]
+      : [],
+  );
+  for (const { halt, heartbeat, positions } of servers.map((entry) => rolesOf(entry, config))) {
+    if (heartbeat && !halt) problems.push({ path: heartbeat.path, message: 'a heartbeat needs a `halt` too.' });
+    if (positions && !halt) problems.push({ path: positions.path, message: 'positions need a `halt` too.' });
+  }
+  const wanted = robot.mcp?.server;
+  if (wanted === undefined || names.includes(wanted)) return problems;
+  const hint = names.length ? `The nearest is "${nearest(wanted, names)}".` : 'Add it there.';
+  const message = `no entry of \`servers\` is named "${wanted}". ${hint}`;
+  return [...problems, { path: ['robot', 'mcp', 'server'], message }];
+}

@@ -1,0 +1,211 @@
+import type { Awaitable, Observation, Visual } from '../../protocols/observation.ts';
+import { firstIssue } from '../../protocols/parse-config.ts';
+import type { Relation, SceneAction, SceneGraphProtocol, SceneSnapshot } from '../../protocols/scene-graph.ts';
+import { readGraph, writeGraph } from './file.ts';
+import { distance, match, restingPlace } from './geometry.ts';
+import { type Perception, perceptionSchema, type SavedGraph, type Sighting, type Track } from './schema.ts';
+
+export { type Detection, detectionSchema, type Perception, perceptionSchema } from './schema.ts';
+
+export interface WorkingSceneGraphOptions {
+  /** Called before each decision. Without it, call `ingest` yourself. */
+  detect?: (options: { signal: AbortSignal; observation?: Observation }) => Awaitable<Perception | null | undefined>;
+  /** Read at start, and written after each change. */
+  file?: string;
+  /** The clock, in milliseconds. */
+  now?: () => number;
+  /** Confidence halves over this time unseen. Default 600. */
+  halfLifeSec?: number;
+  /** An object is dropped after this time unseen. By default never. */
+  forgetAfterSec?: number;
+  /** An object this near the robot that is not detected may have moved. Default 1.5. */
+  sensingRangeM?: number;
+}
+
+const NEAR_M = 0.4;
+/** Past this, the objects that have been unseen longest are dropped. */
+const MAX_OBJECTS = 1000;
+
+/** A Scene Graph that is fed detections. It keeps refs stable when objects move, ages them, and persists. */
+export class WorkingSceneGraph implements SceneGraphProtocol {
+  readonly #options: WorkingSceneGraphOptions;
+  readonly #now: () => number;
+  #tracks: Track[];
+  #counts: Map<string, number>;
+  #robot: SavedGraph['robot'];
+
+  constructor(options: WorkingSceneGraphOptions = {}) {
+    const saved = options.file === undefined ? undefined : readGraph(options.file);
+    this.#options = options;
+    this.#now = options.now ?? Date.now;
+    this.#tracks = saved?.tracks ?? [];
+    this.#counts = new Map(saved?.counts);
+    this.#robot = saved?.robot;
+  }
+
+  async refresh({ signal, observation }: { signal: AbortSignal; observation?: Observation }): Promise<void> {
+    const perception = await this.#options.detect?.({ signal, observation });
+    signal.throwIfAborted();
+    if (perception) this.ingest(perception);
+  }
+
+  /** Takes one frame of detections. A malformed frame throws, and changes nothing. */
+  ingest(perception: Perception): void {
+    const parsed = perceptionSchema.safeParse(perception);
+    if (!parsed.success) throw new TypeError(`the detections are malformed (${firstIssue(parsed.error)})`);
+    const { detections, robot } = parsed.data;
+    if (robot?.pose) this.#robot = { ...this.#robot, pose: robot.pose };
+    const known = match(detections, this.#tracks, (track) => this.#mayHaveMoved(track));
+    const seen = detections.map((sighting) => [sighting, this.#record(sighting, known.get(sighting))] as const);
+    if (robot?.holding !== undefined)
+      this.#robot = { ...this.#robot, holding: robot.holding && (this.#find(robot.holding)?.ref ?? robot.holding) };
+    for (const [{ on, inside }, track] of seen) {
+      const told = { on: this.#find(on)?.ref, inside: this.#find(inside)?.ref };
+      const place = on || inside ? told : restingPlace(track, this.#tracks);
+      Object.assign(track, { on: place.on, inside: place.inside });
+    }
+    this.#lift(this.#robot?.holding);
+    this.#forget();
+    this.#save();
+  }
+
+  snapshot(): SceneSnapshot {
+    const { halfLifeSec = 600 } = this.#options;
+    const objects = this.#tracks.map((track) => {
+      const { ref, label, position, size, confidence, state, looked_in } = track;
+      const age_sec = this.#ageSec(track);
+      const inside = state ? this.#tracks.filter((each) => each.inside === ref).map((each) => each.ref) : [];
+      return {
+        ref,
+        label,
+        position,
+        ...(size && { size }),
+        confidence: confidence * 0.5 ** (age_sec / halfLifeSec),
+        age_sec,
+        ...(state && { state, contents: looked_in || inside.length ? inside : null }),
+      };
+    });
+    return structuredClone({ objects, ...(this.#robot && { robot: this.#robot }) });
+  }
+
+  relations(ref: string): Relation[] {
+    const self = this.#tracks.find((track) => track.ref === ref);
+    if (!self) return [];
+    const found: Relation[] = [];
+    if (this.#robot?.holding === ref) found.push({ subject: 'robot', relation: 'holding', object: ref });
+    for (const track of this.#tracks)
+      for (const relation of ['on', 'inside'] as const) {
+        const object = track[relation];
+        if (object && (track === self || object === ref)) found.push({ subject: track.ref, relation, object });
+      }
+    const related = new Set([ref, ...found.flatMap(({ subject, object }) => [subject, object])]);
+    for (const track of this.#tracks)
+      if (!related.has(track.ref) && distance(self, track) <= NEAR_M)
+        found.push({ subject: ref, relation: 'near', object: track.ref });
+    return found;
+  }
+
+  image(ref: string): Visual | undefined {
+    const image = this.#tracks.find((track) => track.ref === ref)?.image;
+    return image ? { ...image, name: ref } : undefined;
+  }
+
+  /** The tracker's id behind a ref, for a Tool that must tell the robot which object is meant. */
+  idOf(ref: string): string | undefined {
+    return this.#tracks.find((track) => track.ref === ref)?.id ?? undefined;
+  }
+
+  /** Applies a confirmed action by the verb in its Tool's name and the refs among its arguments. */
+  update({ name, arguments: input }: SceneAction): void {
+    const words = name.toLowerCase().split(/[^a-z]+/);
+    const says = (...verbs: string[]): boolean => verbs.some((verb) => words.includes(verb));
+    const named = Object.values(input).flatMap((value) => this.#tracks.filter(({ ref }) => ref === value));
+    const held = this.#tracks.find(({ ref }) => ref === this.#robot?.holding);
+    const [first] = named;
+    if (says('place', 'put', 'drop', 'release')) {
+      const object = held ?? (named.length > 1 ? first : undefined);
+      const destination = named.find((track) => track !== object);
+      if (object && destination) this.#setDown(object, destination);
+      this.#robot = { ...this.#robot, holding: null };
+    } else if (first && says('pick', 'grasp', 'grab')) {
+      this.#robot = { ...this.#robot, holding: first.ref };
+      this.#lift(first.ref);
+    } else if (first && says('open', 'close')) first.state = says('open') ? 'open' : 'closed';
+    else return;
+    this.#save();
+  }
+
+  /** Forgets everything, and starts numbering refs again. */
+  clear(): void {
+    this.#tracks = [];
+    this.#counts = new Map();
+    this.#robot = undefined;
+    this.#save();
+  }
+
+  #record(sighting: Sighting, known: Track | undefined): Track {
+    const fresh = {
+      ...sighting,
+      id: sighting.id ?? known?.id,
+      size: sighting.size ?? known?.size,
+      state: sighting.state ?? known?.state,
+      image: sighting.image ?? known?.image,
+      seen_at_ms: this.#now(),
+      looked_in: known?.looked_in === true || sighting.state === 'open',
+      carried: false,
+    };
+    if (known) return Object.assign(known, fresh);
+    const words = sighting.label.toLowerCase().match(/\p{L}[\p{L}\p{N}]*/gu);
+    const kind = words?.at(-1)?.slice(0, 40) ?? 'object';
+    this.#counts.set(kind, (this.#counts.get(kind) ?? 0) + 1);
+    const track = { ...fresh, ref: `${kind}_${this.#counts.get(kind)}` };
+    this.#tracks.push(track);
+    return track;
+  }
+
+  /** With no pose the camera is taken to be fixed, and so to see every place that it has seen. */
+  #mayHaveMoved({ carried, inside, position: [x, y] }: Track): boolean {
+    if (carried) return true;
+    if (this.#find(inside)?.state === 'closed') return false;
+    const pose = this.#robot?.pose;
+    return !pose || Math.hypot(x - pose.x, y - pose.y) <= (this.#options.sensingRangeM ?? 1.5);
+  }
+
+  #find(name: string | null | undefined): Track | undefined {
+    if (!name) return undefined;
+    const labelled = this.#tracks.filter(({ label }) => label === name);
+    const exact = this.#tracks.find(({ id }) => id === name) ?? this.#tracks.find(({ ref }) => ref === name);
+    return exact ?? (labelled.length === 1 ? labelled[0] : undefined);
+  }
+
+  #lift(ref: string | null | undefined): void {
+    const track = this.#tracks.find((each) => each.ref === ref);
+    if (track) Object.assign(track, { on: undefined, inside: undefined, carried: true });
+  }
+
+  /** Its position is a guess until it is seen again. */
+  #setDown(object: Track, { ref, state, size, position: [x, y, z] }: Track): void {
+    const height = state ? 0 : ((size?.[2] ?? 0) + (object.size?.[2] ?? 0)) / 2;
+    Object.assign(object, { on: state ? undefined : ref, inside: state ? ref : undefined, carried: true });
+    object.position = [x, y, z + height];
+  }
+
+  #ageSec({ seen_at_ms }: Track): number {
+    return Math.max(0, (this.#now() - seen_at_ms) / 1000);
+  }
+
+  #forget(): void {
+    const { forgetAfterSec = Infinity } = this.#options;
+    const newest = this.#tracks.toSorted((a, b) => b.seen_at_ms - a.seen_at_ms).slice(0, MAX_OBJECTS);
+    const kept = new Set(newest.filter((track) => this.#ageSec(track) <= forgetAfterSec));
+    this.#tracks = this.#tracks.filter((track) => kept.has(track) || track.ref === this.#robot?.holding);
+    const refs = new Set(this.#tracks.map(({ ref }) => ref));
+    for (const track of this.#tracks)
+      if (!refs.has(track.on ?? track.inside ?? track.ref)) Object.assign(track, { on: undefined, inside: undefined });
+  }
+
+  #save(): void {
+    const { file } = this.#options;
+    if (file) writeGraph(file, { version: 1, tracks: this.#tracks, counts: [...this.#counts], robot: this.#robot });
+  }
+}

@@ -1,0 +1,47 @@
+/** Loads what the configuration asks for. Files, processes and SDKs are imported here, and only when they are needed. */
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import type { Config, ConfigInput, HarnessParts, LlmConfig, ModelProtocol } from '../protocols/index.ts';
+import { parseConfig } from '../protocols/index.ts';
+import { namesRealParts } from './parts/openers.ts';
+import { closeAll } from './session.ts';
+
+/** Builds the model that an `llm` section names. `baseDir` is where a relative `replay_path` is looked for. */
+export async function createModel(llm: ConfigInput['llm'], options: { baseDir?: string } = {}): Promise<ModelProtocol> {
+  const { openModel } = await import('../providers/providers.ts');
+  return openModel(parseConfig({ llm }).llm, options);
+}
+
+/** Adds the configured parts to the given ones and builds on them. If that fails, it closes everything that is owned. */
+export async function assemble<T>(config: Config, given: HarnessParts, build: (parts: HarnessParts) => T): Promise<T> {
+  const { llm, evaluation, skills, memory, embodiment_profile_file, robot, state } = config;
+  const baseDir = config.paths.base_dir;
+  let parts = { ...given };
+  try {
+    if (!parts.model && llm.provider) parts.model = await createModel(llm, { baseDir });
+    if (!parts.evaluator && evaluation.llm)
+      parts.evaluator = modelEvaluator(await createModel(judgeConfig(evaluation.llm, llm), { baseDir }));
+    if (skills.dir || memory.dir || embodiment_profile_file) {
+      const { loadContextParts } = await import('../store/memory/load.ts');
+      parts = await loadContextParts(config, parts);
+    }
+    if (namesRealParts(config)) {
+      const { connect } = await import('./parts/connect.ts');
+      parts = await connect(config, parts);
+    }
+    if (robot.id !== undefined && state.dir !== undefined)
+      parts.journal ??= (await import('../store/journal/file-store.ts')).fileJournal;
+    return build(parts);
+  } catch (error) {
+    await closeAll(parts.ownedResources ?? [], config).catch(() => {});
+    throw error;
+  }
+}
+
+/** A judge that names no provider uses the main one's, with its address and key. */
+export function judgeConfig(judge: LlmConfig, main: LlmConfig): LlmConfig {
+  const { provider, base_url, api, api_key, api_key_env, model, images } = main;
+  if (judge.provider) return judge;
+  return judge.base_url
+    ? { provider, model, images, ...judge }
+    : { provider, base_url, api, api_key, api_key_env, model, images, ...judge };
+}

@@ -1,0 +1,134 @@
+import type { Config, Message } from '../../protocols/index.ts';
+import type { ContextWork } from '../../actors/model/ask.ts';
+import type { History } from './history.ts';
+import { summarise } from './summary.ts';
+import { messageTokens } from './tokens.ts';
+
+const SUMMARY_HEADING =
+  "[From the harness] Earlier Turns were replaced by this summary. It is a record, not a request. The user's words for the current Task follow it unchanged, and some of that work may be done already.";
+const SUMMARY_TOKENS = { min: 300, max: 3000 };
+const MAX_CORRECTION = 3;
+/** The share of the window by which history must grow between two attempts, unless the window is nearly full. */
+const REST = 0.05;
+
+const isResponse = ({ role }: Message): boolean => role === 'assistant';
+const tokensOf = (messages: readonly Message[]): number => messages.reduce((sum, one) => sum + messageTokens(one), 0);
+
+/** Keeps a history inside the window. `fixed` is always the estimate for the rest of the request. */
+export class Compaction {
+  readonly enabled: boolean;
+  readonly #settings: Config['context']['compaction'];
+  readonly #history: History;
+  /** Compaction starts here. */
+  readonly #threshold: number;
+  /** Past this, a response may not fit. */
+  readonly #ceiling: number;
+  /** The provider's count for each token of our estimate. */
+  #correction = 1;
+  #estimate = 0;
+  /** Where the current Task's messages begin. */
+  #taskStart = 0;
+  #attempt = { revision: -1, tokens: 0 };
+
+  constructor({ context: { compaction }, llm }: Config, history: History) {
+    const { context_window: window, reserve_tokens } = compaction;
+    // The default reserve alone would fill a small window.
+    const reserve = reserve_tokens > window * 0.75 ? window / 2 : reserve_tokens;
+    this.enabled = compaction.enabled ?? llm.provider !== 'mock';
+    this.#settings = compaction;
+    this.#history = history;
+    this.#threshold = window - reserve;
+    this.#ceiling = window - Math.min(reserve, llm.max_tokens);
+  }
+
+  beginTask(): void {
+    this.#taskStart = this.#history.messages.length;
+  }
+
+  /** Takes the provider's count of the request that was last measured. */
+  correct(inputTokens: number): void {
+    if (this.#estimate && inputTokens > 0)
+      this.#correction = Math.min(Math.max(inputTokens / this.#estimate, 1), MAX_CORRECTION);
+  }
+
+  due(fixed: number): boolean {
+    const { revision, tokens, messages } = this.#history;
+    const size = this.#measure(fixed);
+    if (size < this.#threshold) return false;
+    const oldest = messages.findIndex(isResponse);
+    if (size > this.#ceiling) return oldest >= 0;
+    const grown = revision === this.#attempt.revision ? (tokens - this.#attempt.tokens) * this.#correction : Infinity;
+    return oldest < messages.findLastIndex(isResponse) && grown >= this.#settings.context_window * REST;
+  }
+
+  /** Replaces old Turns with a summary. If it throws, the history is as it was. */
+  async run(fixed: number, work: ContextWork): Promise<{ tokens_before: number; tokens_after: number }> {
+    if (!this.enabled) throw new Error('Compaction is off. Set context.compaction.enabled to true.');
+    const history = this.#history;
+    const { revision, tokens } = history;
+    const tokens_before = this.#measure(fixed);
+    this.#attempt = { revision, tokens };
+
+    const turns = splitTurns(history.messages);
+    const spoken = tokensOf(this.#userWords(history.messages.length));
+    const room = this.#threshold / this.#correction - fixed - spoken;
+    const request = this.#ceiling / this.#correction;
+    const summary = Math.floor(Math.min(Math.max(room / 4, SUMMARY_TOKENS.min), SUMMARY_TOKENS.max));
+    // Below the threshold, it was the provider that found the request too long.
+    const budget = tokens_before < this.#threshold ? Math.min(room, tokens) / 2 : room / 2;
+    const kept = this.#countKept(turns, budget, request - fixed - spoken - summary);
+    const old = turns.slice(0, turns.length - kept);
+    if (!old.length) throw new Error('There is no earlier Turn to summarise.');
+
+    const written = await summarise(old, this.#settings, { summary, request }, work);
+    if (history.revision !== revision) throw new Error('The history was replaced while it was being summarised.');
+    const cut = old.slice(0, written.turns).flat().length;
+    history.replace([
+      { role: 'user', content: `${SUMMARY_HEADING}\n\n${written.summary}` },
+      ...this.#userWords(cut),
+      ...history.messages.slice(cut),
+    ]);
+    this.#taskStart = 1 + Math.max(0, this.#taskStart - cut);
+    this.#attempt = { revision: history.revision, tokens: history.tokens };
+    return { tokens_before, tokens_after: this.#measure(fixed) };
+  }
+
+  #measure(fixed: number): number {
+    this.#estimate = fixed + this.#history.tokens;
+    return Math.ceil(this.#estimate * this.#correction);
+  }
+
+  /** The current instruction and its replans, up to this message. */
+  #userWords(end: number): Message[] {
+    return this.#history.messages.slice(this.#taskStart, end).filter(({ role }) => role === 'user');
+  }
+
+  /** The model has not yet read the newest Turn's result, so that Turn stays if it fits at all. */
+  #countKept(turns: Message[][], budget: number, space: number): number {
+    const { keep_recent_turns, keep_recent_tokens } = this.#settings;
+    const usual = Math.min(budget, keep_recent_tokens);
+    let kept = 0;
+    let tokens = 0;
+    while (kept < Math.min(keep_recent_turns, turns.length - 1)) {
+      tokens += tokensOf(turns.at(-1 - kept)!);
+      if (tokens > (kept ? usual : Math.max(usual, space))) break;
+      kept++;
+    }
+    return kept;
+  }
+}
+
+/** A Turn is a response, with the user's messages before it and its results after it. Unanswered messages are in none. */
+function splitTurns(messages: readonly Message[]): Message[][] {
+  const turns: Message[][] = [];
+  let waiting: Message[] = [];
+  for (const message of messages) {
+    if (message.role === 'user') waiting.push(message);
+    else if (message.role === 'tool') turns.at(-1)?.push(message);
+    else {
+      turns.push([...waiting, message]);
+      waiting = [];
+    }
+  }
+  return turns;
+}

@@ -1,0 +1,174 @@
+import type { Config } from '../../protocols/config.ts';
+import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import type { TheaEvent } from '../../protocols/events.ts';
+import type { ContextParts, MemoryProtocol, Remembered } from '../../protocols/memory.ts';
+import type { Message, ModelRequest } from '../../protocols/model.ts';
+import type { Visual } from '../../protocols/observation.ts';
+import type { Tool, ToolDefinition } from '../../protocols/tool.ts';
+import { within } from '../../actors/timing.ts';
+import type { ContextWork } from '../../actors/model/ask.ts';
+import { Compaction } from './compaction.ts';
+import { History } from './history.ts';
+import { Skills } from './skills.ts';
+import { SYSTEM_PROMPT } from './system-prompt.ts';
+import { TaskNotes } from './task-notes.ts';
+import { jsonTokens, messageTokens, textTokens } from './tokens.ts';
+
+/** The Resident context, with what it was built from. */
+interface Resident {
+  offered: readonly Tool[];
+  skill: Skills['loaded'];
+  system: string;
+  tools: ToolDefinition[];
+  tokens: number;
+}
+
+/** What lasts for one Task. */
+interface TaskContext {
+  id: string;
+  userId: string | undefined;
+  notes: TaskNotes;
+  remembered?: Remembered;
+  /** Why Memory could not be read. */
+  problem?: string;
+  resident?: Resident;
+  compacted?: true;
+}
+
+/** The three lifetimes of one session's context, and the request that they make. */
+export class Context {
+  readonly history = new History();
+  readonly #parts: ContextParts;
+  readonly #skills: Skills;
+  readonly #compaction: Compaction;
+  readonly #readTimeoutMs: number;
+  /** A Task announces itself before it is admitted, and may be refused while another runs. */
+  #announced = { id: '', text: '' };
+  #task?: TaskContext;
+  #measuring = false;
+
+  constructor(config: Config, parts: ContextParts) {
+    if (parts.memory && typeof parts.memory.read !== 'function')
+      throw new ConfigError('`memory` needs a read() method. For Memory in files, set memory.dir.');
+    this.#parts = parts;
+    this.#skills = new Skills(parts.skills ?? []);
+    this.#compaction = new Compaction(config, this.history);
+    // The whole of this deadline would end the Task.
+    this.#readTimeoutMs = (config.safety.hook_timeout_sec * 1000) / 2;
+  }
+
+  /** Tools that belong to the context itself. */
+  tools(): Tool[] {
+    return this.#skills.tools();
+  }
+
+  async beginTask({ userId, signal }: { userId?: string; signal: AbortSignal }): Promise<void> {
+    const { id, text } = this.#announced;
+    const task: TaskContext = (this.#task = { id, userId, notes: new TaskNotes(text) });
+    this.#skills.loaded = undefined;
+    this.#compaction.beginTask();
+    const { memory } = this.#parts;
+    if (!memory) return;
+    this.#writeNotes(task.notes.text, userId);
+    try {
+      task.remembered = await within(this.#readTimeoutMs, signal, (inner) => recall(memory, userId, inner));
+    } catch (error) {
+      task.problem = messageOf(error);
+    }
+  }
+
+  /** Hears every event of the Task as it happens, inside a chart's transition: it must not throw or call user code. */
+  observe(event: TheaEvent): void {
+    if (event.type === 'user_message') this.#announced = { id: event.task_id, text: event.text };
+    const task = this.#task;
+    if (task?.id !== event.task_id) return;
+    if (event.type === 'model_response' && event.usage) this.#compaction.correct(event.usage.input_tokens);
+    if (task.notes.observe(event) && this.#parts.memory) this.#writeNotes(task.notes.text, task.userId);
+    if (event.type !== 'done') return;
+    this.#writeNotes('', task.userId);
+    this.#task = undefined;
+  }
+
+  request(tools: readonly Tool[], refreshed: { text: string; images: Visual[] }): ModelRequest {
+    const resident = this.#resident(tools);
+    const { images } = refreshed;
+    // With no senses, no Memory and a whole history, the Notes would only repeat the message before them.
+    const notes = (refreshed.text || this.#parts.memory || this.#task?.compacted) && this.#task?.notes.brief;
+    const text = [refreshed.text, notes && `## Task Notes\n${notes}`].filter(Boolean).join('\n\n');
+    const last: Message[] = [];
+    if (text) last.push({ role: 'user', content: `# Current situation\n\n${text}`, images, refreshed: true });
+    const messages = this.#measuring ? last : this.history.messages.concat(last);
+    return { purpose: 'decide', system: resident.system, tools: [...resident.tools], messages };
+  }
+
+  /** Its cost does not depend on the history, which keeps its own count and is left out of the request. */
+  compactionDue(request: () => ModelRequest): boolean {
+    if (!this.#compaction.enabled) return false;
+    this.#measuring = true;
+    try {
+      return this.#compaction.due(this.#fixedTokens(request()));
+    } finally {
+      this.#measuring = false;
+    }
+  }
+
+  async compact(request: ModelRequest, work: ContextWork): Promise<{ tokens_before: number; tokens_after: number }> {
+    const sizes = await this.#compaction.run(this.#fixedTokens(request), work);
+    if (this.#task) this.#task.compacted = true;
+    return sizes;
+  }
+
+  /** Null when there is no Memory to write to. */
+  async consolidate(work: ContextWork): Promise<{ added: number } | null> {
+    const { memory } = this.#parts;
+    const task = this.#task;
+    if (task?.problem) throw new Error(`Memory could not be read, so this Task ran without it: ${task.problem}`);
+    if (!task || !memory?.consolidate) return null;
+    const outcome = await memory.consolidate(task.notes.completed, { ...work, userId: task.userId });
+    return { added: outcome?.added ?? 0 };
+  }
+
+  reset(): void {
+    this.history.replace([]);
+  }
+
+  #fixedTokens({ messages }: ModelRequest): number {
+    const last = messages.at(-1);
+    return (this.#task?.resident?.tokens ?? 0) + (last?.role === 'user' && last.refreshed ? messageTokens(last) : 0);
+  }
+
+  #resident(offered: readonly Tool[]): Resident {
+    const { resident: built, remembered } = this.#task ?? {};
+    const skill = this.#skills.loaded;
+    if (built?.offered === offered && built.skill === skill) return built;
+    const { systemPrompt, embodimentProfile } = this.#parts;
+    const skills = offered.some(({ name }) => name === 'load_skill') && this.#skills.text;
+    const system = [SYSTEM_PROMPT, systemPrompt, embodimentProfile, remembered?.text, skills]
+      .filter(Boolean)
+      .join('\n\n');
+    const experience = new Map(Object.entries(remembered?.tool_experience ?? {}));
+    const tools = offered.map(({ name, description, inputSchema }) => ({
+      name,
+      description: experience.get(name) ? `${description}\n\nFrom experience:\n${experience.get(name)}` : description,
+      input_schema: inputSchema,
+    }));
+    const resident = { offered, skill, system, tools, tokens: textTokens(system) + jsonTokens(tools) };
+    if (this.#task) this.#task.resident = resident;
+    return resident;
+  }
+
+  /** Later, because this is user code. The copy is for people to read, so the Task goes on without it. */
+  #writeNotes(notes: string, userId: string | undefined): void {
+    const { memory } = this.#parts;
+    if (memory?.writeNotes)
+      Promise.resolve()
+        .then(() => memory.writeNotes?.(notes, { userId }))
+        .catch(() => {});
+  }
+}
+
+async function recall(memory: MemoryProtocol, userId: string | undefined, signal: AbortSignal): Promise<Remembered> {
+  const remembered = await memory.read({ userId, signal });
+  if (typeof remembered?.text !== 'string') throw new TypeError('read() must return { text, tool_experience? }');
+  return remembered;
+}

@@ -1,0 +1,128 @@
+/** What every mode and channel uses: sessions that are recorded, saved and share one robot. */
+import { join } from 'node:path';
+import { userTools } from '../../actors/tools/user-tools.ts';
+import type { Mode, SessionContext, Tool } from '../../protocols/index.ts';
+import { ConfigError, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
+import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
+import type { Harness } from '../harness.ts';
+import { recordRuns, type RunRecorder } from '../recording/record.ts';
+import { openSite, type Site, type SiteOptions } from './site.ts';
+
+export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
+  mode: Mode;
+  /** For run logs and saved sessions. */
+  stateDir: string;
+  /** `resume` also restores the last history. Lark keeps its users' histories itself. */
+  history?: 'resume' | 'save' | 'none';
+  /** In place of the terminal's `query_user` and `notify_user`. */
+  userTools?: Tool[];
+  /** Hears of each new session, to show it somewhere. */
+  onSession?: (harness: Harness, shown: { label: string; liveView?: Site['liveView'] }) => void;
+  /** For the operator. By default, stderr. */
+  log?: (message: string) => void;
+}
+
+interface Attached {
+  recorder: RunRecorder;
+  kept?: KeptHistory;
+}
+
+/** Connects once to the robot that the configuration names or, in simulation mode, opens its simulator. */
+export async function openDeployment(given: DeploymentOptions): Promise<Deployment> {
+  const options = { ...given, config: parseConfig(given.config) };
+  return new Deployment(options, await openSite({ ...options, simulated: options.mode === 'simulation' }));
+}
+
+export class Deployment {
+  readonly #options: DeploymentOptions;
+  readonly #site: Site;
+  readonly #open = new Set<Harness>();
+  readonly #attached = new Map<Harness, Attached>();
+  #closed?: Promise<void>;
+
+  constructor(options: DeploymentOptions, site: Site) {
+    this.#options = options;
+    this.#site = site;
+  }
+
+  get about(): string | undefined {
+    return this.#site.about;
+  }
+
+  async createSession(context: SessionContext): Promise<Harness> {
+    const harness = await this.#site.build(context);
+    this.#open.add(harness);
+    try {
+      const problem = this.#closed ? 'Thea is shutting down.' : this.#problemWith(harness);
+      if (problem) throw new ConfigError(problem);
+      this.#attach(harness, context);
+    } catch (error) {
+      await this.#release(harness).catch(() => {});
+      throw error;
+    }
+    return harness;
+  }
+
+  attachedTo(harness: Harness): Attached | undefined {
+    return this.#attached.get(harness);
+  }
+
+  cancelAll(): void {
+    for (const harness of this.#open) harness.send({ type: 'cancel' });
+  }
+
+  /** Cancels every Task, and waits for the robot to stop before it lets go of the connections that halt it. */
+  close(): Promise<void> {
+    return (this.#closed ??= (async () => {
+      const results = await Promise.allSettled([...this.#open].map((harness) => this.#release(harness)));
+      results.push(...(await Promise.allSettled([this.#site.close()])));
+      const failed = results.find((result) => result.status === 'rejected');
+      if (failed) throw failed.reason;
+    })());
+  }
+
+  #problemWith({ robot, config }: Harness): string | undefined {
+    if (this.#options.mode !== 'robot') return undefined;
+    if (!robot.hasDriver) return NEEDS_DRIVER;
+    if (config.robot.id !== undefined && config.state.dir !== undefined) return undefined;
+    return 'Robot mode needs a journal. The factory must give createHarness the config that it gets, with `robot.id` and `state.dir`.';
+  }
+
+  #attach(harness: Harness, { transport, user_id }: SessionContext): void {
+    const { config, mode, stateDir, history = 'none', log = console.error } = this.#options;
+    const offered = this.#options.userTools ?? userTools();
+    harness.addTools(...offered.filter((tool) => !harness.tools.some(({ name }) => name === tool.name)));
+
+    const { THEA_HARNESS_LOG_DIR: own, LARK_RUN_LOG_DIR: lark } = process.env;
+    const dir = (transport === 'terminal' ? own || lark : lark || own) || join(stateDir, 'runs');
+    // The launcher's keys, which a factory may not have passed on.
+    const secrets = [config.llm, config.evaluation.llm].flatMap((llm) => [
+      llm?.api_key,
+      llm?.api_key_env && process.env[llm.api_key_env],
+    ]);
+    const attached: Attached = { recorder: recordRuns(harness, { dir, secrets, onProblem: log }) };
+    this.#attached.set(harness, attached);
+    if (history !== 'none') {
+      // What was said of a simulated robot must not be resumed on the real one.
+      const user = transport === 'terminal' ? '' : `-${user_id}`;
+      const key = `${transport}-${mode === 'simulation' ? mode : `robot-${config.robot.id}`}${user}`;
+      attached.kept = keepHistory(harness, { dir: stateDir, key, resume: history === 'resume', onError: log });
+    }
+    this.#options.onSession?.(harness, { label: user_id, liveView: this.#site.liveView });
+    // A channel closes a session by itself when it expires.
+    const onEnd = (): void => void setImmediate(() => void this.#release(harness).catch(() => {}));
+    harness.actor.subscribe({ complete: onEnd, error: onEnd });
+  }
+
+  async #release(harness: Harness): Promise<void> {
+    try {
+      await harness.close();
+    } finally {
+      const { kept, recorder } = this.#attached.get(harness) ?? {};
+      kept?.close();
+      await recorder?.close();
+      this.#attached.delete(harness);
+      this.#open.delete(harness);
+    }
+  }
+}

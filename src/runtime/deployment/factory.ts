@@ -1,0 +1,71 @@
+/** Loads a harness factory named as `module:export`. */
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { resolvePath } from '../../files/text-file.ts';
+import { within } from '../../actors/timing.ts';
+import type { HarnessFactory } from '../harness.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+
+export const FACTORY_TIMEOUT_MS = 300_000;
+const ENDINGS = ['', '.ts', '.mts', '.js', '.mjs'];
+/** A factory gets our copies of these: a second copy of Thea would have a second driver for the same robot. */
+const SHARED = ['thea-harness', 'zod', 'xstate'];
+
+export async function loadFactory(name: string, baseDir?: string): Promise<HarnessFactory> {
+  const [, specifier = '', exported = 'default'] = /^(.*?)(?::([\w$]+))?$/s.exec(name.trim())!;
+  const { createJiti } = await import('jiti');
+  const jiti = createJiti(join(process.cwd(), 'thea'), { alias: aliases(), fsCache: false, interopDefault: false });
+  // `my_runtime.robot`, the original's spelling, finds my_runtime/robot.ts.
+  const stems = [specifier, ...(/^\w+(\.\w+)+$/.test(specifier) ? [specifier.replaceAll('.', '/')] : [])];
+  const existing = (endings: string[]): string | undefined =>
+    stems
+      .flatMap((stem) => endings.map((ending) => resolvePath(stem + ending, baseDir)))
+      .find((path) => existsSync(path) && statSync(path).isFile());
+  const file = existing(ENDINGS) ?? (specifier ? jiti.esmResolve(specifier, { try: true }) : undefined);
+  const fromPython =
+    'Serve the Python Tools over MCP and name them under `servers:` and `robot.mcp`, or start a factory with `thea init`.';
+  if (file?.endsWith('.py') || (!file && (existing(['.py']) || specifier.endsWith('.py'))))
+    throw new ConfigError(
+      `The harness factory "${name}" looks like Python, and this Thea loads only TypeScript and JavaScript. ${fromPython}`,
+    );
+  if (!file && stems[1] && !/\.m?[jt]s$/.test(specifier))
+    throw new ConfigError(
+      `The harness factory "${name}" was not found: there is no ${stems[1]}.ts in ${process.cwd()}. ` +
+        `If it is a Python module, this Thea cannot load it. ${fromPython}`,
+    );
+  if (!file)
+    throw new ConfigError(
+      `The harness factory "${name}" was not found: "${specifier}" is no file or package in ${process.cwd()}. ` +
+        'Name it as ./file.ts:export in --harness-factory or LARK_HARNESS_FACTORY.',
+    );
+  let module: Record<string, unknown>;
+  try {
+    module = await within(FACTORY_TIMEOUT_MS, new AbortController().signal, () => jiti.import(file));
+  } catch (error) {
+    const cause = messageOf(error).replace(/\nRequire stack:.*/s, '');
+    throw new ConfigError(`The harness factory "${name}" failed to load: ${cause}`, { cause: error });
+  }
+  const factory = module[exported];
+  if (typeof factory === 'function') return factory as HarnessFactory;
+  const functions = Object.keys(module).filter((key) => typeof module[key] === 'function');
+  throw new ConfigError(
+    `The harness factory ${specifier} has no ${exported === 'default' ? 'default export' : `export "${exported}"`} that is a function. ` +
+      (functions.length
+        ? `Name one of its own: ${functions.map((key) => `${specifier}:${key}`).join(', ')}.`
+        : 'Export (config, sessionContext) => createHarness(config, parts).'),
+  );
+}
+
+/** Each entry point of the shared packages, as the file that this process has, or would, import for it. */
+function aliases(): Record<string, string> {
+  const fileOf = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));
+  const entries = SHARED.flatMap((name) => {
+    const manifest = fileOf(`${name}/package.json`);
+    const { exports } = JSON.parse(readFileSync(manifest, 'utf8')) as { exports: Record<string, unknown> };
+    return Object.keys(exports)
+      .filter((subpath) => !subpath.includes('*'))
+      .map((subpath) => name + subpath.slice(1));
+  });
+  return Object.fromEntries(entries.map((specifier) => [specifier, fileOf(specifier)]));
+}

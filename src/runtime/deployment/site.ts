@@ -1,0 +1,110 @@
+/** Where the harnesses of a deployment come from: a factory, a simulated world or the configuration. */
+import { randomUUID } from 'node:crypto';
+import { within } from '../../actors/timing.ts';
+import type { Config, Driver, HarnessParts, KeeperPlan, SessionContext, Simulated } from '../../protocols/index.ts';
+import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
+import { createHarness, type Harness, sessionOf } from '../harness.ts';
+import { namesRealParts, narrow, openSimulator } from '../parts/openers.ts';
+import { closeAll } from '../session.ts';
+
+export interface SiteOptions {
+  config: Config;
+  simulated: boolean;
+  /** `module:export`. */
+  factory?: string;
+  seed?: number;
+  realTime?: boolean;
+}
+
+export interface Site extends Partial<Pick<Simulated, 'about' | 'liveView' | 'check'>> {
+  /** `extra` replaces parts that the configuration would give. A factory is not given it. */
+  build(sessionContext: SessionContext, extra?: HarnessParts): Promise<Harness>;
+  /** What all sessions share. A factory shares nothing. */
+  driver?: Driver;
+  close(): Promise<void>;
+}
+
+/** Connects, once, to whatever outlives a session. */
+export async function openSite(options: SiteOptions): Promise<Site> {
+  const config = options.simulated ? asSimulated(options.config) : options.config;
+  if (options.factory) return fromFactory(options.factory, config);
+  if (!options.simulated) return fromParts(config, {});
+  const simulated = await openSimulator(config, { seed: options.seed, realTime: options.realTime });
+  const { parts, about, liveView, check } = simulated;
+  const model = config.llm.provider === 'planner' ? simulated.planner?.() : undefined;
+  const site = await fromParts(simulated.configure(config), { ...parts, model, ownedResources: [simulated] });
+  return { ...site, about, liveView, check };
+}
+
+/** For a command in which no model decides or judges. The one that stands in needs no key, and is never called. */
+export function withNoModel(config: Config): Config {
+  const { llm, skills, memory } = parseConfig({ llm: { provider: 'ollama', model: 'none' } });
+  const evaluation = { ...config.evaluation, llm: undefined };
+  return { ...config, llm, evaluation, skills, memory, embodiment_profile_file: undefined };
+}
+
+/** A simulation never reaches the real robot, its journal or its latch. Its sessions find each other by the id. */
+function asSimulated(config: Config): Config {
+  const robot = { ...config.robot, keeper: false, id: `simulation-${randomUUID().slice(0, 8)}` };
+  return narrow({ ...config, robot, state: {} }, 'simulation');
+}
+
+async function fromParts(config: Config, given: HarnessParts): Promise<Site> {
+  let parts = given;
+  try {
+    if (namesRealParts(config)) {
+      const { connect } = await import('../parts/connect.ts');
+      parts = await connect(config, parts);
+    }
+  } catch (error) {
+    await closeAll(given.ownedResources ?? [], config).catch(() => {});
+    throw error;
+  }
+  const { ownedResources = [], ...shared } = parts;
+  const connected = narrow(config, 'none');
+  return {
+    build: (_, extra) => createHarness(connected, { ...shared, ...extra }),
+    driver: shared.driver,
+    close: () => closeAll(ownedResources, config),
+  };
+}
+
+async function fromFactory(name: string, config: Config): Promise<Site> {
+  const { FACTORY_TIMEOUT_MS, loadFactory } = await import('./factory.ts');
+  const factory = await loadFactory(name, config.paths.base_dir);
+  const keeping = config.robot.keeper ? await keeperOf(name, config) : undefined;
+  // That keeper reaches every part of the factory's robot, so the factory starts none of its own.
+  const given = keeping ? { ...config, robot: { ...config.robot, keeper: false } } : config;
+  const dismissals = new Map<object, () => Promise<void>>();
+  return {
+    about: `the factory ${name}`,
+    async build(sessionContext) {
+      const harness: Partial<Harness> | undefined = await within(FACTORY_TIMEOUT_MS, new AbortController().signal, () =>
+        factory(structuredClone(given), sessionContext),
+      ).catch((error: unknown) => {
+        if (error instanceof ConfigError) throw error;
+        throw new ConfigError(`The harness factory "${name}" failed: ${messageOf(error)}`, { cause: error });
+      });
+      if (typeof harness?.runStream !== 'function' || !harness.robot)
+        throw new ConfigError(`The harness factory "${name}" must return what createHarness() gives it.`);
+      if (keeping && !dismissals.has(harness.robot)) {
+        const { robot, warnings } = sessionOf(harness as Harness);
+        dismissals.set(robot, robot.keepers.use(keeping));
+        warnings.push(...(await robot.keepers.problems()));
+      }
+      return harness as Harness;
+    },
+    async close() {
+      await Promise.all(Array.from(dismissals.values(), (dismiss) => dismiss()));
+    },
+  };
+}
+
+async function keeperOf(factory: string, config: Config): Promise<KeeperPlan> {
+  const { planOf } = await import('../parts/keeper-plan.ts');
+  return planOf({
+    reach: new URL('factory-reach.js', import.meta.url).href,
+    config: narrow(config, 'keeper'),
+    factory,
+  });
+}

@@ -1,0 +1,74 @@
+/** The robots of this process. */
+import { waitFor } from 'xstate';
+import { Robot } from '../actors/driver/robot.ts';
+import { type Config, ConfigError, type Driver, type HarnessParts, INSIDE } from '../protocols/index.ts';
+import { driverChart } from './wire-driver.ts';
+
+/** How long a closing session stays to repeat a halt that failed. */
+const LAST_TRIES_MS = 3000;
+
+interface Shared {
+  robot: Robot;
+  users: number;
+}
+
+const named = new Map<string, Shared>();
+const open = new Set<Robot>();
+let onlyHalting = false;
+
+export interface RobotUse {
+  robot: Robot;
+  leave(): Promise<void>;
+}
+
+export const openRobots = (): Robot[] => [...open];
+
+/**
+ * For a process that builds a harness only to borrow its halt. Whatever a factory asks for, its robots then have no
+ * journal and no keeper, and send no heartbeat, which would hide the silence of the Thea that moves the robot.
+ */
+export function onlyHaltFromNowOn(): void {
+  onlyHalting = true;
+}
+
+/** Sessions with one `robot.id` get the same Robot. With no id, the robot is private. */
+export function useRobot(config: Config, parts: HarnessParts): RobotUse {
+  const { id } = config.robot;
+  const driver: Driver | undefined = parts.driver;
+  const openStore = onlyHalting ? undefined : parts.journal;
+  const known = id === undefined ? undefined : named.get(id);
+  if (known && openStore && !known.robot.durable)
+    throw new ConfigError(
+      `The robot "${id}" is open in this process with no journal. Give state.dir to every harness of it.`,
+    );
+  const shared = known ?? { robot: new Robot(driverChart, config, openStore?.(config)), users: 0 };
+  if (id !== undefined) named.set(id, shared);
+  const { robot } = shared;
+  open.add(robot);
+  robot.hardware.muted ||= onlyHalting;
+  const detach = driver && robot.hardware.attach(driver);
+  const plan = onlyHalting ? undefined : driver?.[INSIDE]?.keeper;
+  const dismiss = plan && robot.keepers.use(plan);
+  shared.users++;
+  if (!known) robot.start();
+  return {
+    robot,
+    async leave() {
+      const last = (): boolean => driver !== undefined && robot.hardware.attachments === 1;
+      const stranded = last() && robot.actor.getSnapshot().context.holder;
+      const status = await (stranded ? robot.stop('its driver was closed') : robot.settled());
+      if (last() && robot.insisting) {
+        const timeout = Math.min(LAST_TRIES_MS, config.safety.halt_timeout_sec * 1000);
+        await waitFor(robot.actor, () => !robot.insisting, { timeout }).catch(() => {});
+      }
+      detach?.();
+      await dismiss?.();
+      if (--shared.users > 0) return;
+      open.delete(robot);
+      // With no journal, only this object remembers a latch or a hold.
+      if (id !== undefined && !robot.durable && (status === 'faulted' || status === 'held')) return;
+      if (id !== undefined) named.delete(id);
+      await robot.close();
+    },
+  };
+}

@@ -1,0 +1,41 @@
+/** Carries out a person's command. A channel only translates: its input to a command, and the reply to its own words. */
+import { PROOFS } from '../actors/driver/notices.ts';
+import { type Command, messageOf, parseCommand, type Reply } from '../protocols/index.ts';
+import type { Harness, RobotControl } from './harness.ts';
+
+/** A harness, or as much of one as takes commands. */
+export interface Commanded extends Pick<Harness, 'busy' | 'send'>, Partial<Pick<Harness, 'reset'>> {
+  robot: Pick<RobotControl, 'status' | 'proof' | 'stop' | 'resume'> & { warning?: string };
+}
+
+const NEEDS_TASK = ['cancel', 'replan', 'answer', 'approval'];
+
+/** The command takes effect before this returns. It never rejects: a command that is not valid is `refused`. */
+export async function obey(target: Commanded, given: Command): Promise<Reply> {
+  const { robot } = target;
+  const reply = (outcome: Reply['outcome'], message = ''): Reply => {
+    return { outcome, message, robot: robot.status, proof: robot.proof ?? 'none' };
+  };
+  try {
+    const command = parseCommand(given);
+    switch (command.type) {
+      case 'stop':
+        if ((await robot.stop(command.reason)) === 'faulted') return reply('latched', robot.warning);
+        return reply('done', PROOFS[robot.proof ?? 'none']);
+      case 'resume':
+        if (robot.status === 'held') return (robot.resume(), reply('done'));
+        if (robot.status === 'faulted') return reply('latched', robot.warning);
+        if (robot.status !== 'halting') return reply('not_held', 'The robot is not held.');
+        return reply('halting', 'The robot is still being halted. Send /resume once that is over.');
+      case 'reset':
+        await target.reset!();
+        return reply('done', 'The conversation is forgotten.');
+      default:
+        if (!target.busy && NEEDS_TASK.includes(command.type)) return reply('no_task', 'No Task is running.');
+        target.send(command);
+        return reply('done');
+    }
+  } catch (error) {
+    return reply('refused', messageOf(error));
+  }
+}

@@ -1,0 +1,41 @@
+import type { Config, ConfigInput, ConfigProblem, HarnessParts, Part } from '../../protocols/index.ts';
+import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
+import { closeParts, combine } from '../../robot/combine.ts';
+import { keeperFor } from './keeper-plan.ts';
+import { TRANSPORTS } from './openers.ts';
+
+/**
+ * Starts the configuration's MCP servers, connects to ROS, and adds their Tools, sensors and halt to the given parts.
+ * The result's `ownedResources` close them. If any fails, all are closed, and the ConfigError names each failure.
+ */
+export async function connect(input: ConfigInput | Config, given: HarnessParts = {}): Promise<HarnessParts> {
+  const config = parseConfig(input);
+  const named = TRANSPORTS.filter((each) => each.named(config));
+  const mistakes = named.flatMap((each) => each.problems?.(config) ?? []);
+  if (mistakes.length) throw new ConfigError(mistakes);
+  const opening = named.flatMap((each) => each.open(config));
+  const outcomes = await Promise.allSettled(opening);
+  const parts = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
+  const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? problemsOf(outcome.reason) : []));
+  const problems = [...failures, ...clashes(parts)];
+  const learnt = parts.reduce((known, part) => ({ ...known, ...part.learnt }), config.robot);
+  if (!problems.length) return combine(given, parts, keeperFor({ ...config, robot: learnt }));
+  await closeParts(parts);
+  throw new ConfigError(problems);
+}
+
+function problemsOf(error: unknown): ConfigProblem[] {
+  return error instanceof ConfigError ? error.problems : [{ path: [], message: messageOf(error) }];
+}
+
+function clashes(parts: Part[]): ConfigProblem[] {
+  const owners = new Map<string, string[]>();
+  for (const { label, tools } of parts)
+    for (const { name } of tools) owners.set(name, [...(owners.get(name) ?? []), label]);
+  return [...owners]
+    .filter(([, labels]) => labels.length > 1)
+    .map(([name, labels]) => ({
+      path: ['servers'],
+      message: `${labels.join(' and ')} each have a Tool named "${name}". Rename one.`,
+    }));
+}

@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import { within } from '../../actors/timing.ts';
+import type { Harness } from '../harness.ts';
+import { logName } from '../../store/run-log/folder.ts';
+import { LogFile } from '../../store/run-log/log-file.ts';
+import { sourceOf } from './source.ts';
+import { Trace, type TraceSink } from './trace.ts';
+
+export interface RecordOptions {
+  /** Created when the first Task starts. */
+  dir: string;
+  /** Removed from every line, besides the configured keys and variables named like `*_KEY` or `*_SECRET`. */
+  secrets?: readonly (string | undefined)[];
+  /** The cap on all the logs in `dir`, with their pictures. The oldest go first. */
+  maxBytes?: number;
+  /** Hears that a log could not be written. By default this is printed on stderr. */
+  onProblem?: (message: string) => void;
+}
+
+export interface RunRecorder {
+  /** The log of the latest Task. */
+  readonly latest: string | undefined;
+  /** Stops recording, and resolves once the logs are on disk. It never rejects. */
+  close(): Promise<void>;
+}
+
+const DEFAULT_MAX_BYTES = 2 ** 30;
+const CLOSE_TIMEOUT_MS = 10_000;
+
+/** Writes one log for each Task of a harness. A Task never waits for it, and never fails because of it. */
+export function recordRuns(harness: Harness, options: RecordOptions): RunRecorder {
+  const { dir, secrets, maxBytes = DEFAULT_MAX_BYTES, onProblem = (text) => console.error(`thea: ${text}`) } = options;
+  let file: LogFile | undefined;
+  let written: Promise<unknown> = Promise.resolve();
+  const sink: TraceSink = {
+    begin({ task_id, time }) {
+      if (!task_id) return;
+      file?.end();
+      const next = (file = new LogFile(resolve(dir, logName(time, task_id)), maxBytes, onProblem));
+      written = written.then(() => next.closed);
+    },
+    line: (json) => file?.line(json),
+    image: (name, base64) => file?.image(name, base64),
+    end: () => file?.end(),
+  };
+  const trace = new Trace(sourceOf(harness), sink, secrets);
+  return {
+    get latest() {
+      return file?.path;
+    },
+    async close() {
+      trace.stop();
+      file?.end();
+      await within(CLOSE_TIMEOUT_MS, new AbortController().signal, () => written).catch(() =>
+        onProblem(`The run log ${file?.path} may be incomplete: the disk did not answer.`),
+      );
+    },
+  };
+}

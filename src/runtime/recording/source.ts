@@ -1,0 +1,23 @@
+import type { AnyActorRef } from 'xstate';
+import type { Outbox } from '../outbox.ts';
+import type { Session } from '../session.ts';
+import type { Harness } from '../harness.ts';
+import type { Config } from '../../protocols/index.ts';
+
+/** What a recorder or the inspector needs of whatever runs Tasks. */
+export interface Watched {
+  config?: Config;
+  outbox: Pick<Outbox, 'seq' | 'onEvent' | 'onDetail'>;
+  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'>;
+  /** Calls back with each topmost actor of Thea's: a session at once, an embedded Task as it starts. */
+  onRoot: (listener: (root: AnyActorRef) => void) => () => void;
+}
+
+export function sourceOf(harness: Harness): Watched {
+  const { outbox } = harness.actor.getSnapshot().context.session as Session;
+  const onRoot: Watched['onRoot'] = (listener) => {
+    listener(harness.actor);
+    return () => {};
+  };
+  return { config: harness.config, outbox, robot: harness.robot, onRoot };
+}

@@ -1,0 +1,143 @@
+import { describeInterrupted } from '../actors/driver/notices.ts';
+import type { Robot } from '../actors/driver/robot.ts';
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { isAllowed } from '../actors/safety/controls.ts';
+import { within, yieldToEventLoop } from '../actors/timing.ts';
+import { checkTools } from '../actors/tools/plan.ts';
+import { ToolRegistry } from '../actors/tools/registry.ts';
+import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
+import type { Config } from '../protocols/config.ts';
+import { ConfigError } from '../protocols/errors.ts';
+import type { Instruction, Said } from '../protocols/events.ts';
+import type { Limits, Scope, SessionPort } from '../protocols/loop.ts';
+import type { ModelProtocol } from '../protocols/model.ts';
+import type { HarnessParts } from '../protocols/parts.ts';
+import type { Tool } from '../protocols/tool.ts';
+import type { EvaluatorProtocol } from '../protocols/verdict.ts';
+import { Context } from './context/context.ts';
+import { type RobotUse, useRobot } from './fleet.ts';
+import { Outbox } from './outbox.ts';
+import { TaskHandle } from './task/handle.ts';
+import { readInstruction } from './task/instruction.ts';
+import { type Home, TaskRun } from './task/task-run.ts';
+
+const DEFAULT_MAX_TURNS = 100;
+const DEFAULT_FAILURE_BUDGET = 20;
+const CLOSE_TIMEOUT_MS = 15_000;
+
+/** What one user's Tasks share: the parts, the context, the events and a use of the robot. */
+export class Session implements SessionPort, Home {
+  readonly config: Config;
+  readonly parts: HarnessParts;
+  /** These two are replaced when a person, not a model, chooses the call. */
+  model: ModelProtocol;
+  evaluator: EvaluatorProtocol;
+  readonly warnings: string[];
+  readonly tools: ToolRegistry;
+  readonly context: Context;
+  readonly outbox = new Outbox();
+  readonly robot: Robot;
+  readonly #use: RobotUse;
+  /** The Task that was opened last, and the last that got as far as its history. */
+  opened?: TaskRun;
+  #latest?: TaskRun;
+  #noticesTaken = 0;
+  #closed?: Promise<void>;
+
+  constructor(config: Config, parts: HarnessParts) {
+    if (typeof parts.model?.call !== 'function')
+      throw new ConfigError('There is no model. Set llm.provider, or pass a `model` with a call() method.');
+    if (parts.driver && typeof parts.driver.halt !== 'function')
+      throw new ConfigError('The driver needs a halt() method.');
+    if (parts.hooks && !(Array.isArray(parts.hooks) && parts.hooks.every((hook) => hook.beforeTool ?? hook.afterTool)))
+      throw new ConfigError('`hooks` must be a list of objects, each with beforeTool() or afterTool().');
+    this.config = config;
+    this.parts = parts;
+    this.model = parts.model;
+    this.warnings = [...(parts.warnings ?? [])];
+    this.evaluator = parts.evaluator ?? modelEvaluator(parts.model);
+    this.context = new Context(config, parts);
+    this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
+    if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
+    checkTools([...this.tools], config, parts);
+    this.#use = useRobot(config, parts);
+    this.robot = this.#use.robot;
+  }
+
+  addTools(tools: Tool[]): void {
+    checkTools([...this.tools, ...tools], this.config, this.parts);
+    this.tools.register(...tools);
+  }
+
+  openTask(instruction: Instruction): Scope {
+    const { llm, safety, evaluation, controls } = this.config;
+    const limits: Limits = {
+      maxTurns: instruction.maxTurns ?? DEFAULT_MAX_TURNS,
+      failureBudget: instruction.failureBudget ?? DEFAULT_FAILURE_BUDGET,
+      modelRetries: llm.max_retries,
+      modelTimeoutMs: llm.timeout_sec * 1000,
+      hookTimeoutMs: safety.hook_timeout_sec * 1000,
+      senseTimeoutMs: safety.observation_timeout_sec * 1000,
+      judgeTimeoutMs: evaluation.timeout_sec * 1000,
+      approvalTimeoutMs: controls.approval.timeout_sec * 1000,
+      leaseTimeoutMs: safety.lease_timeout_sec * 1000,
+    };
+    this.opened = new TaskRun(this, instruction, limits);
+    return { run: new TaskHandle(this.opened), driver: this.robot.actor, limits };
+  }
+
+  maySteer(userId: string | undefined): boolean {
+    return this.opened?.tools.every(({ name }) => isAllowed(name, this.config, userId)) ?? true;
+  }
+
+  /** Builds the Resident context, once the session's previous Task has had its `done`: they share one history. */
+  async prepare(run: TaskRun, signal: AbortSignal): Promise<void> {
+    if (this.#latest?.alive) throw new Error('This session is already running a Task. Each needs its own createTask.');
+    if (this.#latest && !this.#latest.ended) await this.robot.settled().then(yieldToEventLoop);
+    signal.throwIfAborted();
+    if (this.#closed) throw new Error('This session is closed.');
+    readInstruction(run.instruction);
+    this.#latest = run;
+    await this.context.beginTask({ userId: run.userId, signal });
+  }
+
+  /** Whether a Task may write to the history. One that was refused in `prepare` may not. */
+  admits(run: TaskRun): boolean {
+    return this.#latest === run || (this.#latest?.ended ?? true);
+  }
+
+  /** Motions that a dead process left open, of which this session's model has not been told. */
+  takeNotices(): Said[] {
+    const unheard = this.robot.interrupted.slice(this.#noticesTaken);
+    this.#noticesTaken += unheard.length;
+    return unheard.map((intent) => ({ text: `[From the harness] ${describeInterrupted(intent)}` }));
+  }
+
+  /** Ends a running Task, lets go of the robot once it is still, then closes every owned resource even if one fails. */
+  close(): Promise<void> {
+    const resources = [...(this.parts.ownedResources ?? []), { close: () => this.#use.leave() }];
+    // Not at once: a listener that hears the cancel may call this again.
+    return (this.#closed ??= Promise.resolve()
+      .then(() => this.#endTask())
+      .then(() => closeAll(resources, this.config)));
+  }
+
+  /** The charts' own deadlines bound this wait. A Task whose charts are dead gets its `done` from the lifeline. */
+  #endTask(): Promise<void> {
+    const run = this.#latest;
+    return new Promise((resolve) => {
+      if (!run || run.ended) return resolve();
+      this.outbox.onEvent(() => run.ended && resolve());
+      if (run.alive) run.owner?.send({ type: 'cancel' });
+    });
+  }
+}
+
+export async function closeAll(resources: NonNullable<HarnessParts['ownedResources']>, config: Config): Promise<void> {
+  const timeoutMs = CLOSE_TIMEOUT_MS + config.safety.halt_timeout_sec * 1000;
+  const errors: unknown[] = [];
+  for (const resource of resources.toReversed())
+    await within(timeoutMs, new AbortController().signal, () => resource.close()).catch((error) => errors.push(error));
+  if (errors.length)
+    throw errors.length > 1 ? new AggregateError(errors, 'Several resources failed to close.') : errors[0];
+}

@@ -1,0 +1,70 @@
+import { fillPostCondition } from '../../actors/evaluator/judge.ts';
+import { readObservation } from '../../actors/observation/visuals.ts';
+import { within, yieldToEventLoop } from '../../actors/timing.ts';
+import { postConditionOf } from '../../actors/tools/plan.ts';
+import { messageOf, type Observation, type Reading, type SceneSnapshot, type Sensed } from '../../protocols/index.ts';
+import { writeBrief } from '../context/brief.ts';
+import { requestFor } from '../context/refreshed.ts';
+import type { TaskRun } from './task-run.ts';
+
+const NOTHING: Reading = { observation: {}, clearance: {} };
+
+/** Takes the evidence for one decision. A sensor that fails is a fact for the model, not an error. */
+export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ compact: boolean }> {
+  await yieldToEventLoop();
+  const { parts, robot, context } = run.session;
+  const taken = robot.mark();
+  if (robot.store.tip) taken.tip = await robot.store.tip();
+  const sensors = {
+    observationProvider: parts.observationProvider,
+    baseClearanceProvider: run.movesBase ? parts.baseClearanceProvider : undefined,
+  };
+  const reading =
+    sensors.observationProvider || sensors.baseClearanceProvider
+      ? await robot.senses.read(sensors, run.turn, run.limits.senseTimeoutMs, signal)
+      : NOTHING;
+  const scene = await perceive(run, reading.observation.value, signal);
+  signal.throwIfAborted();
+  run.evidence = { observation: reading.observation, clearance: reading.clearance, scene, taken };
+  return { compact: context.compactionDue(() => requestFor(run)) };
+}
+
+/** Between segments. The cameras are read only if a hook is there to look. */
+export async function lookAgain(run: TaskRun, signal: AbortSignal): Promise<void> {
+  await yieldToEventLoop();
+  const { robot, parts } = run.session;
+  const { observationProvider, hooks } = parts;
+  if (!observationProvider || !hooks?.some((hook) => hook.beforeTool !== undefined)) return;
+  const { observation } = await robot.senses.read({ observationProvider }, run.turn, run.limits.senseTimeoutMs, signal);
+  run.evidence = { ...run.evidence, observation };
+}
+
+/** Takes the evidence for one verdict. */
+export async function capture(run: TaskRun, signal: AbortSignal): Promise<void> {
+  const { call, session } = run;
+  const run_id = call.result!.run_id!;
+  const raw = await session.parts.postExecutionObservationProvider!.capture(run_id, { signal });
+  signal.throwIfAborted();
+  const observation = readObservation(raw, { factsCount: true });
+  const post_condition = fillPostCondition(postConditionOf(call.tool!, session.config)!, call.arguments);
+  call.evidence = { post_condition, observation };
+  run.detail({ type: 'evidence', run_id, ...call.evidence });
+}
+
+async function perceive(
+  run: TaskRun,
+  observation: Observation | undefined,
+  outer: AbortSignal,
+): Promise<Sensed<{ snapshot: SceneSnapshot; brief: string }>> {
+  const graph = run.session.parts.sceneGraph;
+  if (!graph) return {};
+  try {
+    const snapshot = await within(run.limits.senseTimeoutMs, outer, async (signal) => {
+      await graph.refresh?.({ turn: run.turn, observation, signal });
+      return graph.snapshot();
+    });
+    return { value: { snapshot, brief: writeBrief(snapshot) } };
+  } catch (error) {
+    return { problem: messageOf(error) };
+  }
+}

@@ -1,0 +1,109 @@
+import type { Returned, RunnerReply, Tool, ToolContext, ToolResult } from '../../protocols/index.ts';
+import { messageOf } from '../../protocols/index.ts';
+import { askToHalt } from '../../actors/driver/hardware.ts';
+import { watchFrames } from './watch.ts';
+import type { TaskRun } from './task-run.ts';
+import { copy } from '../../actors/tools/copy.ts';
+import { readEnvelope } from '../../actors/tools/envelope.ts';
+
+/** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
+const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
+
+/** The tool runner, as an actor. A further `abort` tries again to stop remote work that the Tool gave up on. */
+export function startRunner(
+  run: TaskRun,
+  receive: (listener: () => void) => void,
+  sendBack: (reply: RunnerReply) => void,
+): () => void {
+  const tool = run.call.tool!;
+  const controller = new AbortController();
+  let settled = false;
+  let busy = true;
+  const abort = (): void => (settled ? undefined : controller.abort());
+  const reply = (ending: RunnerReply): void => {
+    settled = ending.type !== 'abandoned';
+    sendBack(ending);
+  };
+  if (tool.effect === 'motion') run.session.robot.abortMotion = abort;
+  receive(() => {
+    abort();
+    if (busy || settled) return;
+    busy = true;
+    void stopRemotely(tool, run, reply).finally(() => (busy = false));
+  });
+  void runSegment(run, controller.signal, reply).finally(() => (busy = false));
+  return abort;
+}
+
+/** One segment of the open call. Its last reply, unless that is `abandoned`, means that the Tool has settled. */
+export async function runSegment(
+  run: TaskRun,
+  signal: AbortSignal,
+  reply: (reply: RunnerReply) => void,
+): Promise<void> {
+  const { call } = run;
+  const tool = call.tool!;
+  // A cancel that is already on its way through the charts arrives before the Tool starts.
+  await Promise.resolve();
+  if (signal.aborted || !run.alive) return reply({ type: 'threw' });
+  const unwatch = tool.effect === 'motion' ? watchFrames(run, signal) : undefined;
+  let running = true;
+  try {
+    const context = contextOf(run, signal, () => running && !signal.aborted);
+    const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
+    if (!signal.aborted) Object.assign(call, { result, visuals });
+    const rests = tool.restsOnReturn === true || run.session.config.safety.resting_tools.includes(tool.name);
+    reply({ type: 'returned', returned: returnedOf(result, rests) });
+  } catch (error) {
+    if (!signal.aborted) call.cause = messageOf(error);
+    const abandoned = tool.effect === 'motion' && isAbandoned(error);
+    reply({ type: abandoned ? 'abandoned' : 'threw' });
+    if (abandoned) await stopRemotely(tool, run, reply);
+  } finally {
+    running = false;
+    unwatch?.();
+  }
+}
+
+/** By name, so that it is still known when the Tool has its own copy of this package; also as another error's cause. */
+function isAbandoned(error: unknown, depth = 0): boolean {
+  return (
+    error instanceof Error && depth < 8 && (error.name === 'AbandonedCallError' || isAbandoned(error.cause, depth + 1))
+  );
+}
+
+async function stopRemotely(tool: Tool, run: TaskRun, reply: (reply: RunnerReply) => void): Promise<void> {
+  const { hardware } = run.session.robot;
+  try {
+    if (!tool.halt) return;
+    await askToHalt(() => tool.halt!());
+    reply({ type: 'threw' });
+  } catch (error) {
+    hardware.failure ??= messageOf(error);
+    hardware.failed = true;
+  }
+}
+
+function returnedOf({ success, run_id, kind }: ToolResult, rests: boolean): Returned {
+  const ends = !success && (kind === 'query_user_timeout' || kind === 'query_user_cancelled') ? kind : null;
+  const motion = rests ? 'ended' : !success && BREAKDOWNS.includes(kind as string) ? 'unknown' : undefined;
+  return { success, hasRunId: run_id !== undefined, ends, motion };
+}
+
+function contextOf(run: TaskRun, signal: AbortSignal, live: () => boolean): ToolContext {
+  const { name, segment } = run.call;
+  return {
+    signal,
+    segment,
+    callId: run.callId,
+    observation: run.observation,
+    sceneGraph: run.session.parts.sceneGraph,
+    progress: (message, fraction) => {
+      if (live()) run.emit({ type: 'tool_progress', name, segment, message: String(message), fraction });
+    },
+    say: (text, notification_type) => {
+      if (live()) run.emit({ type: 'say', text: String(text), source: 'tool', notification_type });
+    },
+    ask: (question, timeoutMs) => run.questions.ask(question, timeoutMs, signal),
+  };
+}

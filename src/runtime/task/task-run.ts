@@ -1,0 +1,194 @@
+import type { AnyActorRef } from 'xstate';
+import { type Mark, Robot } from '../../actors/driver/robot.ts';
+import { newId } from '../../actors/new-id.ts';
+import { baseKindOf } from '../../actors/safety/base-safety.ts';
+import { isAllowed } from '../../actors/safety/controls.ts';
+import type { OpenCall } from '../../actors/tools/open-call.ts';
+import { ToolRegistry } from '../../actors/tools/registry.ts';
+import type { Config } from '../../protocols/config.ts';
+import type {
+  DetailBody,
+  EventBody,
+  Instruction,
+  Said,
+  TaskOutcome,
+  TerminationReason,
+} from '../../protocols/events.ts';
+import type { Limits } from '../../protocols/loop.ts';
+import type { ModelProtocol, ModelRequest, ModelResponse, Usage } from '../../protocols/model.ts';
+import type { Observation, Visual } from '../../protocols/observation.ts';
+import type { HarnessParts } from '../../protocols/parts.ts';
+import type { Reading, Sensed } from '../../protocols/poller.ts';
+import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
+import { type Redact, redactor } from '../../protocols/secrets.ts';
+import type { Tool } from '../../protocols/tool.ts';
+import type { EvaluatorProtocol, VerdictStatus } from '../../protocols/verdict.ts';
+import { Context } from '../context/context.ts';
+import { unreported } from '../context/tokens.ts';
+import { Outbox } from '../outbox.ts';
+import { Questions } from './questions.ts';
+
+export interface Evidence extends Reading {
+  scene: Sensed<{ snapshot: SceneSnapshot; brief: string }>;
+  taken: Mark;
+}
+
+/** What a Task uses of its session. */
+export interface Home {
+  readonly config: Config;
+  readonly parts: HarnessParts;
+  readonly model: ModelProtocol;
+  readonly evaluator: EvaluatorProtocol;
+  readonly tools: ToolRegistry;
+  readonly context: Context;
+  readonly outbox: Outbox;
+  readonly robot: Robot;
+  prepare(run: TaskRun, signal: AbortSignal): Promise<void>;
+  admits(run: TaskRun): boolean;
+  takeNotices(): Said[];
+}
+
+export const MAX_WAITING = { messages: 100, chars: 500_000 };
+const USAGE_KEYS = ['input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens'] as const;
+
+/** The data of one Task, which its charts do not hold. Its leaves' answers wait here until the ledger records them. */
+export class TaskRun {
+  readonly id = newId();
+  readonly startedAt = performance.now();
+  readonly session: Home;
+  readonly instruction: Instruction;
+  readonly limits: Limits;
+  readonly userId: string | undefined;
+  /** What this user's model is offered. */
+  readonly tools: readonly Tool[];
+  readonly movesBase: boolean;
+  readonly questions = new Questions(this.id, (event) => this.emit(event));
+  readonly usage: Usage = { input_tokens: 0, output_tokens: 0 };
+
+  readonly redact: Redact;
+
+  /** The Task actor. A copy that is restored from a snapshot is another actor, and may do nothing. */
+  owner?: AnyActorRef;
+  onDriverDeath?: (error: unknown) => void;
+  /** Set while a stop of its host may yet be taken back. */
+  doomed = false;
+  /** False once the Task has ended, or its charts can no longer be trusted. No actor then starts or answers. */
+  alive = true;
+  ended = false;
+  spare = new AbortController();
+  turn = 0;
+  motions = 0;
+  /** An estimate of what servers that report no usage have spent. It counts towards the budget only. */
+  unreportedTokens = 0;
+  /** Failed attempts at this Turn's decision. */
+  modelErrors = 0;
+  evidence: Evidence = { observation: {}, clearance: {}, scene: {}, taken: { motions: 0, leases: 0 } };
+  /** From the user and from Tools, for the next decision only. */
+  pictures: Visual[] = [];
+  /** Messages that wait until no Tool Call is open, because a result must follow its call directly. */
+  waiting: Said[] = [];
+  asked?: { request: ModelRequest; at: number };
+  decision?: { response: ModelResponse; text: string; calls: OpenCall[]; durationMs: number };
+  /** The calls of this Turn that have no result yet. */
+  calls: OpenCall[] = [];
+  compacted?: { tokens_before: number; tokens_after: number };
+  consolidated?: { added: number } | null;
+  /** Why the latest step failed. */
+  cause = '';
+  report = '';
+  lastVerdict: VerdictStatus | null = null;
+
+  constructor(session: Home, instruction: Instruction, limits: Limits) {
+    this.session = session;
+    this.instruction = instruction;
+    this.limits = limits;
+    this.redact = redactor(session.config);
+    this.userId = instruction.userId;
+    this.tools = [...session.tools].filter(({ name }) => isAllowed(name, session.config, this.userId));
+    this.movesBase = this.tools.some((tool) => baseKindOf(tool, session.config));
+  }
+
+  /** The call that is being executed. */
+  get call(): OpenCall {
+    return this.calls[0]!;
+  }
+
+  /** Ours, not the provider's, which may repeat. */
+  get callId(): string {
+    return `${this.id}_${this.turn}`;
+  }
+
+  get intentId(): string {
+    return `${this.callId}_${this.call.segment + 1}`;
+  }
+
+  /** The current Observation without its `facts`, which are the evaluator's. */
+  get observation(): Observation | undefined {
+    const { value } = this.evidence.observation;
+    return value && { ...value, facts: undefined };
+  }
+
+  /** The session's model, with its token use counted towards this Task. */
+  get meteredModel(): ModelProtocol {
+    return {
+      call: async (request, options) => {
+        const response = await this.session.model.call(request, options);
+        this.spendOn(request, response);
+        return response;
+      },
+    };
+  }
+
+  spendOn(request: ModelRequest, response: ModelResponse): void {
+    if (response.usage) this.spend(response.usage);
+    this.estimate(request, response);
+  }
+
+  estimate(request: ModelRequest, response: ModelResponse): void {
+    if (this.session.config.controls.budget.tokens !== undefined)
+      this.unreportedTokens += unreported(request, response);
+  }
+
+  spend(usage: Usage): void {
+    for (const key of USAGE_KEYS)
+      if (Number.isFinite(usage[key])) this.usage[key] = (this.usage[key] ?? 0) + usage[key]!;
+  }
+
+  emit(body: EventBody): void {
+    if (this.ended) return;
+    this.ended = body.type === 'done';
+    this.session.context.observe(this.session.outbox.emit(this.redact(body), this.id, this.turn));
+  }
+
+  detail(body: DetailBody): void {
+    if (!this.ended) this.session.outbox.detail(body, this.id, this.turn);
+  }
+
+  /** Whether this message would put those that wait past their bound. */
+  overflows({ text }: Said): boolean {
+    const chars = this.waiting.reduce((sum, said) => sum + said.text.length, text.length);
+    return this.waiting.length >= MAX_WAITING.messages || chars > MAX_WAITING.chars;
+  }
+
+  joinMessages(): void {
+    if (!this.session.admits(this)) return;
+    for (const { text, images } of [...this.session.takeNotices(), ...this.waiting.splice(0)]) {
+      this.session.context.history.append({ role: 'user', content: this.redact(text) });
+      this.pictures.push(...(images ?? []));
+    }
+  }
+
+  outcome(termination_reason: TerminationReason): TaskOutcome {
+    const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
+    const completed = termination_reason === 'model_returned_no_tool_call';
+    return this.redact({
+      task_status: completed ? 'completed' : 'aborted',
+      termination_reason,
+      final_text: completed || termination_reason.startsWith('model_stop_') ? this.report : '',
+      turns: this.turn,
+      last_verdict: this.lastVerdict,
+      usage: { ...this.usage },
+      ...(explained && { error: termination_reason === 'robot_fault' ? this.session.robot.warning : this.cause }),
+    });
+  }
+}

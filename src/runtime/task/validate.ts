@@ -1,0 +1,38 @@
+import type { CallPlan } from '../../protocols/index.ts';
+import { isAllowed } from '../../actors/safety/controls.ts';
+import { refusal } from '../../actors/tools/results.ts';
+import type { TaskRun } from './task-run.ts';
+import { copy } from '../../actors/tools/copy.ts';
+import { planCall } from '../../actors/tools/plan.ts';
+import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
+import { strayArgument } from '../../actors/tools/stray-arguments.ts';
+
+/** Finds the Tool and checks the arguments. Null refuses the call, and leaves the reason on it. */
+export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallPlan | null> {
+  const { call } = run;
+  const { config, parts, tools } = run.session;
+  const refuse = (kind: string, reason: string): null => {
+    call.refusal = refusal(kind, reason);
+    return null;
+  };
+  if (call.name === INTERNAL_TOOL)
+    return refuse('internal_tool_not_model_callable', 'The harness evaluates actions by itself. You cannot call this.');
+  const tool = tools.get(call.name);
+  if (!tool) {
+    const names = run.tools.map(({ name }) => name).join(', ') || 'none';
+    return refuse('unknown_tool', `There is no Tool named "${call.name}". The Tools are: ${names}.`);
+  }
+  if (!isAllowed(tool.name, config, run.userId))
+    return refuse('tool_not_allowed', `${tool.name} is not on the allow-list for this user.`);
+  if (call.malformed) return refuse('invalid_tool_arguments', `${call.malformed} Nothing ran. Send the call again.`);
+  const checked = await tool.validate(copy(call.input));
+  signal.throwIfAborted();
+  const bad = (problem: string): null =>
+    refuse('invalid_tool_arguments', `Bad arguments for ${tool.name}: ${problem}.`);
+  if ('problem' in checked) return bad(checked.problem);
+  const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
+  if (stray) return bad(stray);
+  call.tool = tool;
+  call.requested = call.arguments = checked.value;
+  return planCall(tool, checked.value, config, parts);
+}

@@ -1,0 +1,57 @@
+/** Puts the actors into the driver chart, once for all robots. */
+import { type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
+import { REPEAT_HALT_MS } from '../actors/driver/hardware.ts';
+import { Robot } from '../actors/driver/robot.ts';
+import { unrefInterval } from '../actors/timing.ts';
+import { driverMachine } from '../machines/driver.ts';
+import { messageOf, type RobotPort, type RunnerRequest, type TaskPort } from '../protocols/index.ts';
+import { TaskHandle } from './task/handle.ts';
+import { startRunner } from './task/runner.ts';
+
+function robotActor<Output>(
+  work: (robot: Robot, signal: AbortSignal) => Promise<Output>,
+): PromiseActorLogic<Output, RobotPort> {
+  return fromPromise<Output, RobotPort>(({ input, signal }) => work(input as Robot, signal));
+}
+
+export const driverChart = driverMachine.provide({
+  actors: {
+    open: robotActor(async (robot) => {
+      const record = await robot.store.open((command, reason) => robot.obey(command, reason));
+      return (robot.ledger.found = record);
+    }),
+    lock: robotActor(async (robot, signal) => {
+      try {
+        const record = await robot.store.acquire(signal);
+        signal.throwIfAborted();
+        robot.noteLease(record.foreign_tip);
+        return (robot.ledger.found = record);
+      } catch (error) {
+        if (!signal.aborted) robot.blame(messageOf(error));
+        throw error;
+      }
+    }),
+    journal: fromPromise<void, { run: TaskPort }>(async ({ input, signal }) => {
+      const { session, call, callId, intentId, id, userId, redact } = TaskHandle.open(input.run)!;
+      const { name, arguments: args, segment } = call;
+      const ids = { intent_id: intentId, task_id: id, call_id: callId, user_id: userId };
+      try {
+        await session.robot.motion.begin({ ...ids, name, arguments: args, segment: segment + 1 }, redact, signal);
+      } catch (error) {
+        if (!signal.aborted) call.cause = messageOf(error);
+        throw error;
+      }
+    }),
+    toolRunner: fromCallback<RunnerRequest, { run: TaskPort }>(({ input, receive, sendBack }) =>
+      startRunner(TaskHandle.open(input.run)!, receive, sendBack),
+    ),
+    // Only the hardware can speak for a motion that a dead process started, or whose halt has failed.
+    hardware: robotActor(({ hardware, ledger, insisting }) =>
+      hardware.halt({ needsDriver: ledger.found.condition === 'orphaned' || insisting }),
+    ),
+    stillness: robotActor(({ hardware }, signal) => hardware.prove(signal)),
+    reminder: fromCallback<EventObject, RobotPort>(({ sendBack }) =>
+      unrefInterval(() => sendBack({ type: 'remind' }), REPEAT_HALT_MS),
+    ),
+  },
+});

@@ -1,0 +1,63 @@
+import { lstat, readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+
+/** Only what has such a name is ever counted or removed, so a journal in the same folder is safe. */
+const LOG_NAME = /^\d{8}T\d{9}Z-[0-9a-f]{12}\.jsonl$/;
+
+export const logName = (time: string, taskId: string): string => `${time.replaceAll(/[-:.]/g, '')}-${taskId}.jsonl`;
+
+export const imagesOf = (log: string): string => `${log.replace(/\.jsonl$/, '')}.images`;
+
+/** The run logs in a folder, oldest first. */
+export async function listRunLogs(dir: string): Promise<string[]> {
+  const names = await readdir(dir).catch(() => []);
+  return names
+    .filter((name) => LOG_NAME.test(name))
+    .sort()
+    .map((name) => join(dir, name));
+}
+
+/** Logs that this process is writing. */
+export const openLogs = new Set<string>();
+
+/** Other processes' logs are counted this long after they are written, at the latest. */
+const RECOUNT_MS = 600_000;
+
+/** For each folder, the size of each log with its pictures, oldest first, and their sum. */
+const counts = new Map<string, { at: number; count: Promise<{ sizes: Map<string, number>; total: number }> }>();
+
+const bytesOf = (path: string): Promise<number> =>
+  lstat(path).then(
+    ({ size }) => size,
+    () => 0,
+  );
+
+async function measure(log: string): Promise<number> {
+  const pictures = await readdir(imagesOf(log)).catch(() => []);
+  const sizes = await Promise.all([log, ...pictures.map((file) => join(imagesOf(log), file))].map(bytesOf));
+  return sizes.reduce((sum, size) => sum + size);
+}
+
+async function countAll(dir: string): Promise<{ sizes: Map<string, number>; total: number }> {
+  const sizes = new Map<string, number>();
+  for (const log of await listRunLogs(dir)) sizes.set(log, await measure(log));
+  return { sizes, total: [...sizes.values()].reduce((sum, size) => sum + size, 0) };
+}
+
+/** After `grown` has grown: removes the oldest logs beside it until the rest fit. One that is being written stays. */
+export async function trimRunLogs(grown: string, maxBytes: number): Promise<void> {
+  const dir = dirname(grown);
+  if (performance.now() - (counts.get(dir)?.at ?? -Infinity) > RECOUNT_MS)
+    counts.set(dir, { at: performance.now(), count: countAll(dir) });
+  const [count, size] = await Promise.all([counts.get(dir)!.count, measure(grown)]);
+  count.total += size - (count.sizes.get(grown) ?? 0);
+  count.sizes.set(grown, size);
+  for (const [log, bytes] of count.sizes) {
+    if (count.total <= maxBytes) return;
+    if (openLogs.has(log)) continue;
+    count.sizes.delete(log);
+    count.total -= bytes;
+    await rm(imagesOf(log), { recursive: true, force: true });
+    await rm(log, { force: true });
+  }
+}
