@@ -3,24 +3,24 @@ import type { Awaitable } from '../protocols/index.ts';
 /** Runs work under a deadline. It rejects in time even when the work ignores its signal. */
 export function within<T>(
   timeoutMs: number,
-  outer: AbortSignal,
+  outer: AbortSignal | null,
   work: (signal: AbortSignal) => Awaitable<T>,
 ): Promise<T> {
   return new Promise((resolve, reject) => {
-    outer.throwIfAborted();
+    outer?.throwIfAborted();
     const controller = new AbortController();
     const tidy = (): void => {
       clearTimeout(timer);
-      outer.removeEventListener('abort', onAbort);
+      outer?.removeEventListener('abort', onAbort);
     };
     const giveUp = (reason: unknown): void => {
       tidy();
       reject(reason);
       controller.abort(reason);
     };
-    const onAbort = (): void => giveUp(outer.reason);
+    const onAbort = (): void => giveUp(outer?.reason);
     const timer = setTimeout(() => giveUp(new Error(`no answer within ${timeoutMs / 1000} s`)), timeoutMs);
-    outer.addEventListener('abort', onAbort);
+    outer?.addEventListener('abort', onAbort);
     void (async () => work(controller.signal))().then(resolve, reject).finally(tidy);
   });
 }

@@ -45,7 +45,7 @@ export async function checkHalt(driver: Driver | undefined, config: Config): Pro
 
 async function doubtAtRest(witness: Witness, still: Config['robot']['still']): Promise<string | undefined> {
   let doubt: string | undefined;
-  const looking = within(LOOK_MS + still.for_sec * 1000, new AbortController().signal, (signal) =>
+  const looking = within(LOOK_MS + still.for_sec * 1000, null, (signal) =>
     untilStill(witness, still, signal, (why) => (doubt = why)),
   );
   return looking.then(

@@ -1,8 +1,10 @@
+import edits from 'damerau-levenshtein';
 import { z } from 'zod';
 import { type Config, configSchema } from './config.ts';
 import { ConfigError, type ConfigProblem } from './errors.ts';
 
 const MAX_DEPTH = 32;
+const distance = (a: string, b: string): number => edits(a, b).steps;
 
 /** Checks a configuration and fills in its defaults. Parsing its own result changes nothing. */
 export function parseConfig(input: unknown): Config {
@@ -78,20 +80,4 @@ function keysAt(schema: unknown, path: (string | number)[]): string[] {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
     return keysAt(schema.unwrap(), path);
   return [];
-}
-
-/** Edits between two words, a swap of neighbours counting as one. */
-function distance(a: string, b: string): number {
-  let before: number[] = [];
-  let previous = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    for (let j = 1; j <= b.length; j++) {
-      const swapped = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
-      const replace = previous[j - 1]! + (a[i - 1] === b[j - 1] ? 0 : 1);
-      row.push(Math.min(previous[j]! + 1, row[j - 1]! + 1, replace, swapped ? before[j - 2]! + 1 : Infinity));
-    }
-    [before, previous] = [previous, row];
-  }
-  return previous[b.length]!;
 }

@@ -2,15 +2,10 @@ import { type Actor, createActor, type SnapshotFrom, waitFor } from 'xstate';
 import { deliver } from '../actors/deliver.ts';
 import type { Robot } from '../actors/driver/robot.ts';
 import { parseCommand, type SessionCommand } from '../protocols/commands.ts';
-import type { Config, ConfigInput } from '../protocols/config.ts';
-import type { Detail, Instruction, Said, TaskOutcome, TheaEvent } from '../protocols/events.ts';
-import type { Skill } from '../protocols/memory.ts';
-import type { ModelProtocol } from '../protocols/model.ts';
-import type { Awaitable } from '../protocols/observation.ts';
+import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction } from '../protocols/index.ts';
+import type { ModelProtocol, Proof, Said, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
+import type { Tool } from '../protocols/index.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
-import type { HarnessParts, SessionContext } from '../protocols/parts.ts';
-import type { Proof } from '../protocols/robot.ts';
-import type { Tool } from '../protocols/tool.ts';
 import { assemble } from './assemble.ts';
 import type { History } from './context/history.ts';
 import { streamTask } from './event-stream.ts';
@@ -89,7 +84,6 @@ export async function createHarness(
     input: { session, driver: session.robot.actor, timeoutMs: SESSION_TIMEOUT_MS },
   });
   const harness = new SessionHarness(session, actor);
-  sessions.set(actor, session);
   await waitFor(actor.start(), (snapshot) => snapshot.matches('idle'));
   const { keepers, store } = session.robot;
   if (store.warning) session.warnings.push(store.warning);
@@ -98,10 +92,8 @@ export async function createHarness(
   return harness;
 }
 
-const sessions = new WeakMap<Harness['actor'], Session>();
-
 /** The inside of a harness, for Thea's own commands. It goes by the actor, since a factory may wrap the harness. */
-export const sessionOf = (harness: Harness): Session => sessions.get(harness.actor)!;
+export const sessionOf = (harness: Harness): Session => harness.actor.getSnapshot().context.session as Session;
 
 class SessionHarness implements Harness {
   readonly actor: Harness['actor'];

@@ -6,14 +6,9 @@ import { within, yieldToEventLoop } from '../actors/timing.ts';
 import { checkTools } from '../actors/tools/plan.ts';
 import { ToolRegistry } from '../actors/tools/registry.ts';
 import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
-import type { Config } from '../protocols/config.ts';
+import type { Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
+import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
 import { ConfigError } from '../protocols/errors.ts';
-import type { Instruction, Said } from '../protocols/events.ts';
-import type { Limits, Scope, SessionPort } from '../protocols/loop.ts';
-import type { ModelProtocol } from '../protocols/model.ts';
-import type { HarnessParts } from '../protocols/parts.ts';
-import type { Tool } from '../protocols/tool.ts';
-import type { EvaluatorProtocol } from '../protocols/verdict.ts';
 import { Context } from './context/context.ts';
 import { type RobotUse, useRobot } from './fleet.ts';
 import { Outbox } from './outbox.ts';
@@ -137,7 +132,7 @@ export async function closeAll(resources: NonNullable<HarnessParts['ownedResourc
   const timeoutMs = CLOSE_TIMEOUT_MS + config.safety.halt_timeout_sec * 1000;
   const errors: unknown[] = [];
   for (const resource of resources.toReversed())
-    await within(timeoutMs, new AbortController().signal, () => resource.close()).catch((error) => errors.push(error));
+    await within(timeoutMs, null, () => resource.close()).catch((error) => errors.push(error));
   if (errors.length)
     throw errors.length > 1 ? new AggregateError(errors, 'Several resources failed to close.') : errors[0];
 }

@@ -1,12 +1,9 @@
 /** The benchmark that a configuration's `simulation:` section names, for the launcher and for studies. */
 import { resolvePath } from '../files/text-file.ts';
-import type { Config, ConfigInput } from '../protocols/config.ts';
+import type { Arguments, Config, ConfigInput, HarnessParts, Observation } from '../protocols/index.ts';
+import type { SimulationConfig } from '../protocols/index.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
-import type { Observation } from '../protocols/observation.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
-import type { HarnessParts } from '../protocols/parts.ts';
-import type { SimulationConfig } from '../protocols/simulation-config.ts';
-import type { Arguments } from '../protocols/tool.ts';
 import type { ActionChunkTool } from './action-chunk-tool.ts';
 import { SimulationTaskEvaluator } from './evaluator.ts';
 import { findLiberoPython } from './libero/environment.ts';

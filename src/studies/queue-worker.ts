@@ -66,7 +66,7 @@ export async function serveQueue({ bullmq, connection, address }: Redis, options
   say(`Waiting for episodes at ${address}.`);
   if (!signal.aborted) await once(signal, 'abort');
   const closing = Promise.all(workers.map((worker) => worker.close()));
-  await within(CLOSE_TIMEOUT_MS, new AbortController().signal, () => closing).catch(() => {});
+  await within(CLOSE_TIMEOUT_MS, null, () => closing).catch(() => {});
   await pool.close();
   unfit.signal.throwIfAborted();
 }

@@ -1,13 +1,9 @@
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { readTextFile, resolvePath } from '../files/text-file.ts';
-import type { Config, LlmConfig } from '../protocols/config.ts';
+import type { Config, EvaluatorProtocol, HarnessParts, LlmConfig, ModelProtocol } from '../protocols/index.ts';
+import type { Simulated, TaskOutcome, TheaEvent, VerdictStatus } from '../protocols/index.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
-import type { TaskOutcome, TheaEvent } from '../protocols/events.ts';
-import type { ModelProtocol } from '../protocols/model.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
-import type { Simulated } from '../protocols/part.ts';
-import type { HarnessParts } from '../protocols/parts.ts';
-import type { EvaluatorProtocol, VerdictStatus } from '../protocols/verdict.ts';
 import { openModel } from '../providers/providers.ts';
 import { judgeConfig } from '../runtime/assemble.ts';
 import { createHarness } from '../runtime/harness.ts';

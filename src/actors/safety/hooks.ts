@@ -1,13 +1,7 @@
-import type { Config } from '../../protocols/config.ts';
+import type { Admission, BaseClearance, Config, HarnessParts, Hook, HookDecision } from '../../protocols/index.ts';
+import type { HookRequest, Leaves, Limits, Reading, Sensed, Side, Tool, ToolResult } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { Hook, HookDecision } from '../../protocols/hooks.ts';
-import type { Admission, HookRequest, Leaves } from '../../protocols/leaves.ts';
-import type { Limits } from '../../protocols/loop.ts';
-import type { BaseClearance, Side } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import type { HarnessParts } from '../../protocols/parts.ts';
-import type { Reading, Sensed } from '../../protocols/poller.ts';
-import type { Tool, ToolResult } from '../../protocols/tool.ts';
 import { type Mark, Robot } from '../driver/robot.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';

@@ -1,8 +1,8 @@
-import { timingSafeEqual } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { messageOf } from '../../protocols/index.ts';
 import { IMAGE_TYPES } from '../../store/run-log/encode.ts';
+import { sameSecret } from '../same-secret.ts';
 import type { Feed } from './feed.ts';
 
 /** The same folder from `src/` and from `dist/`. */
@@ -24,16 +24,12 @@ const HEADERS = {
 /** Any port, because an SSH tunnel may change it. Any other name is a page that has pointed its DNS here. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
 
-function hasToken({ url = '' }: IncomingMessage, token: string): boolean {
-  const given = Buffer.from(new URLSearchParams(url.split('?')[1]).get('token') ?? '');
-  return given.length === token.length && timingSafeEqual(given, Buffer.from(token));
-}
-
 /** Whether a request may have run data. A browser sends no Origin for a page's own pictures. */
 export function isAllowed(request: IncomingMessage, token: string, { needsOrigin }: { needsOrigin: boolean }): boolean {
   const { host = '', origin } = request.headers;
   const ownOrigin = origin === undefined ? !needsOrigin : origin === `http://${host}`;
-  return LOOPBACK_HOST.test(host) && ownOrigin && hasToken(request, token);
+  const given = new URLSearchParams(request.url?.split('?')[1]).get('token') ?? '';
+  return LOOPBACK_HOST.test(host) && ownOrigin && sameSecret(given, token);
 }
 
 interface Reply {

@@ -125,7 +125,7 @@ export class LiveFeed implements Feed {
     await this.#rested;
     const startedAt = performance.now();
     try {
-      return await within(VIEW_TIMEOUT_MS, new AbortController().signal, liveView);
+      return await within(VIEW_TIMEOUT_MS, null, liveView);
     } finally {
       this.#rested = sleep(Math.max(SHORTEST_VIEW_REST_MS, Math.min(performance.now() - startedAt, 1000)));
       this.#view = undefined;

@@ -47,7 +47,7 @@ export class Gate {
       if (refusal && !inbound.click) void post.text(inbound.chatId, refusal, { patient: known });
       return refusal;
     });
-    const refusal = await within(ACK_MS, new AbortController().signal, () => outcome).catch(() => undefined);
+    const refusal = await within(ACK_MS, null, () => outcome).catch(() => undefined);
     if (!inbound.click) return undefined;
     if (refusal) return { toast: { type: 'error', content: refusal } };
     return { toast: { type: 'info', content: this.#channel.visitor(inbound.userId).words.received } };

@@ -1,11 +1,13 @@
 /** The HTTP endpoint. The SDK checks neither token nor timestamp, hashes re-serialised JSON and has no body limit. */
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { EventDispatcher } from '@larksuiteoapi/node-sdk';
+import readBody from 'raw-body';
 import { ConfigError, isMapping, messageOf } from '../../protocols/index.ts';
 import { parseJson } from '../../text/json.ts';
+import { sameSecret } from '../same-secret.ts';
 import type { Sdk } from './http.ts';
 import type { Settings } from './settings.ts';
 
@@ -32,7 +34,9 @@ export async function serveWebhook(options: WebhookOptions): Promise<{ url: stri
     if (path === '/health') return [200, { status: 'ok' }];
     if (path !== PATH) return [404, { error: 'not found' }];
     if (request.method !== 'POST') return [405, { error: 'use POST' }];
-    const raw = await readBody(request);
+    const raw = await readBody(request, { length: request.headers['content-length'], limit: MAX_BODY_BYTES }).catch(
+      () => void request.resume(),
+    );
     if (!raw) return [413, { error: `the limit is ${MAX_BODY_BYTES} bytes` }];
     const event = verify(raw, request.headers, options);
     if (typeof event === 'string') {
@@ -70,21 +74,6 @@ export async function serveWebhook(options: WebhookOptions): Promise<{ url: stri
   };
 }
 
-/** Nothing, as soon as the body is known to be too large. The rest of it is not kept. */
-function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  return new Promise((resolve, reject) => {
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return resolve(undefined);
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > MAX_BODY_BYTES) resolve(undefined);
-      else chunks.push(chunk);
-    });
-    request.on('end', () => resolve(Buffer.concat(chunks))).on('error', reject);
-  });
-}
-
 /** The event, or why it is refused. */
 function verify(
   raw: Buffer,
@@ -96,7 +85,7 @@ function verify(
   const signed = encryptKey !== undefined && signature !== '';
   if (signed) {
     const hash = createHash('sha256').update(`${timestamp}${header('request-nonce')}${encryptKey}`);
-    if (!same(signature, hash.update(raw).digest('hex'))) return 'its signature does not match LARK_ENCRYPT_KEY';
+    if (!sameSecret(signature, hash.update(raw).digest('hex'))) return 'its signature does not match LARK_ENCRYPT_KEY';
   }
   if ((signed || timestamp) && !(Math.abs(Date.now() - Number(timestamp) * 1000) <= maxSkewMs))
     return "its timestamp is further from this machine's clock than LARK_WEBHOOK_MAX_SKEW_SEC";
@@ -115,12 +104,7 @@ function verify(
   // Lark encrypts its check of the address, but does not sign it.
   if (encryptKey && !signed && !(encrypted && event.type === 'url_verification')) return 'it is not signed';
   const token = isMapping(event.header) ? event.header.token : event.token;
-  if (verificationToken && !(typeof token === 'string' && same(token, verificationToken)))
+  if (verificationToken && !(typeof token === 'string' && sameSecret(token, verificationToken)))
     return 'its token does not match LARK_VERIFICATION_TOKEN';
   return event;
-}
-
-function same(given: string, expected: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(given), digest(expected));
 }

@@ -1,6 +1,7 @@
 /** Lines that stay, and under them, at a real terminal, one line that changes and the line being typed. */
 import { clearScreenDown, cursorTo, type Interface, moveCursor } from 'node:readline';
 import { styleText } from 'node:util';
+import wrap from 'wrap-ansi';
 import { plain } from '../../text/plain-text.ts';
 
 export type Output = NodeJS.WritableStream & { isTTY?: boolean; columns?: number; hasColors?: () => boolean };
@@ -9,10 +10,6 @@ export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 const SPEAKER = 'Thea: ';
 const MARGIN = ' '.repeat(SPEAKER.length);
 const PROMPT = '> ';
-
-const WIDE = /[\p{Script=Han}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u30FF\uFF01-\uFF60]/gu;
-
-const cellsOf = (text: string): number => text.replace(WIDE, '..').length;
 
 export class Screen {
   readonly #output: Output;
@@ -107,21 +104,8 @@ export class Screen {
     const { columns = 0, isTTY } = this.#output;
     const width = columns - indent - 1;
     if (!this.live || !isTTY || width < 20) return [text];
-    const rows: string[] = [];
-    let row = '';
-    let used = 0;
-    for (const letter of text) {
-      used += cellsOf(letter);
-      if (used > width) {
-        const space = letter === ' ' ? row.length : row.lastIndexOf(' ');
-        rows.push(space > 0 ? row.slice(0, space) : row);
-        row = space > 0 ? (row + letter).slice(space + 1) : letter;
-        used = cellsOf(row);
-      } else {
-        row += letter;
-      }
-    }
-    return [...rows, row];
+    // Untrimmed, since streamed text goes on after its last space.
+    return wrap(text, width, { hard: true, trim: false }).split(/\n ?/);
   }
 
   #print(text: string): void {

@@ -54,7 +54,7 @@ export class KeeperProcess implements Keeper {
     const answer = new Promise<void>((resolve) => this.#answers.set(id, resolve));
     this.#send({ type: 'guard', id });
     try {
-      await within(ANSWER_TIMEOUT_MS, new AbortController().signal, () => answer);
+      await within(ANSWER_TIMEOUT_MS, null, () => answer);
     } catch {
       this.#child?.kill('SIGKILL');
       throw new Error('the keeper did not answer, and is being started again');
@@ -83,8 +83,7 @@ export class KeeperProcess implements Keeper {
     if (!child?.connected) return;
     const gone = once(child, 'exit');
     child.disconnect();
-    if (!this.#guarding)
-      await within(LEAVE_MS, new AbortController().signal, () => gone).catch(() => child.kill('SIGKILL'));
+    if (!this.#guarding) await within(LEAVE_MS, null, () => gone).catch(() => child.kill('SIGKILL'));
   }
 
   async #start(): Promise<string | undefined> {
@@ -111,7 +110,7 @@ export class KeeperProcess implements Keeper {
       this.#send({ type: 'orders', orders: this.#orders, silenceMs: this.#silenceSec * 1000 });
       // In case Thea dies while it starts.
       if (this.#guarding) this.#send({ type: 'guard', id: 0 });
-      await within(START_TIMEOUT_MS, new AbortController().signal, () => started);
+      await within(START_TIMEOUT_MS, null, () => started);
       return (this.#problem = undefined);
     } catch (error) {
       this.#child?.kill('SIGKILL');

@@ -17,13 +17,13 @@ export function mcpDriver(server: McpServer, config: Config): Driver | undefined
   if (!halt || server.entry.read_only) return undefined;
   const deadlineMs = haltDeadlineMs(config);
   const ask = (role: Role, timeoutMs: number, asked?: 'halt'): Promise<ToolResult> =>
-    within(timeoutMs, new AbortController().signal, (signal) => server.ask(role.tool, role.arguments, signal, asked));
+    within(timeoutMs, null, (signal) => server.ask(role.tool, role.arguments, signal, asked));
 
   const driver: Driver = {
     /** A halt that is late is no longer awaited, but it is not cancelled yet: the robot should still stop. */
     async halt() {
       const answer = ask(halt, deadlineMs + LATE_HALT_MS, 'halt');
-      await within(deadlineMs, new AbortController().signal, () => answer).catch((error: unknown) => {
+      await within(deadlineMs, null, () => answer).catch((error: unknown) => {
         const why = messageOf(error);
         throw new Error(why.includes(server.label) ? why : `${halt.tool} of ${server.label} gave no answer in time`);
       });

@@ -13,7 +13,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 
   override close(): Promise<void> {
-    return (this.#closed ??= within(GOODBYE_MS, new AbortController().signal, () => this.terminateSession())
+    return (this.#closed ??= within(GOODBYE_MS, null, () => this.terminateSession())
       .catch(() => {})
       .then(() => super.close()));
   }

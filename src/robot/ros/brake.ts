@@ -33,7 +33,7 @@ export async function proveBrake(config: RosConfig, driven: boolean): Promise<bo
   try {
     await within(
       timeoutMs,
-      new AbortController().signal,
+      null,
       () => new Promise((resolve, reject) => socket.once('open', resolve).once('close', reject)),
     );
     socket.send({ op: 'subscribe', topic });

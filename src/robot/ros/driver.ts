@@ -111,7 +111,7 @@ export class RosDriver implements Driver {
     this.#waiting.add(waiter);
     if (!this.#stopping) void this.#stop();
     try {
-      await within(this.#deadlineMs, new AbortController().signal, () => confirmed);
+      await within(this.#deadlineMs, null, () => confirmed);
     } catch {
       throw new Error(`ROS did not come to rest: ${this.#doubt}`);
     } finally {

@@ -27,7 +27,7 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
 
   /** rosbridge drops a cancel that comes before the goal is accepted, so it is sent until the goal ends. */
   const windUp = async (request: Request): Promise<void> => {
-    const ending = await within(haltDeadlineMs(config), new AbortController().signal, async (signal) => {
+    const ending = await within(haltDeadlineMs(config), null, async (signal) => {
       for (;;) {
         request.cancel();
         const ended = await Promise.race([request.ended, sleep(RECANCEL_MS, signal)]);

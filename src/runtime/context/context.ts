@@ -1,10 +1,6 @@
-import type { Config } from '../../protocols/config.ts';
+import type { Config, ContextParts, MemoryProtocol, Message, ModelRequest, Remembered } from '../../protocols/index.ts';
+import type { TheaEvent, Tool, ToolDefinition, Visual } from '../../protocols/index.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import type { TheaEvent } from '../../protocols/events.ts';
-import type { ContextParts, MemoryProtocol, Remembered } from '../../protocols/memory.ts';
-import type { Message, ModelRequest } from '../../protocols/model.ts';
-import type { Visual } from '../../protocols/observation.ts';
-import type { Tool, ToolDefinition } from '../../protocols/tool.ts';
 import { within } from '../../actors/timing.ts';
 import type { ContextWork } from '../../actors/model/ask.ts';
 import { Compaction } from './compaction.ts';

@@ -41,7 +41,7 @@ export async function loadFactory(name: string, baseDir?: string): Promise<Harne
     );
   let module: Record<string, unknown>;
   try {
-    module = await within(FACTORY_TIMEOUT_MS, new AbortController().signal, () => jiti.import(file));
+    module = await within(FACTORY_TIMEOUT_MS, null, () => jiti.import(file));
   } catch (error) {
     const cause = messageOf(error).replace(/\nRequire stack:.*/s, '');
     throw new ConfigError(`The harness factory "${name}" failed to load: ${cause}`, { cause: error });

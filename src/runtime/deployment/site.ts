@@ -79,7 +79,7 @@ async function fromFactory(name: string, config: Config): Promise<Site> {
   return {
     about: `the factory ${name}`,
     async build(sessionContext) {
-      const harness: Partial<Harness> | undefined = await within(FACTORY_TIMEOUT_MS, new AbortController().signal, () =>
+      const harness: Partial<Harness> | undefined = await within(FACTORY_TIMEOUT_MS, null, () =>
         factory(structuredClone(given), sessionContext),
       ).catch((error: unknown) => {
         if (error instanceof ConfigError) throw error;

@@ -51,7 +51,7 @@ export function recordRuns(harness: Harness, options: RecordOptions): RunRecorde
     async close() {
       trace.stop();
       file?.end();
-      await within(CLOSE_TIMEOUT_MS, new AbortController().signal, () => written).catch(() =>
+      await within(CLOSE_TIMEOUT_MS, null, () => written).catch(() =>
         onProblem(`The run log ${file?.path} may be incomplete: the disk did not answer.`),
       );
     },

@@ -1,7 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import type { Outbox } from '../outbox.ts';
-import type { Session } from '../session.ts';
-import type { Harness } from '../harness.ts';
+import { type Harness, sessionOf } from '../harness.ts';
 import type { Config } from '../../protocols/index.ts';
 
 /** What a recorder or the inspector needs of whatever runs Tasks. */
@@ -14,10 +13,9 @@ export interface Watched {
 }
 
 export function sourceOf(harness: Harness): Watched {
-  const { outbox } = harness.actor.getSnapshot().context.session as Session;
   const onRoot: Watched['onRoot'] = (listener) => {
     listener(harness.actor);
     return () => {};
   };
-  return { config: harness.config, outbox, robot: harness.robot, onRoot };
+  return { config: harness.config, outbox: sessionOf(harness).outbox, robot: harness.robot, onRoot };
 }

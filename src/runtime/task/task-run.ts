@@ -5,24 +5,11 @@ import { baseKindOf } from '../../actors/safety/base-safety.ts';
 import { isAllowed } from '../../actors/safety/controls.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
 import { ToolRegistry } from '../../actors/tools/registry.ts';
-import type { Config } from '../../protocols/config.ts';
-import type {
-  DetailBody,
-  EventBody,
-  Instruction,
-  Said,
-  TaskOutcome,
-  TerminationReason,
-} from '../../protocols/events.ts';
-import type { Limits } from '../../protocols/loop.ts';
-import type { ModelProtocol, ModelRequest, ModelResponse, Usage } from '../../protocols/model.ts';
-import type { Observation, Visual } from '../../protocols/observation.ts';
-import type { HarnessParts } from '../../protocols/parts.ts';
-import type { Reading, Sensed } from '../../protocols/poller.ts';
-import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
+import type { Config, DetailBody, EvaluatorProtocol, EventBody, HarnessParts } from '../../protocols/index.ts';
+import type { Instruction, Limits, ModelProtocol, ModelRequest, ModelResponse } from '../../protocols/index.ts';
+import type { Observation, Reading, Said, SceneSnapshot, Sensed, TaskOutcome } from '../../protocols/index.ts';
+import type { TerminationReason, Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
 import { type Redact, redactor } from '../../protocols/secrets.ts';
-import type { Tool } from '../../protocols/tool.ts';
-import type { EvaluatorProtocol, VerdictStatus } from '../../protocols/verdict.ts';
 import { Context } from '../context/context.ts';
 import { unreported } from '../context/tokens.ts';
 import { Outbox } from '../outbox.ts';

@@ -1,9 +1,10 @@
 /** Builds the Python environment of LIBERO. Each step is skipped once it is done, so it can be run again. */
-import { spawn, spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { mkdtemp, readFile, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { resolvePath } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/index.ts';
 import { openSimulation } from '../configured.ts';
@@ -110,15 +111,8 @@ function versionOf(python: string): string {
   return /^Python (\d+\.\d+)/.exec(stdout ?? '')?.[1] ?? '';
 }
 
-function run(program: string, args: string[], failed: string): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'pipe'], timeout: STEP_TIMEOUT_MS });
-    let output = '';
-    for (const stream of [child.stdout, child.stderr])
-      stream.setEncoding('utf8').on('data', (text: string) => (output = (output + text).slice(-4000)));
-    child.on('error', reject).on('close', (code) => {
-      if (code === 0) resolve();
-      else reject(new ConfigError(`${failed} Its last words:\n${output.trim().split('\n').slice(-6).join('\n')}`));
-    });
+async function run(program: string, args: string[], failed: string): Promise<void> {
+  await promisify(execFile)(program, args, { timeout: STEP_TIMEOUT_MS, maxBuffer: 2 ** 26 }).catch((error: Error) => {
+    throw new ConfigError(`${failed} Its last words:\n${error.message.trim().split('\n').slice(-6).join('\n')}`);
   });
 }
