@@ -1,64 +1,11 @@
 import { z } from 'zod';
-import { count, EFFECTS, names, seconds, section, text } from './config-fields.ts';
+import { count, names, seconds, section, text } from './config-fields.ts';
+import { compaction, llm } from './llm-config.ts';
 import { rosSchema } from './ros-config.ts';
+import { haltTool, scalar, servers } from './server-config.ts';
 import { simulationSchema } from './simulation-config.ts';
 
-export const PROVIDERS = [
-  'anthropic',
-  'openai',
-  'openrouter',
-  'mimo',
-  'qwen',
-  'deepseek',
-  'ollama',
-  'mock',
-  'planner',
-] as const;
-
-const llm = {
-  provider: text
-    .toLowerCase()
-    .overwrite((name) => (name === 'xiaomi' || name === 'xiaomi_mimo' ? 'mimo' : name))
-    .pipe(z.enum(PROVIDERS))
-    .optional()
-    .describe(`One of ${PROVIDERS.join(', ')}.`),
-  model: z
-    .string()
-    .trim()
-    .optional()
-    .describe('The model id. Else `<PROVIDER>_MODEL`, else the default of the provider.'),
-  api_key_env: z.string().trim().optional().describe('The variable that holds the key.'),
-  api_key: z.string().trim().optional().describe('The key itself. Prefer the environment.'),
-  base_url: z.string().trim().optional().describe('Else `<PROVIDER>_BASE_URL`, else the address of the provider.'),
-  api: z
-    .enum(['chat', 'responses'])
-    .optional()
-    .describe('For `openai`: `responses`, or `chat` when `base_url` is set.'),
-  max_tokens: count.default(4096).describe('The cap on one response.'),
-  temperature: z.number().min(0).max(2).optional().describe('Sent only when set.'),
-  reasoning_effort: z.string().trim().optional().describe('Sent only when set.'),
-  service_tier: z.string().trim().optional().describe('Sent only when set.'),
-  collapse_tool_history: z.boolean().optional().describe('Send past Tool Calls and results as plain text.'),
-  images: z
-    .boolean()
-    .optional()
-    .describe('`false` for a model that reads only text: it is told that pictures were left out.'),
-  replay_path: z.string().trim().optional().describe('For `mock`: one decision a line. Else `LLM_REPLAY`.'),
-  timeout_sec: seconds.default(180).describe('The deadline of one attempt.'),
-  max_retries: z.number().int().min(0).max(20).default(2).describe('Further attempts at one decision.'),
-};
-
-const compaction = section({
-  enabled: z.boolean().optional().describe('On, except for the `mock` provider.'),
-  context_window: count.default(200_000).describe('The window of the model, in tokens.'),
-  reserve_tokens: z.number().int().min(0).default(16_384).describe('Compaction starts this far below the window.'),
-  keep_recent_turns: z.number().int().min(0).default(4).describe('Whole Turns kept as they are.'),
-  keep_recent_tokens: z.number().int().min(0).default(20_000).describe('The size of what is kept.'),
-  tool_result_max_chars: count.default(2000).describe('Of each result, as the summariser reads it.'),
-  reasoning_max_chars: count.default(2000).describe('Of each response, as the summariser reads it.'),
-  max_input_chars: count.default(400_000).describe('Of one summary round.'),
-  max_summary_rounds: count.default(8).describe('Of one compaction.'),
-});
+export { PROVIDERS } from './llm-config.ts';
 
 const safety = section({
   base_clearance_margin_m: z.number().min(0).default(0.05).describe('Space that the base always leaves.'),
@@ -86,42 +33,6 @@ const evaluation = section({
   post_conditions: z.record(text, text).default({}).describe('By Tool name. `{argument}` is filled in.'),
   timeout_sec: seconds.default(120).describe('The deadline of one attempt at a verdict.'),
   llm: z.strictObject(llm).optional().describe('The model that judges, with the keys of `llm`. Else the main one.'),
-});
-
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
-
-const haltTool = z.union([
-  text,
-  z.strictObject({
-    tool: text.describe('Its name.'),
-    arguments: z.record(text, z.json()).default({}).describe('What it is called with.'),
-  }),
-]);
-
-const server = z.strictObject({
-  name: text.default('unnamed').describe('Names the server in messages and in `robot.mcp.server`.'),
-  transport: z.enum(['stdio', 'http']).optional().describe('`http` when `url` is set, else `stdio`.'),
-  command: text.optional().describe('For stdio: the program.'),
-  args: z.array(scalar).default([]).describe('Its arguments.'),
-  cwd: text.optional().describe('Its working folder.'),
-  env: z.record(text, scalar).default({}).describe('Added to a small default environment that holds no API key.'),
-  inherit_env: z.union([z.boolean(), names]).default(false).describe('`true` for every variable, or their names.'),
-  url: text.optional().describe('For streamable HTTP.'),
-  effects: z
-    .record(text, z.enum(EFFECTS))
-    .default({})
-    .describe('By Tool name. Else `read` with `readOnlyHint`, else `motion`.'),
-  halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments}`.'),
-  positions: text.optional().describe('Its Tool that gives `{name: number}`, by which that halt is confirmed.'),
-  simulated: z.boolean().default(false).describe('It moves nothing real, so simulation mode may run its motions.'),
-  read_only: z.boolean().default(false).describe('Its motions are refused, and it is never halted.'),
-  failures: z
-    .enum(['usual', 'explicit'])
-    .default('usual')
-    .describe('With `explicit`, only `isError` and `success: false` fail a call. Its halt is always read with care.'),
-  startup_timeout_sec: seconds.default(15).describe('To start and list its Tools.'),
-  call_timeout_sec: seconds.default(300).describe('The deadline of one call.'),
-  timeout_argument_margin_sec: z.number().min(0).default(60).describe('Added to a `timeout_sec` argument.'),
 });
 
 const rate = z.number().positive();
@@ -204,10 +115,16 @@ const controls = section({
 /** Other top-level sections are a deployment's own, and are kept. */
 export const configSchema = z.looseObject({
   llm: section(llm),
-  context: section({ compaction }),
+  context: section({
+    system_prompt: z
+      .union([text, z.strictObject({ replace: text.describe("Stands in place of Thea's own system prompt.") })])
+      .optional()
+      .describe("Text that follows Thea's own system prompt, or `{replace: TEXT}`."),
+    compaction,
+  }),
   safety,
   evaluation,
-  servers: z.array(server).default([]),
+  servers,
   paths: section({ base_dir: text.optional().describe('Other paths are relative to it, then to the working folder.') }),
   skills: section({ dir: text.optional().describe('Holds `<name>/SKILL.md`.') }),
   embodiment_profile_file: z.string().trim().optional().describe('The Embodiment Profile, in Markdown.'),

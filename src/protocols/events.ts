@@ -17,8 +17,27 @@ export type TerminationReason =
   | 'robot_fault'
   | 'harness_error';
 
+/** Why a Task has its `outcome`. */
+export type OutcomeReason =
+  | 'goal_verified'
+  | 'goal_not_met'
+  /** The evaluator could not be asked, or the Task ended before it was. */
+  | 'goal_not_judged'
+  /** The evaluator passed the goal, but the model reported that it could not do it. */
+  | 'goal_disputed'
+  | 'question'
+  | 'last_verdict_failed'
+  | 'no_motion_ran'
+  | 'dry_run'
+  | 'no_goal';
+
 export interface TaskOutcome {
   task_status: 'completed' | 'aborted';
+  /** By Thea's own record, whatever the model says. Only a log of version 0.1.0 lacks these three. */
+  outcome?: 'achieved' | 'not_achieved' | 'unverified';
+  outcome_reason?: OutcomeReason;
+  /** Calls of motion Tools that ran. */
+  motions?: number;
   termination_reason: TerminationReason;
   final_text: string;
   turns: number;
@@ -130,6 +149,8 @@ export interface Said {
 }
 
 export interface Instruction extends Said {
+  /** What must hold at the end. The evaluator judges it after the report. */
+  goal?: string;
   maxTurns?: number;
   failureBudget?: number;
   /** Selects the per-user allow-list and Memory, and is journalled with each motion. */

@@ -10,7 +10,7 @@ export type Decision =
   | { kind: 'calls'; count: number }
   | { kind: 'report' }
   | { kind: 'stopped'; reason: `model_stop_${string}`; count: number }
-  | { kind: 'transient'; waitMs: number; cause?: string }
+  | { kind: 'transient'; waitMs: number; cause?: string; advice?: string }
   | { kind: 'overflow'; cause?: string };
 
 export interface HookRequest extends Pick<HookContext, 'observation' | 'task'> {

@@ -75,10 +75,17 @@ export class ModelError extends Error {
   /** `transient` is tried again after a wait; `overflow` is tried again after compaction. */
   readonly kind: 'transient' | 'overflow' | 'fatal';
   readonly retryAfterMs?: number;
+  /** For a `transient` error that is the model's own: what the next attempt is told. */
+  readonly advice?: string;
 
-  constructor(kind: ModelError['kind'], message: string, options: { retryAfterMs?: number; cause?: unknown } = {}) {
+  constructor(
+    kind: ModelError['kind'],
+    message: string,
+    options: { retryAfterMs?: number; advice?: string; cause?: unknown } = {},
+  ) {
     super(message, options);
     this.kind = kind;
     this.retryAfterMs = options.retryAfterMs;
+    this.advice = options.advice;
   }
 }

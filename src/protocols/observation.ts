@@ -15,6 +15,8 @@ export interface Observation {
   visuals?: Visual[];
   /** For the evaluator alone, such as a simulator's own check. The acting model never sees it. */
   facts?: Record<string, unknown>;
+  /** The `facts` are a simulator's own answer, so a model that judges is not shown them. */
+  ground_truth?: boolean;
   /** Sensors that should have answered and did not. They make the Observation `partial`. */
   missing?: string[];
   captured_at?: number | string;

@@ -45,6 +45,8 @@ export interface SceneGraphProtocol {
   /** Every relation in which the ref takes part. */
   relations?(ref: string): Awaitable<Relation[]>;
   image?(ref: string): Awaitable<Visual | null | undefined>;
+  /** The name that the robot's own detector gave this object. */
+  idOf?(ref: string): string | undefined;
   /** Called exactly once for each `success` verdict, and never otherwise. */
   update?(action: SceneAction, options: { signal: AbortSignal }): Awaitable<unknown>;
 }

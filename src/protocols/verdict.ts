@@ -1,5 +1,6 @@
 import type { Usage } from './model.ts';
-import type { Awaitable, Observation } from './observation.ts';
+import type { Awaitable, Observation, Visual } from './observation.ts';
+import type { Arguments } from './result.ts';
 
 export type VerdictStatus = 'process' | 'success' | 'failure';
 
@@ -11,12 +12,33 @@ export interface Verdict {
   evidence: string[];
   /** Required for `failure`. */
   failure_reason?: string;
+  /** With the `success` of a goal: it only asks something, so there was nothing to verify. */
+  question?: true;
 }
 
-/** All that an evaluator is told: not the instruction, the model's words or the Tool's own result. */
+/** What a ref of the Scene Graph stands for. */
+export interface RefMeaning {
+  ref: string;
+  label: string;
+  /** The name that the robot's own detector gave it. */
+  id?: string;
+  picture?: Visual;
+}
+
+/** All that an evaluator is told. Of a step, that is not the instruction, the model's words or the Tool's own result. */
 export interface EvaluationRequest {
   post_condition: string;
   observation: Observation;
+  /** The call that is judged, with the arguments that ran. A goal has none. */
+  tool?: { name: string; arguments: Arguments; run_id: string; segment: number };
+  /** Whether the policy has another segment to run. If not, `process` is no answer. */
+  more_to_run?: boolean;
+  /** Only for the goal of a Task, which `post_condition` holds too: its text, and then each correction, in order. */
+  goal?: string[];
+  /** Each ref that the post-condition or the arguments name. */
+  refs?: RefMeaning[];
+  /** From before the call or, for a goal, from the start of the Task. */
+  before?: Observation;
 }
 
 export interface EvaluatorProtocol {

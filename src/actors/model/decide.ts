@@ -29,7 +29,7 @@ export async function decide(
     if (signal.aborted || !(error instanceof ModelError) || error.kind === 'fatal') throw error;
     const cause = messageOf(error);
     if (error.kind === 'overflow') return { kind: 'overflow', cause };
-    return { kind: 'transient', waitMs: backOffMs(error, failures), cause };
+    return { kind: 'transient', waitMs: backOffMs(error, failures), cause, advice: error.advice };
   } finally {
     streaming = false;
   }

@@ -71,7 +71,7 @@ export class McpServer {
   async call(
     tool: ListedTool,
     input: Arguments,
-    { signal, progress }: { signal: AbortSignal; progress?: ToolContext['progress'] },
+    { signal, progress, callId, segment }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
     asked: Asked,
   ): Promise<ToolResult> {
     const unavailable = (error: unknown): ToolResult => {
@@ -86,6 +86,7 @@ export class McpServer {
     } catch (error) {
       return unavailable(error);
     }
+    const _meta = callId ? { 'thea/call_id': callId, 'thea/segment': segment } : undefined;
     const onprogress: RequestOptions['onprogress'] =
       progress &&
       (({ progress: done, total, message }) =>
@@ -93,7 +94,7 @@ export class McpServer {
     try {
       // The SDK never takes its listener off a signal, so each call gets a signal of its own.
       const answer = await within(NO_TIMEOUT.timeout, signal, (own) =>
-        send(client, tool, input, { ...NO_TIMEOUT, signal: own, onprogress }),
+        send(client, tool, { arguments: input, _meta }, { ...NO_TIMEOUT, signal: own, onprogress }),
       );
       return readResult(
         answer,
@@ -186,8 +187,8 @@ export class McpServer {
   }
 }
 
-async function send(client: Client, tool: ListedTool, input: Arguments, options: RequestOptions): Promise<Arguments> {
-  const request = { method: 'tools/call', params: { name: tool.name, arguments: input } };
+async function send(client: Client, tool: ListedTool, call: object, options: RequestOptions): Promise<Arguments> {
+  const request = { method: 'tools/call', params: { name: tool.name, ...call } };
   if (tool.execution?.taskSupport !== 'required') return client.request(request, anything, options);
   const started = await client.request(request, anything, { ...options, task: {} });
   if (!isMapping(started.task)) return started;

@@ -6,7 +6,7 @@ import type { ContextWork } from '../../actors/model/ask.ts';
 import { Compaction } from './compaction.ts';
 import { History } from './history.ts';
 import { Skills } from './skills.ts';
-import { SYSTEM_PROMPT } from './system-prompt.ts';
+import { systemPromptOf } from './system-prompt.ts';
 import { TaskNotes } from './task-notes.ts';
 import { jsonTokens, messageTokens, textTokens } from './tokens.ts';
 
@@ -38,6 +38,7 @@ export class Context {
   readonly #skills: Skills;
   readonly #compaction: Compaction;
   readonly #readTimeoutMs: number;
+  readonly #prompt: string;
   /** A Task announces itself before it is admitted, and may be refused while another runs. */
   #announced = { id: '', text: '' };
   #task?: TaskContext;
@@ -47,6 +48,7 @@ export class Context {
     if (parts.memory && typeof parts.memory.read !== 'function')
       throw new ConfigError('`memory` needs a read() method. For Memory in files, set memory.dir.');
     this.#parts = parts;
+    this.#prompt = systemPromptOf(config);
     this.#skills = new Skills(parts.skills ?? []);
     this.#compaction = new Compaction(config, this.history);
     // The whole of this deadline would end the Task.
@@ -139,7 +141,7 @@ export class Context {
     if (built?.offered === offered && built.skill === skill) return built;
     const { systemPrompt, embodimentProfile } = this.#parts;
     const skills = offered.some(({ name }) => name === 'load_skill') && this.#skills.text;
-    const system = [SYSTEM_PROMPT, systemPrompt, embodimentProfile, remembered?.text, skills]
+    const system = [this.#prompt, systemPrompt, embodimentProfile, remembered?.text, skills]
       .filter(Boolean)
       .join('\n\n');
     const experience = new Map(Object.entries(remembered?.tool_experience ?? {}));

@@ -9,6 +9,7 @@ export function requestFor(run: TaskRun): ModelRequest {
     ['Scene Graph', scene.problem ? `Unavailable: ${scene.problem}.` : scene.value?.brief],
     ['Observation', describeObservation(run)],
     ['Base clearance', clearance.problem ? `Unavailable: ${clearance.problem}.` : describeClearance(clearance.value)],
+    ['Your last response', run.advice],
   ];
   const images = [...(observation.value?.visuals ?? []), ...run.pictures];
   if (images.length) sections.push(['Pictures, in order', images.map(({ name }) => name).join(', ')]);

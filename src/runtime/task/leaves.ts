@@ -32,6 +32,7 @@ export const LEAVES: Desk = {
       const { request, at = performance.now() } = run.asked ?? {};
       if (request && decision !== answer) run.spendOn(request, response);
       if (decision.kind === 'transient' || decision.kind === 'overflow') run.cause = decision.cause ?? decision.kind;
+      run.advice = decision.kind === 'transient' ? decision.advice : undefined;
       const text = typeof response.text === 'string' ? response.text : '';
       run.decision = { response, text, calls: openCalls(response, run.callId), durationMs: performance.now() - at };
       run.asked = undefined;

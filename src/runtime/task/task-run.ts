@@ -69,6 +69,8 @@ export class TaskRun {
   unreportedTokens = 0;
   /** Failed attempts at this Turn's decision. */
   modelErrors = 0;
+  /** What the model is told of its last attempt, which could not be used. */
+  advice?: string;
   evidence: Evidence = { observation: {}, clearance: {}, scene: {}, taken: { motions: 0, leases: 0 } };
   /** From the user and from Tools, for the next decision only. */
   pictures: Visual[] = [];

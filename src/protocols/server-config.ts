@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { EFFECTS, names, seconds, text } from './config-fields.ts';
+
+export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+export const haltTool = z.union([
+  text,
+  z.strictObject({
+    tool: text.describe('Its name.'),
+    arguments: z.record(text, z.json()).default({}).describe('What it is called with.'),
+  }),
+]);
+
+const server = z.strictObject({
+  name: text.default('unnamed').describe('Names the server in messages and in `robot.mcp.server`.'),
+  transport: z.enum(['stdio', 'http']).optional().describe('`http` when `url` is set, else `stdio`.'),
+  command: text.optional().describe('For stdio: the program.'),
+  args: z.array(scalar).default([]).describe('Its arguments.'),
+  cwd: text.optional().describe('Its working folder.'),
+  env: z.record(text, scalar).default({}).describe('Added to a small default environment that holds no API key.'),
+  inherit_env: z.union([z.boolean(), names]).default(false).describe('`true` for every variable, or their names.'),
+  url: text.optional().describe('For streamable HTTP.'),
+  effects: z
+    .record(text, z.enum(EFFECTS))
+    .default({})
+    .describe('By Tool name. Else `read` with `readOnlyHint`, else `motion`.'),
+  halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments}`.'),
+  positions: text.optional().describe('Its Tool that gives `{name: number}`, by which that halt is confirmed.'),
+  simulated: z.boolean().default(false).describe('It moves nothing real, so simulation mode may run its motions.'),
+  read_only: z.boolean().default(false).describe('Its motions are refused, and it is never halted.'),
+  failures: z
+    .enum(['usual', 'explicit'])
+    .default('usual')
+    .describe('With `explicit`, only `isError` and `success: false` fail a call. Its halt is always read with care.'),
+  startup_timeout_sec: seconds.default(15).describe('To start and list its Tools.'),
+  call_timeout_sec: seconds.default(300).describe('The deadline of one call.'),
+  timeout_argument_margin_sec: z.number().min(0).default(60).describe('Added to a `timeout_sec` argument.'),
+});
+
+export const servers = z.array(server).default([]);
