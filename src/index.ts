@@ -16,7 +16,15 @@ export { parseConfig } from './protocols/parse-config.ts';
 export { createModel } from './runtime/assemble.ts';
 export { obey } from './runtime/obey.ts';
 export { ConfigError } from './protocols/errors.ts';
-export type { Detail, EventOf, Instruction, TaskOutcome, TerminationReason, TheaEvent } from './protocols/events.ts';
+export type {
+  Detail,
+  EventOf,
+  Instruction,
+  OutcomeReason,
+  TaskOutcome,
+  TerminationReason,
+  TheaEvent,
+} from './protocols/events.ts';
 export type * from './protocols/hooks.ts';
 export type * from './protocols/memory.ts';
 export * from './protocols/model.ts';

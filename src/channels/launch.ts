@@ -4,6 +4,7 @@ import type { DeploymentOptions } from '../runtime/deployment/deployment.ts';
 
 export interface TaskFlags {
   instruction?: string;
+  goal?: string;
   maxTurns?: number;
   failureBudget?: number;
   seed?: number;

@@ -25,7 +25,7 @@ export interface TurnView {
 }
 
 /** A Turn that has made a call, or something that was said. */
-export type StepView = TurnView | EventOf<'say' | 'replan_requested' | 'model_error'>;
+export type StepView = TurnView | EventOf<'say' | 'replan_requested' | 'model_error' | 'goal_verdict'>;
 
 const MAX_STEPS = 12;
 
@@ -53,6 +53,7 @@ export class TaskView {
     else if (['question_resolved', 'approval_resolved', 'done'].includes(event.type)) this.asking = undefined;
     else if (event.type === 'halt') this.halt = event;
     else if (event.type === 'segment_started') this.halt = undefined;
+    else if (event.type === 'goal_verdict' && event.status === 'failure') this.#add(event);
     else if (event.type === 'say' && event.source === 'model') this.#add(event);
     else if (event.type === 'replan_requested' || (event.type === 'model_error' && event.retrying)) this.#add(event);
     if (event.turn !== undefined && event.type !== 'text_delta') this.#reduceTurn(event, event.turn, at);

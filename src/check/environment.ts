@@ -14,6 +14,7 @@ export const EXTRAS = {
   debugger: 'pause, step, continue, evaluated reads, and every other session command',
   crashes: 'the process dying at any point, and what other processes leave in the journal',
   motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
+  goals: 'a goal, which is judged after each report',
 } as const;
 export type Extra = keyof typeof EXTRAS;
 
@@ -27,7 +28,8 @@ export interface Bounds {
 export function limitsOf({ turns, extras }: Bounds): Limits {
   const deadlines = { modelTimeoutMs: 1, hookTimeoutMs: 1, senseTimeoutMs: 1, judgeTimeoutMs: 1, approvalTimeoutMs: 1 };
   const modelRetries = extras.includes('options') ? 1 : 0;
-  return { maxTurns: turns, failureBudget: 2, modelRetries, leaseTimeoutMs: 1, ...deadlines };
+  const goalRounds = extras.includes('goals') ? 2 : undefined;
+  return { maxTurns: turns, failureBudget: 2, modelRetries, leaseTimeoutMs: 1, goalRounds, ...deadlines };
 }
 
 /** One thing done to one chart. The model and the replay on real actors each carry these out in their own way. */
@@ -63,6 +65,12 @@ const DECISIONS: Outcome[] = [
   ['the model gives nothing, or an error that may pass', { kind: 'transient', waitMs: 1 }],
   ['the provider finds the context too long', { kind: 'overflow' }],
 ];
+
+const REPORTS = [
+  ['the report claims success, and evidence arrives', 'claim'],
+  ['the report says "I cannot", and evidence arrives', 'final'],
+  ['the report answers a question', 'answer'],
+] as const;
 
 const ENVELOPES = [
   ['succeeds', { success: true, hasRunId: true, ends: null }],
@@ -150,6 +158,15 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
       'a post-hook',
       [true, false].map((pass) => [`the post-hooks ${pass ? 'pass' : 'fail'} the result`, pass]),
     ],
+    goal: [
+      'the evaluator',
+      [
+        ['the goal holds', { status: 'success', evidence: [] }, 'achieve'],
+        ['the goal holds, with a reason why not', { status: 'success', evidence: [], failure_reason: 'it is empty' }],
+        ['the evaluator finds the goal a question', { status: 'success', evidence: [], question: true }],
+        ...['failure', 'process'].map((word): Outcome => [`the goal's verdict is ${word}`, word, 'refute']),
+      ],
+    ],
     evaluator: [
       'the evaluator',
       [
@@ -208,6 +225,13 @@ export function answersOf(
       const danger = input('the driver is told of danger', { seat, send: { type: 'danger' } });
       return [...endings, ...[lost, danger].map((each) => meaning('interrupt', { ...each, kind: 'choice' }))];
     }
+    case 'goalEvidence':
+      return [
+        ...REPORTS.map(([words, report]) =>
+          gives(words, report, { type: 'report_read', user: seat.user!, final: report === 'final' }),
+        ),
+        throws('looking at the goal'),
+      ];
     case 'journal':
       return [
         gives('the intent is written', undefined, { type: 'intent_written', user: holder! }),
@@ -235,7 +259,7 @@ export function answersOf(
       ];
     }
     default: {
-      const [subject, outcomes] = outcomesOf(leaf, bounds);
+      const [subject, outcomes] = outcomesOf(seat.chart === 'task' && leaf === 'evaluator' ? 'goal' : leaf, bounds);
       const answers = outcomes.map(([words, output, is]) =>
         is ? meaning(is, gives(words, output), seat.user) : gives(words, output),
       );

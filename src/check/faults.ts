@@ -11,6 +11,7 @@ const DEBUGGER: Partial<Bounds> = { extras: ['debugger'] };
 const MOTIONS: Partial<Bounds> = { extras: ['motions'] };
 const BREAKS: Partial<Bounds> = { extras: ['faults'] };
 const CRASHES: Partial<Bounds> = { extras: ['crashes'] };
+const GOALS: Partial<Bounds> = { extras: ['goals'], segments: 1 };
 const PAIR: Partial<Bounds> = { sessions: 2, turns: 1 };
 
 export const FAULTS: Fault[] = faultsOf({
@@ -128,10 +129,6 @@ export const FAULTS: Fault[] = faultsOf({
       spans: ['driver', 'toolExecution'],
       driver: { 'actions.keepCaller': nothing, 'actions.tellCaller': nothing },
     },
-    'the lease is given up after each segment, so a later halt goes unheard': {
-      spans: ['driver', 'toolExecution'],
-      driver: { 'moving.on.returned.target': 'free' },
-    },
     'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
   },
   one_owner: {
@@ -197,6 +194,10 @@ export const FAULTS: Fault[] = faultsOf({
     'the session drops a replan': { session: { 'running.on.replan': undefined } },
   },
   endings_halt: {
+    'the lease is given up after each segment, so a later halt goes unheard': {
+      spans: ['driver', 'toolExecution'],
+      driver: { 'moving.on.returned.target': 'free' },
+    },
     'a replan after `process` halts nothing': { toolExecution: { 'closing.always': 'ended' } },
     'the segment limit halts nothing': { toolExecution: { 'finishing.always.0.guard': never } },
     "a malformed verdict is taken for the evaluator's word that the motion is over": {
@@ -227,5 +228,18 @@ export const FAULTS: Fault[] = faultsOf({
     'a halt that failed is not repeated': { driver: { 'faulted.initial': 'still' } },
     'a halt that hangs holds up its repeats': { driver: { 'faulted.insisting.on': undefined } },
     'the repeats cease while the Tool is still running': { driver: { 'guards.loose': never } },
+  },
+  goal_is_judged: {
+    'a report is believed': { bounds: GOALS, task: { 'guards.hasGoal': never } },
+    'any verdict passes the goal': { bounds: GOALS, task: { 'guards.judged': always } },
+    'the goal is judged on the evidence of the report': { bounds: GOALS, task: { 'verifying.initial': 'judging' } },
+    'a false claim is never sent back': { bounds: GOALS, task: { 'guards.sentBack': never } },
+    'a model is sent back without end': { bounds: { ...GOALS, turns: 4 }, task: { 'actions.countRound': nothing } },
+    'a model that cannot is sent back': {
+      bounds: GOALS,
+      task: { 'actions.keepReport': assign({ judging: { final: false, retries: 0 } }) },
+    },
+    'a verdict outlives a correction': { bounds: GOALS, task: { 'actions.reopen': assign({ reason: null }) } },
+    'a correction does not end the judging': { bounds: GOALS, task: { 'verifying.on': undefined } },
   },
 });

@@ -16,6 +16,7 @@ export const DEFAULT_BOUNDS: Bounds[] = [
   { sessions: 1, turns: 2, segments: 2, extras: ['debugger'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['crashes', 'faults'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['motions', 'options'] },
+  { sessions: 1, turns: 4, segments: 1, extras: ['goals'] },
 ];
 
 export interface TraceStep {

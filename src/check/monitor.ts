@@ -1,20 +1,7 @@
 /** The properties, as one small automaton over events. Its state is plain JSON, so that the checker can key on it. */
-import type { EventBody } from '../protocols/index.ts';
+import { type GoalState, observeGoal } from './goal-monitor.ts';
 import type { PropertyName, Violation } from './properties.ts';
-
-/** An event, with at least the fields that the properties read. */
-export type Signal = EventBody extends infer E
-  ? E extends EventBody
-    ? Partial<E> & { type: E['type']; task_id: string; turn?: number }
-    : never
-  : never;
-
-/** What really happened at the robot. Events are the harness's own word; a test or the model can add these. */
-export type Probe =
-  | { type: 'tool_entered' | 'tool_settled' | 'process_died' | 'orphan_found' | 'operator_recovered' }
-  /** `halt_answered` and then `seen_still` are `halt_resolved` for a robot with positions. */
-  | { type: 'halt_called' | 'halt_resolved' | 'halt_answered'; id: string }
-  | { type: 'seen_still' };
+import type { Probe, Signal } from './signals.ts';
 
 interface CallState {
   valid: boolean;
@@ -52,6 +39,7 @@ export interface TaskState {
   moving: boolean;
   /** It has moved the robot since the last halt. */
   moved: boolean;
+  goal?: GoalState;
 }
 
 export interface MonitorState {
@@ -90,12 +78,13 @@ export function observe(state: MonitorState, signal: Signal | Probe): Violation[
   return violations;
 }
 
-function newTask({ robot_id, has_scene_graph, max_turns }: Signal & { type: 'user_message' }): TaskState {
+function newTask({ robot_id, has_scene_graph, max_turns, goal }: Signal & { type: 'user_message' }): TaskState {
   const flags = { fresh: false, called: false, cancelled: false, replanned: false, forbidden: false, moving: false };
   const given = {
     robot: robot_id ?? '',
     graph: has_scene_graph ?? false,
     maxTurns: max_turns ?? Number.MAX_SAFE_INTEGER,
+    goal: goal === undefined ? undefined : ({ phase: 'working', rounds: 0 } as const),
   };
   return { ...given, ...flags, turn: 0, open: 0, call: null, pausing: false, moved: false };
 }
@@ -121,6 +110,7 @@ function observeTask(state: MonitorState, task: TaskState, signal: Signal, repor
     if (signal.turn > task.maxTurns) report('every_task_ends', 'a Turn began past the Turn budget');
     Object.assign(task, { turn: signal.turn, fresh: false, called: false });
   }
+  task.goal = observeGoal(task.goal, signal, (message) => report('goal_is_judged', message));
   switch (signal.type) {
     case 'observation':
       if (task.call) Object.assign(task.call, { admitted: false, stale: null });
@@ -227,7 +217,7 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
       return startSegment(state, task, call, signal.task_id, report);
     case 'segment_ended':
       call.underWay = signal.under_way === true;
-      if (call.moves) state.truth.unproven = state.truth.running || call.underWay;
+      if (call.moves) state.truth.unproven &&= state.truth.running || call.underWay;
       task.moving = false;
       call.phase = call.evaluated && signal.run_id != null ? 'unjudged' : 'returned';
       return;

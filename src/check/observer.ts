@@ -1,10 +1,11 @@
 /** The model's counterpart of the ledger and the journal: it turns facts into the events that the monitor reads. */
-import { leavesUnderWay, type RobotFact, type RobotRecord } from '../protocols/index.ts';
+import { leavesUnderWay, type Limits, type RobotFact, type RobotRecord } from '../protocols/index.ts';
 import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
 import { Interned } from './interned.ts';
-import { initialMonitor, type MonitorState, observe, type Probe, type Signal, type TaskState } from './monitor.ts';
+import { initialMonitor, type MonitorState, observe, type TaskState } from './monitor.ts';
 import type { Violation } from './properties.ts';
+import type { Probe, Signal } from './signals.ts';
 
 /** What the environment did that no chart reports. */
 export type Happening =
@@ -12,13 +13,14 @@ export type Happening =
   | { type: 'intent_written' | 'abandoned'; user: User }
   /** To one user's Task, or to every Task. It counts from when it was sent, whether or not a chart passes it on. */
   | { type: 'sent'; command: 'cancel' | 'replan' | 'pause'; user?: User }
+  | { type: 'report_read'; user: User; final: boolean }
   | { type: 'keeper_fired' }
   | { type: 'left_by_another'; condition: RobotRecord['condition'] };
 
 interface State {
   monitor: MonitorState;
-  /** The Turn of each running Task. `dead` once only its lifeline speaks for it. */
-  tasks: Partial<Record<User, { turn: number; dead: boolean }>>;
+  /** The Turn of each running Task. `dead` once only its lifeline speaks for it, and `final` after "I cannot". */
+  tasks: Partial<Record<User, { turn: number; dead: boolean; final?: true }>>;
   journal: { intent: boolean; halting: boolean; held: boolean; latched: boolean };
   /** What the driver still owes: to repeat a halt that failed, and to latch the robot after its keeper has fired. */
   owed: { halt: boolean; latch: boolean };
@@ -51,10 +53,10 @@ export function conditionOf({ state: { journal } }: Observed): RobotRecord['cond
 export class Observer {
   readonly initial: Observed;
   readonly #seen = new Interned<Observed>();
-  readonly #maxTurns: number;
+  readonly #limits: Limits;
 
-  constructor(maxTurns: number) {
-    this.#maxTurns = maxTurns;
+  constructor(limits: Limits) {
+    this.#limits = limits;
     const journal = { intent: false, halting: false, held: false, latched: false };
     this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal, owed: { halt: false, latch: false } });
   }
@@ -71,7 +73,7 @@ export class Observer {
   }
 
   #advance(from: Observed, write: (scribe: Scribe) => void): Outcome {
-    const scribe = new Scribe(copyOf(from.state), this.#maxTurns);
+    const scribe = new Scribe(copyOf(from.state), this.#limits);
     write(scribe);
     return { next: this.#intern(scribe.state), signals: scribe.signals, violations: scribe.violations };
   }
@@ -103,11 +105,11 @@ class Scribe {
   readonly state: State;
   readonly signals: Signal[] = [];
   readonly violations: Violation[] = [];
-  readonly #maxTurns: number;
+  readonly #limits: Limits;
 
-  constructor(state: State, maxTurns: number) {
+  constructor(state: State, limits: Limits) {
     this.state = state;
-    this.#maxTurns = maxTurns;
+    this.#limits = limits;
   }
 
   note(about: Note['about']): void {
@@ -129,6 +131,9 @@ class Scribe {
           if (typeof task === 'object' && (happening.user ?? user) === user)
             observe(this.state.monitor, { ...SENT[happening.command], task_id: user });
         }
+        return;
+      case 'report_read':
+        tasks[happening.user]!.final = happening.final || undefined;
         return;
       case 'keeper_fired':
         this.state.owed.latch = !journal.latched;
@@ -161,9 +166,17 @@ class Scribe {
     if (tasks[user]?.dead && fact.type !== 'released') return;
     const emit = (body: Body): void => this.#emit(user, body);
     switch (fact.type) {
-      case 'user_message':
-        emit({ type: fact.type, robot_id: 'robot', has_scene_graph: true, max_turns: this.#maxTurns });
+      case 'user_message': {
+        const { maxTurns: max_turns, goalRounds } = this.#limits;
+        const goal = goalRounds === undefined ? undefined : 'the goal';
+        emit({ type: fact.type, robot_id: 'robot', has_scene_graph: true, max_turns, goal });
         return this.#announce([user]);
+      }
+      case 'goal_verdict':
+        if (fact.goesOn && tasks[user]!.final)
+          this.violations.push({ property: 'goal_is_judged', message: 'a model that said "I cannot" was sent back' });
+        tasks[user]!.final = undefined;
+        return emit({ type: fact.type, status: fact.status, goes_on: fact.goesOn });
       case 'turn_started':
         tasks[user]!.turn++;
         return;
@@ -195,14 +208,18 @@ class Scribe {
         this.#closeCalls(user, 'interrupted');
         return this.#taskEnded(user, fact.latched ? 'robot_fault' : 'harness_error');
       case 'done':
-        return this.#taskEnded(user, fact.reason);
+        return this.#taskEnded(user, fact.reason, fact.verified);
       default:
         return emit(fact as Body);
     }
   }
 
-  #taskEnded(user: User, termination_reason: (Body & { type: 'done' })['termination_reason']): void {
-    this.#emit(user, { type: 'done', termination_reason });
+  #taskEnded(
+    user: User,
+    termination_reason: (Body & { type: 'done' })['termination_reason'],
+    verified?: boolean,
+  ): void {
+    this.#emit(user, { type: 'done', termination_reason, ...(verified && { outcome: 'achieved' }) });
     delete this.state.tasks[user];
   }
 

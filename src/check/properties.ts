@@ -26,6 +26,8 @@ export const PROPERTIES = {
     'While a base motion may be under way, between segments and during judging too, the watch runs, and its alarm halts.',
   halts_repeat:
     'After a halt has failed, each reminder sends another, until one is confirmed or the robot is recovered.',
+  goal_is_judged:
+    'A Task with a goal has it judged after each report, on fresh evidence, and is `achieved` only by that verdict. A false claim is sent back at most twice, and an admitted failure never.',
 } as const;
 
 export type PropertyName = keyof typeof PROPERTIES;

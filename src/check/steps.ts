@@ -6,12 +6,14 @@ import type { CallPlan } from '../protocols/index.ts';
 import { DRIVER, seatOf, type User, USERS } from './cast.ts';
 import type { Local } from './chart-model.ts';
 import { type Deed, UNWARRANTED } from './deeds.ts';
+import { MOST_ROUNDS } from './goal-monitor.ts';
+import type { TaskState } from './monitor.ts';
 import type { Observed } from './observer.ts';
 import type { PropertyName, Violation } from './properties.ts';
 
 /** What an input is, where that matters. An `interrupt` is any reason to end a motion: the user's, if one is named. */
 export interface Meaning {
-  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block' | 'danger' | 'remind' | 'visit';
+  is: keyof typeof UNWARRANTED | 'stop' | 'interrupt' | 'block' | 'danger' | 'remind' | 'visit' | 'refute';
   user?: User;
 }
 
@@ -34,6 +36,10 @@ export function judgeStep(
   };
   if (meaning.is === 'success')
     demand('success', 'verdicts_are_obeyed', "the evaluator's `success` was not the verdict");
+  if (meaning.is === 'achieve')
+    demand('achieve', 'goal_is_judged', "the evaluator's `success` was not the goal's verdict");
+  if (meaning.is === 'refute' && mayGoOn(before, meaning.user!))
+    demand('send_back', 'goal_is_judged', 'a false claim was not sent back');
   if (meaning.is === 'visit' && deeds.includes('join'))
     found.push({ property: 'one_owner', message: 'a user with fewer Tools steered the Task' });
   if (meaning.is === 'stop') demand('hold', 'one_owner', 'a stop did not hold the robot');
@@ -61,6 +67,12 @@ export function judgeState(locals: (Local | undefined)[], { state }: Observed, f
     if (plan?.watched && !local.leaves.includes('watch'))
       found.push({ property: 'base_watched', message: 'the base may be moving, and nothing watches it' });
   }
+}
+
+function mayGoOn({ state: { tasks, monitor } }: Observed, user: User): boolean {
+  const { turn, final } = tasks[user]!;
+  const { goal, maxTurns } = monitor.tasks[user] as TaskState;
+  return !final && goal!.rounds < MOST_ROUNDS && turn < maxTurns;
 }
 
 function isMoving({ state: { monitor } }: Observed, user?: User): boolean {

@@ -57,7 +57,7 @@ export class System {
     this.#bounds = bounds;
     this.#operator = operatorChoices(bounds);
     this.#models = new ChartModels(charts, limitsOf(bounds));
-    this.#observer = new Observer(bounds.turns);
+    this.#observer = new Observer(limitsOf(bounds));
     this.#users = USERS.slice(0, bounds.sessions).map((user) => ({
       user,
       session: seatOf(user, 'session'),

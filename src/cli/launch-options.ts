@@ -35,6 +35,11 @@ function instruction(text: string): string {
   throw new InvalidArgumentError('Say what the robot should do.');
 }
 
+function goal(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError('Say what must hold at the end.');
+}
+
 export function withSettingsOptions(command: Command): Command {
   return command
     .option('--config <file>', 'the configuration (THEA_CONFIG, else config.yaml)')
@@ -58,6 +63,7 @@ export function withSeedOption(command: Command): Command {
 export function withTaskOptions(command: Command): Command {
   command
     .option('--instruction <text>', 'run one Task, then exit', instruction)
+    .option('--goal <text>', 'what must hold after that Task; the evaluator judges it', goal)
     .option('--max-turns <number>', 'the Turns of one Task (default: 100)', wholeNumber(1, 1_000_000))
     .option('--failure-budget <number>', 'failed Turns in a row (default: 20)', wholeNumber(1, 1_000_000));
   return withSeedOption(command)
@@ -65,10 +71,12 @@ export function withTaskOptions(command: Command): Command {
     .option('--inspect', 'show the charts and the cameras in a browser');
 }
 
+export const withPortOption = (command: Command, about: string): Command =>
+  command.option('--port <number>', about, wholeNumber(0, 65_535));
+
 export function withWebhookOptions(command: Command): Command {
-  return command
-    .option('--host <address>', "the webhook's address (default: 127.0.0.1)")
-    .option('--port <number>', "the webhook's port (default: 8765)", wholeNumber(0, 65_535));
+  command.option('--host <address>', "the webhook's address (default: 127.0.0.1)");
+  return withPortOption(command, "the webhook's port (default: 8765) or, with no webhook, the inspector's");
 }
 
 function fromEnvironment<T extends string>(name: string, choices: readonly T[]): T | undefined {
@@ -95,6 +103,8 @@ export function resolveLaunch(flags: LaunchFlags): Launch {
   const [stray] = Object.entries(forTerminal).find(([, value]) => value !== undefined) ?? [];
   if (channel === 'lark' && stray)
     throw new ConfigError(`${stray} is for the terminal, and this would start Lark. Add --channel terminal.`);
+  if (flags.goal !== undefined && text === undefined)
+    throw new ConfigError('--goal is for the Task of --instruction. To judge every Task, set evaluation.task: true.');
   if (flags.seed !== undefined && (mode !== 'simulation' || factory))
     throw new ConfigError(
       '--seed is for the built-in world: use it with `demo`, or with --mode simulation and no factory.',

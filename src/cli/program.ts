@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type Command, CommanderError } from 'commander';
 import { plain } from '../text/plain-text.ts';
-import { ConfigError, messageOf } from '../protocols/errors.ts';
+import { codeOf, ConfigError, messageOf } from '../protocols/errors.ts';
 import { redactor } from '../protocols/secrets.ts';
 
 /** Each file in `commands/` is one command. `run` is the one that needs no name. */
@@ -40,6 +40,8 @@ async function main(argv: string[]): Promise<void> {
 }
 
 export async function runProgram(argv: string[]): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error) => codeOf(error) === 'EPIPE' || console.error(`thea: ${messageOf(error)}`));
   try {
     await main(await commandFirst(argv));
   } catch (error) {

@@ -1,8 +1,6 @@
 import { assign, setup } from 'xstate';
 import { type Scope, type VerdictKind, verdictOf, type VerdictStatus } from '../protocols/index.ts';
-import { asking, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
-
-const RETRIES = 2;
+import { asking, JUDGE_RETRIES, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
 
 export interface EvaluationInput {
   scope: Scope;
@@ -37,7 +35,7 @@ export const evaluationMachine = setup({
     blameProcess: assign({ kind: ({ context }) => (context.next === 'segment' ? null : context.next) }),
   },
   guards: {
-    mayRetry: ({ context }) => context.retries < RETRIES,
+    mayRetry: ({ context }) => context.retries < JUDGE_RETRIES,
     judged: ({ event }, status: string) => verdictOf(event.output)?.status === status,
     mayGoOn: ({ context, event }) => verdictOf(event.output)?.status === 'process' && context.next === 'segment',
   },

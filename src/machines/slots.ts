@@ -1,6 +1,9 @@
 import { type CallbackActorLogic, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
 import type { Fact, LeafInput, Leaves, Scope } from '../protocols/index.ts';
 
+/** Further attempts at one verdict. */
+export const JUDGE_RETRIES = 2;
+
 function unwired(): never {
   throw new Error('This chart has no actors. Use createHarness or createTask, or supply them with .provide().');
 }

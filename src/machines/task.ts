@@ -1,8 +1,9 @@
-import { assign, forwardTo, sendTo, setup } from 'xstate';
+import { and, assign, forwardTo, sendTo, setup } from 'xstate';
 import type { TaskCommand } from '../protocols/commands.ts';
-import type { TaskOutcome, TerminationReason } from '../protocols/events.ts';
-import type { DriverReply, Scope, TurnOutput } from '../protocols/loop.ts';
-import { note, noteError, noting, peer, scoped, step } from './slots.ts';
+import type { GoalStatus, TaskOutcome, TerminationReason } from '../protocols/events.ts';
+import { verdictOf } from '../protocols/leaves.ts';
+import type { DriverReply, Report, Scope, TurnOutput } from '../protocols/loop.ts';
+import { answerIn, asking, JUDGE_RETRIES, keep, leaf, note, noteError, noting, peer, scoped, step } from './slots.ts';
 import { turnMachine } from './turn.ts';
 
 export interface TaskInput {
@@ -19,6 +20,12 @@ export interface TaskContext {
   reason: TerminationReason | null;
   /** Set when the Task's data is gone, or is another actor's. */
   lost: boolean;
+  /** How often the model has been sent back to work. */
+  rounds?: number;
+  /** While the goal is being judged: whether a failure ends the Task, and how many attempts have failed. */
+  judging?: { final: boolean; retries: number };
+  /** The goal has held since the latest report. */
+  verified?: boolean;
 }
 
 /** From the lifeline: this Task was restored from a snapshot, or its host or its driver has died. */
@@ -35,12 +42,28 @@ const unconsolidated = {
   actions: ['noteError', noting({ type: 'memory_consolidation', ok: false })],
 } as const;
 
-function outcomeOf({ scope, reason, turns, lost }: TaskContext): TaskOutcome {
+const goalVerdict = (status: GoalStatus, goesOn = false) => noting({ type: 'goal_verdict', status, goesOn });
+const conclude = (status: GoalStatus) => ({ target: '#task.consolidating', actions: goalVerdict(status) }) as const;
+const judged = (status: GoalStatus) => ({ type: 'judged', params: status }) as const;
+const retryOrGiveUp = [
+  { guard: 'mayRetry', target: 'looking', reenter: true, actions: ['noteError', 'countRetry'] },
+  { target: '#task.consolidating', actions: ['noteError', goalVerdict('unknown')] },
+] as const;
+const reopen = { target: 'weighing', actions: ['noteReplan', 'reopen'] } as const;
+
+/** The robot is at rest after a report, so `process` can only mean that the goal does not hold. */
+function goalStatusOf(answer: unknown): GoalStatus {
+  const verdict = verdictOf(answer);
+  return !verdict ? 'unknown' : verdict.question ? 'question' : verdict.status === 'success' ? 'success' : 'failure';
+}
+
+function outcomeOf({ scope, reason, turns, lost, verified }: TaskContext): TaskOutcome {
   const termination_reason = reason ?? 'harness_error';
-  if (!lost) return scope.run.outcome(termination_reason);
+  if (!lost) return scope.run.outcome(termination_reason, verified);
   const error = 'The Task was restored from a snapshot, or lost its host or its driver. It does not go on.';
   const usage = { input_tokens: 0, output_tokens: 0 };
-  return { task_status: 'aborted', termination_reason, final_text: '', turns, last_verdict: null, usage, error };
+  const unknown = { outcome: 'unverified', outcome_reason: 'goal_not_judged', last_verdict: null } as const;
+  return { task_status: 'aborted', termination_reason, final_text: '', turns, ...unknown, usage, error };
 }
 
 /** One instruction: Turns within two budgets, and exactly one `done`. */
@@ -51,14 +74,23 @@ export const taskMachine = setup({
     events: TaskCommand | DriverReply | Lost;
     output: TaskOutcome;
   },
-  actors: { lifeline: peer<Lost>(), prepare: step<void>(), turn: turnMachine, consolidate: step<void>() },
+  actors: {
+    lifeline: peer<Lost>(),
+    prepare: step<void>(),
+    turn: turnMachine,
+    goalEvidence: step<Report>(),
+    evaluator: leaf<'evaluator'>(),
+    consolidate: step<void>(),
+  },
   actions: {
     note,
+    keep,
     noteError,
     noteReplan: ({ context, event }) => {
       if (event.type === 'replan') context.scope.run.note({ type: 'replan_requested', said: event });
     },
-    noteDone: ({ context }) => context.scope.run.note({ type: 'done', reason: context.reason ?? 'harness_error' }),
+    noteDone: ({ context: { scope, reason, verified } }) =>
+      scope.run.note({ type: 'done', reason: reason ?? 'harness_error', verified }),
     tellDriver: sendTo(
       ({ context }) => context.scope.driver,
       ({ context, event, self }, type: string) => ({
@@ -72,7 +104,14 @@ export const taskMachine = setup({
     forward: forwardTo('turn'),
     unpauseTurn: sendTo('turn', { type: 'continue' }),
     setPace: assign((_, to: TaskContext['pace']) => ({ pace: to })),
-    endAs: assign((_, reason: TerminationReason | null) => ({ reason })),
+    endAs: assign((_, reason: TerminationReason) => ({ reason })),
+    reopen: assign({ reason: null, verified: undefined }),
+    keepReport: assign(({ context, event }) => ({
+      judging: { final: answerIn(event) !== 'claim', retries: context.judging?.retries ?? 0 },
+    })),
+    countRetry: assign(({ context }) => ({ judging: { final: true, retries: (context.judging?.retries ?? 0) + 1 } })),
+    countRound: assign({ rounds: ({ context }) => (context.rounds ?? 0) + 1 }),
+    verify: assign({ verified: true }),
     countTurn: assign({ turns: ({ context }) => context.turns + 1 }),
     keepTurn: assign(({ context }, { progress, ends }: TurnOutput) => ({
       failures: { advanced: 0, neutral: context.failures, failed: context.failures + 1 }[progress],
@@ -81,6 +120,15 @@ export const taskMachine = setup({
   },
   guards: {
     reported: ({ context }) => context.reason === 'model_returned_no_tool_call',
+    hasGoal: ({ context }) => context.scope.limits.goalRounds !== undefined,
+    answers: ({ event }) => answerIn(event) === 'answer',
+    judged: ({ event }, status: GoalStatus) => goalStatusOf(answerIn(event)) === status,
+    mayRetry: ({ context }) => (context.judging?.retries ?? 0) < JUDGE_RETRIES,
+    sentBack: ({ context: { scope, judging, rounds = 0, turns }, event }) =>
+      goalStatusOf(answerIn(event)) === 'failure' &&
+      !judging?.final &&
+      rounds < scope.limits.goalRounds! &&
+      turns < scope.limits.maxTurns,
     ending: ({ context }) => context.reason !== null,
     failureBudgetSpent: ({ context }) => context.failures >= context.scope.limits.failureBudget,
     turnBudgetSpent: ({ context }) => context.turns >= context.scope.limits.maxTurns,
@@ -89,6 +137,8 @@ export const taskMachine = setup({
   },
   delays: {
     prepareTimeout: ({ context }) => context.scope.limits.hookTimeoutMs,
+    lookTimeout: ({ context }) => 4 * context.scope.limits.senseTimeoutMs,
+    judgeTimeout: ({ context }) => context.scope.limits.judgeTimeoutMs,
     consolidationTimeout: ({ context }) => context.scope.limits.modelTimeoutMs,
   },
 }).createMachine({
@@ -143,6 +193,7 @@ export const taskMachine = setup({
     weighing: {
       description: 'End, or spend another Turn.',
       always: [
+        { guard: and(['reported', 'hasGoal']), target: 'verifying' },
         { guard: 'reported', target: 'consolidating' },
         { guard: 'ending', target: 'releasing' },
         { guard: 'failureBudgetSpent', target: 'releasing', actions: endAs('failure_budget_exhausted') },
@@ -159,6 +210,46 @@ export const taskMachine = setup({
         continue: { target: 'turning', actions: pace('run') },
       },
     },
+    verifying: {
+      description: "The report is the model's word. The evaluator judges the goal, and a false claim is sent back.",
+      initial: 'looking',
+      exit: assign({ judging: undefined }),
+      on: { replan: reopen },
+      states: {
+        looking: {
+          description: 'Take fresh evidence.',
+          invoke: {
+            ...scoped('goalEvidence'),
+            onDone: [
+              { guard: 'answers', ...conclude('question') },
+              { target: 'judging', actions: ['keepReport', noting({ type: 'observation', ok: true })] },
+            ],
+            onError: retryOrGiveUp,
+          },
+          after: { lookTimeout: retryOrGiveUp },
+        },
+        judging: {
+          description: 'The evaluator reads the goal and the evidence, and not the report.',
+          invoke: {
+            ...asking('evaluator'),
+            onDone: [
+              { guard: judged('success'), target: '#task.consolidating', actions: [goalVerdict('success'), 'verify'] },
+              {
+                guard: 'sentBack',
+                target: '#task.weighing',
+                actions: [goalVerdict('failure', true), 'countRound', 'reopen'],
+              },
+              { guard: judged('failure'), ...conclude('failure') },
+              { guard: judged('question'), ...conclude('question') },
+              conclude('unknown'),
+            ],
+            onError: retryOrGiveUp,
+          },
+          exit: { type: 'keep', params: 'evaluator' },
+          after: { judgeTimeout: retryOrGiveUp },
+        },
+      },
+    },
     consolidating: {
       description: 'Only a completed Task writes to Memory. A failure to do so never fails it.',
       invoke: {
@@ -169,7 +260,7 @@ export const taskMachine = setup({
       after: { consolidationTimeout: unconsolidated },
       on: {
         cancel: 'releasing',
-        replan: { target: 'weighing', actions: ['noteReplan', { type: 'endAs', params: null }] },
+        replan: reopen,
       },
     },
     releasing: {

@@ -21,7 +21,12 @@ const toTask = [
 
 const commandSchema = z.discriminatedUnion('type', [
   ...toTask,
-  command('instruction', { ...said, maxTurns: z.number().optional(), failureBudget: z.number().optional() }),
+  command('instruction', {
+    ...said,
+    goal: z.string().optional(),
+    maxTurns: z.number().optional(),
+    failureBudget: z.number().optional(),
+  }),
   command('stop', { reason: z.string().optional() }),
   command('resume'),
   command('reset'),

@@ -27,6 +27,11 @@ const safety = section({
 });
 
 const evaluation = section({
+  task: z.boolean().default(false).describe('After each report, judge whether the instruction has been carried out.'),
+  exit_by: z
+    .enum(['outcome', 'last_verdict'])
+    .default('outcome')
+    .describe('Exit code 3 is for `not_achieved` or, with `last_verdict`, only for a last verdict of `failure`.'),
   required_tools: names.default([]).describe('Tools that must be evaluated.'),
   segment_tools: names.default([]).describe('Evaluated Tools that go on after a `process` verdict.'),
   max_segments: count.optional().describe("Segments of one call: the Tool's own number, else 8."),
@@ -58,6 +63,7 @@ const robot = section({
       server: text.describe('The entry of `servers` that is the robot.'),
       observe: text.optional().describe('Its Tool that gives the Observation.'),
       evidence: text.optional().describe('Its Tool that gives the evidence of a `run_id`.'),
+      evaluate: text.optional().describe('Its Tool that gives verdicts, in place of a model.'),
       clearance: text.optional().describe('Its Tool that gives the four distances.'),
       detections: text.optional().describe('Its Tool that feeds the Scene Graph.'),
       heartbeat: text.optional().describe('Its Tool that is called while Thea lives.'),
@@ -106,6 +112,10 @@ const controls = section({
     .enum(['refuse', 'allow'])
     .default('refuse')
     .describe('For an argument that a JSON Schema neither lists nor forbids.'),
+  unknown_refs: z
+    .enum(['refuse', 'allow'])
+    .default('refuse')
+    .describe('For a motion that is given a ref which the Scene Graph lacks.'),
   effects: z
     .enum(['all', 'read_only', 'dry_run'])
     .default('all')

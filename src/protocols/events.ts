@@ -49,6 +49,8 @@ export interface TaskOutcome {
 
 export type ApprovalStatus = 'approved' | 'denied' | 'expired' | 'void';
 export type PauseStatus = 'requested' | 'paused' | 'ended';
+/** `unknown`: the evaluator could not say. `question`: the instruction only asked something. */
+export type GoalStatus = 'success' | 'failure' | 'unknown' | 'question';
 export type HaltStatus = 'requested' | 'confirmed' | 'unconfirmed';
 
 export type EventBody =
@@ -60,6 +62,9 @@ export type EventBody =
       has_scene_graph: boolean;
       max_turns: number;
       user_id?: string;
+      /** What will be judged after the report. */
+      goal?: string;
+      has_memory?: true;
     }
   | { type: 'replan_requested'; text: string }
   | { type: 'cancel_requested' }
@@ -113,6 +118,8 @@ export type EventBody =
   /** The Tool returned in time. A segment that is halted has none. `under_way`: the robot may still be moving. */
   | { type: 'segment_ended'; name: string; segment: number; success: boolean; run_id: string | null; under_way?: true }
   | ({ type: 'verdict'; name: string; run_id: string; segment: number; kind?: VerdictKind } & Verdict)
+  /** `reason` comes with `failure` and `unknown`. With `goes_on`, the model is told it and has another Turn. */
+  | { type: 'goal_verdict'; goal: string; status: GoalStatus; evidence: string[]; reason?: string; goes_on: boolean }
   | { type: 'scene_graph_update'; name: string; arguments: Arguments; error?: string }
   | {
       type: 'tool_result';

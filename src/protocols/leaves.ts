@@ -1,4 +1,5 @@
 /** What the model, the evaluator and the hooks are asked and may answer, and the enum that a chart reads in each answer. */
+import { messageOf } from './errors.ts';
 import type { HookCall, HookContext } from './hooks.ts';
 import type { ModelRequest, ModelResponse } from './model.ts';
 import { isMapping } from './parse-config.ts';
@@ -31,6 +32,8 @@ export interface Leaves {
 
 const CUT_OFF = ['length', 'max_tokens', 'max_output_tokens', 'model_context_window_exceeded'];
 const REFUSED = ['refusal', 'content_filter', 'safety', 'error'];
+/** What models write in a field that they were meant to leave out. */
+const NO_REASON = /^[\s.-]*(none|null|nil|n\/?a|not applicable|no failure)?\.?\s*$/i;
 const BARE_KINDS: unknown[] = ['report', 'stopped', 'transient', 'overflow'];
 
 export function stopKindOf(reason: unknown): 'normal' | 'cut_off' | 'refused' {
@@ -51,14 +54,16 @@ export function decisionOf(answer: unknown): Decision {
   return { kind: 'transient', waitMs: 0, cause: 'The model returned neither text nor a Tool Call.' };
 }
 
-/** Undefined for anything but a whole verdict or a bare status. */
+/** Undefined for anything but a whole verdict or a bare status. A `success` that says why it failed is neither. */
 export function verdictOf(answer: unknown): Verdict | undefined {
   if (answer === 'success' || answer === 'process') return { status: answer, evidence: [] };
   if (answer === 'failure') return { status: answer, evidence: [], failure_reason: 'The evaluator gave no reason.' };
   if (!isMapping(answer)) return undefined;
   const { status, evidence, failure_reason } = answer;
   if (!Array.isArray(evidence) || !evidence.every((line) => typeof line === 'string')) return undefined;
-  if (status === 'success' || status === 'process') return { status, evidence: [...evidence] };
+  if (status === 'process') return { status, evidence: [...evidence] };
+  if (status === 'success' && (!failure_reason || NO_REASON.test(messageOf(failure_reason))))
+    return { status, evidence: [...evidence], ...(answer.question === true && { question: true }) };
   const explained = status === 'failure' && typeof failure_reason === 'string' && failure_reason.trim();
   return explained ? { status, evidence: [...evidence], failure_reason } : undefined;
 }

@@ -2,6 +2,7 @@
 import type { AnyActorRef } from 'xstate';
 import type {
   ApprovalStatus,
+  GoalStatus,
   HaltStatus,
   Instruction,
   PauseStatus,
@@ -25,12 +26,14 @@ export interface Limits {
   judgeTimeoutMs: number;
   approvalTimeoutMs: number;
   leaseTimeoutMs: number;
+  /** Only for a Task with a goal: how often the model may go on after a report that the evaluator has refuted. */
+  goalRounds?: number;
 }
 
 /** A chart's handle on the data of its Task: messages, arguments, images. It runs no user code. */
 export interface TaskPort {
   note(fact: Fact): void;
-  outcome(reason: TerminationReason): TaskOutcome;
+  outcome(reason: TerminationReason, verified?: boolean): TaskOutcome;
   /** The id that an approval must carry to count. */
   approvalId(): string | undefined;
   /** The input of a leaf, and the keeping of what it has answered. */
@@ -113,6 +116,12 @@ export type CallEnding =
   | 'tool_error'
   | 'safety_halt';
 
+/**
+ * What a report amounts to. A `claim` that proves false sends the model back to work. A `final` one is judged too, but
+ * ends the Task either way. An `answer` to a question has nothing to verify.
+ */
+export type Report = 'claim' | 'final' | 'answer';
+
 /** What a Turn does to the count of failures in a row: reset it, leave it, add one. */
 export type Progress = 'advanced' | 'neutral' | 'failed';
 
@@ -142,11 +151,12 @@ export type Fact =
   | { type: 'pause'; status: PauseStatus }
   | { type: 'segment_ended'; returned: Returned }
   | { type: 'verdict'; status: VerdictStatus; kind: VerdictKind | null }
+  | { type: 'goal_verdict'; status: GoalStatus; goesOn: boolean }
   | { type: 'tool_result'; ending: CallEnding; progress: Progress }
   /** Gives a result to every call of the Turn that still has none. */
   | { type: 'calls_closed'; kind: 'one_tool_per_turn' | 'model_stopped' | 'interrupted' }
   | { type: 'errored'; error: unknown }
-  | { type: 'done'; reason: TerminationReason };
+  | { type: 'done'; reason: TerminationReason; verified?: boolean };
 
 export type RobotFact =
   | { type: 'halt'; status: HaltStatus; run: TaskPort | null; proof?: Proof }

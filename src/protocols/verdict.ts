@@ -33,7 +33,7 @@ export interface EvaluationRequest {
   tool?: { name: string; arguments: Arguments; run_id: string; segment: number };
   /** Whether the policy has another segment to run. If not, `process` is no answer. */
   more_to_run?: boolean;
-  /** Only for the goal of a Task, which `post_condition` holds too: its text, and then each correction, in order. */
+  /** Only for the goal of a Task, which `post_condition` holds too: its text, then the user's corrections and answers. */
   goal?: string[];
   /** Each ref that the post-condition or the arguments name. */
   refs?: RefMeaning[];

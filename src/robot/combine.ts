@@ -1,5 +1,6 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
 import { askToHalt } from '../actors/driver/hardware.ts';
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { readObservation } from '../actors/observation/visuals.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
@@ -27,6 +28,7 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
     observationProvider: merge(all, 'observationProvider', oneView),
     baseClearanceProvider: merge(all, 'baseClearanceProvider', oneClearance),
     postExecutionObservationProvider: oneEvidence(given, parts),
+    evaluator: oneJudge(given, parts),
     sceneGraph: all.find((part) => part.sceneGraph)?.sceneGraph,
     ownedResources: [...(given.ownedResources ?? []), ...(parts.length ? [{ close: () => closeParts(parts) }] : [])],
   };
@@ -96,6 +98,7 @@ function oneView(providers: ObservationProvider[]): ObservationProvider {
           .map(({ visual }) => visual),
         ...(missing.length && { missing }),
         ...(Object.keys(facts).length && { facts }),
+        ...(views.some((view) => view.ground_truth) && { ground_truth: true }),
       };
     },
   };
@@ -126,4 +129,18 @@ function oneEvidence(given: HarnessParts, parts: Part[]): PostExecutionObservati
   const others = given.postExecutionObservationProvider ?? looked;
   if (!kept || !others) return kept ?? others;
   return { capture: (runId, options) => (kept.owns(runId) ? kept : others).capture(runId, options) };
+}
+
+/** A part's own judge comes first. Where it has no opinion, the evaluator that would else have judged does. */
+function oneJudge({ evaluator, model }: HarnessParts, parts: Part[]): HarnessParts['evaluator'] {
+  const judge = parts.find((part) => part.judge)?.judge;
+  const other = evaluator ?? (model && modelEvaluator(model));
+  if (!judge) return undefined;
+  return {
+    async evaluate(request, options) {
+      const verdict = await judge(request, options.signal);
+      if (!verdict && !other) throw new Error("the robot's judge gave no verdict, and there is no other evaluator");
+      return verdict ?? other!.evaluate(request, options);
+    },
+  };
 }

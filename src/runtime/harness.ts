@@ -3,7 +3,7 @@ import { deliver } from '../actors/deliver.ts';
 import type { Robot } from '../actors/driver/robot.ts';
 import { parseCommand, type SessionCommand } from '../protocols/commands.ts';
 import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction } from '../protocols/index.ts';
-import type { ModelProtocol, Proof, Said, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
+import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
 import type { Tool } from '../protocols/index.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
 import { assemble } from './assemble.ts';
@@ -172,12 +172,19 @@ class SessionHarness implements Harness {
     if (this.#open) this.actor.send(command);
   }
 
-  #refuseIfUnread(command: Said & { type: string }): void {
+  #refuseIfUnread(command: Instruction & { type: string }): void {
     const { context, children, error } = this.actor.getSnapshot();
     if (!this.#open || this.#closing || context.closing) throw new Error('This harness is closed.', { cause: error });
     const task = children.task?.getSnapshot() as SnapshotFrom<typeof taskChart> | undefined;
-    if (command.type === 'instruction' && task?.context.reason && !task.matches('consolidating'))
+    if (
+      command.type === 'instruction' &&
+      task?.context.reason &&
+      !task.matches('consolidating') &&
+      !task.matches('verifying')
+    )
       throw new Error('The running Task is ending, and would not read this. Send it again once that Task has ended.');
+    if (task && command.goal !== undefined)
+      throw new Error('A goal belongs to a new Task, and one is running. Send it again once that Task has ended.');
     const { messages, chars } = MAX_WAITING;
     if (task && this.#session.opened?.overflows(command))
       throw new RangeError(`At most ${messages} messages, of ${chars} characters in all, can wait for the next Turn.`);

@@ -78,7 +78,7 @@ export class Session implements SessionPort, Home {
       leaseTimeoutMs: safety.lease_timeout_sec * 1000,
     };
     this.opened = new TaskRun(this, instruction, limits);
-    return { run: new TaskHandle(this.opened), driver: this.robot.actor, limits };
+    return { run: new TaskHandle(this.opened), driver: this.robot.actor, limits: this.opened.limits };
   }
 
   maySteer(userId: string | undefined): boolean {

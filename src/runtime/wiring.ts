@@ -16,7 +16,8 @@ import type { Session } from './session.ts';
 import { TaskHandle } from './task/handle.ts';
 import { lifeline } from './task/lifeline.ts';
 import { isUnder } from './task/lineage.ts';
-import { capture, lookAgain, refresh } from './task/refresh.ts';
+import { capture, captureForGoal } from './task/evidence.ts';
+import { lookAgain, refresh } from './task/refresh.ts';
 import { startRunner } from './task/runner.ts';
 import type { TaskRun } from './task/task-run.ts';
 import { validate } from './task/validate.ts';
@@ -124,6 +125,8 @@ export const taskChart = taskMachine.provide({
     lifeline,
     prepare: taskActor((run, signal) => run.session.prepare(run, signal)),
     turn: turnChart,
+    goalEvidence: taskActor(captureForGoal),
+    evaluator,
     consolidate: taskActor(async (run, signal) => {
       run.consolidated = await run.session.context.consolidate({ model: run.meteredModel, signal });
     }),

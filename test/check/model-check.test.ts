@@ -41,6 +41,7 @@ test('every property holds, every transition is replayed, and every planted faul
     {},
     {},
     { extras: ['motions', 'options'] },
+    { extras: ['goals'] },
   ]);
   expect(report.unreached).toEqual([]);
   expect(report.replay.covered).toBe(report.replay.total);

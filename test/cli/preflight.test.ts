@@ -81,5 +81,5 @@ export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n
   await home.run(['--check'], { env: { ...KEY, NODE_OPTIONS: '--import ./watch.mjs' } });
   const packages = new Set(home.read('loaded').match(/(?<=node_modules\/)[^/]+/g));
   // The build may have put these two into the preflight's own file.
-  expect([...packages].filter((name) => name !== 'yaml' && name !== 'zod')).toEqual(['commander']);
+  expect([...packages].filter((name) => name !== 'yaml' && name !== 'zod')).toEqual(['commander', 'encoding-japanese']);
 });

@@ -66,7 +66,7 @@ test.each([
 });
 
 test.each(['embed.ts', 'index.ts'])('%s loads nothing from Node, and no SDK, until it is asked to', (entry) => {
-  expect(packagesLoadedBy(entry)).toEqual(['xstate', 'zod']);
+  expect(packagesLoadedBy(entry)).toEqual(['damerau-levenshtein', 'xstate', 'zod']);
 });
 
 test('the first thing that `thea stop` does waits for no large package', () => {

@@ -123,7 +123,7 @@ describe('evaluation', () => {
       postExecutionObservationProvider: { capture: () => observation },
     };
     const { results } = await runTask(await rig({ model, tools: [pickTool()], evaluator, ...sensing }));
-    expect(evaluator.requests).toEqual([{ post_condition: 'The gripper holds cup_1.', observation }]);
+    expect(evaluator.requests).toMatchObject([{ post_condition: 'The gripper holds cup_1.', observation }]);
     expect(results[0].evaluator_verdict).toEqual({ status: 'success', evidence: ['seen'] });
     expect(JSON.stringify(model.requests)).not.toMatch(/SECRET|gripper holds/);
   });

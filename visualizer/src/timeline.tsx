@@ -2,6 +2,8 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Run } from './run/run.ts';
 import type { SegmentView as Segment, TurnView as Turn } from '../../src/channels/task-view.ts';
+import { recordLine } from '../../src/channels/record-line.ts';
+import type { TaskOutcome } from '../../src/protocols/index.ts';
 import { outcomeOf } from './run/outcome.ts';
 import { amount, duration, plain, spaced } from './run/words.ts';
 import { useSize } from './use-size.ts';
@@ -98,8 +100,8 @@ export function Timeline({ run, at, onGo }: Props): JSX.Element {
       </div>
       {done && (
         <footer class="outcome">
-          <span class={`tag ${done.task_status === 'completed' ? 'success' : 'failure'}`}>{done.task_status}</span>{' '}
-          {done.last_verdict === 'failure' && (
+          <span class={`tag ${toneOf(done)}`}>{done.task_status}</span>{' '}
+          {!done.outcome && done.last_verdict === 'failure' && (
             <>
               <span class="tag failure">last verdict: failure</span>{' '}
             </>
@@ -107,9 +109,14 @@ export function Timeline({ run, at, onGo }: Props): JSX.Element {
           {done.final_text || done.error || spaced(done.termination_reason)}
         </footer>
       )}
+      {done?.outcome && <p class={`record ${toneOf(done)}`}>{recordLine(done)}</p>}
     </section>
   );
 }
+
+/** Green is kept for a goal that was verified. */
+const toneOf = ({ task_status, outcome }: TaskOutcome): string =>
+  task_status === 'aborted' || outcome === 'not_achieved' ? 'failure' : outcome === 'achieved' ? 'success' : '';
 
 /** The timeline of a counterexample. */
 export function Steps({ run, at, onGo }: Props): JSX.Element {

@@ -1,6 +1,6 @@
 import { stopKindOf } from '../../protocols/leaves.ts';
 import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
-import type { Visual } from '../../protocols/observation.ts';
+import type { Observation, Visual } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { Arguments, Tool, ToolResult } from '../../protocols/tool.ts';
 import type { EvaluationRequest, Verdict, VerdictKind } from '../../protocols/verdict.ts';
@@ -25,6 +25,8 @@ export interface OpenCall extends ToolCall {
   /** What the latest segment returned. */
   result?: ToolResult;
   visuals: Visual[];
+  /** What was sensed before its first segment. */
+  before?: Observation;
   evidence?: EvaluationRequest;
   /** The evaluator's answer, which the evaluation chart makes into the verdict. */
   judged?: Verdict;

@@ -12,7 +12,7 @@ export function postConditionOf(tool: Tool, { evaluation }: Config): string | un
   return configured ? evaluation.post_conditions[tool.name] : tool.postCondition?.trim() || undefined;
 }
 
-const isSegmented = (tool: Tool, config: Config): boolean =>
+export const isSegmented = (tool: Tool, config: Config): boolean =>
   tool.segmented === true || config.evaluation.segment_tools.includes(tool.name);
 
 /** How a call with these arguments is to be run. */

@@ -1,5 +1,6 @@
 /** What the model is told, for each way in which a call can end. */
 import type { Arguments, CallEnding, ToolResult, Verdict, VerdictKind } from '../../protocols/index.ts';
+import { isMapping } from '../../protocols/parse-config.ts';
 import type { OpenCall } from './open-call.ts';
 
 const UNKNOWN = 'The action may have partly happened: its outcome is unknown.';
@@ -42,6 +43,15 @@ export function resultOf(call: OpenCall, ending: CallEnding, cause = ''): ToolRe
     ...((segment > 1 || verdict?.status === 'process') && { segments: segment }),
     ...(verdict && { evaluator_verdict: verdict }),
   };
+}
+
+/** Without what only the evaluator needed, and without a reason that would be read twice. */
+export function forTheModel(result: ToolResult): ToolResult {
+  if (!isMapping(result.evaluator_verdict)) return result;
+  const { failure_reason, kind, ...verdict } = result.evaluator_verdict;
+  const told = typeof failure_reason === 'string' && String(result.reason).includes(failure_reason);
+  const evaluator_verdict = told && (!kind || kind === result.kind) ? verdict : result.evaluator_verdict;
+  return { ...result, run_id: undefined, more_to_run: undefined, evaluator_verdict } as ToolResult;
 }
 
 /** A review may fail a result, but it cannot pass one that failed, nor change the verdict or what ran. */

@@ -21,6 +21,7 @@ type Row = [mark: string, title: string, detail?: string];
 
 function said(event: Exclude<StepView, TurnView>, words: Words): Row {
   if (event.type === 'model_error') return ['⚠️', words.modelRetrying];
+  if (event.type === 'goal_verdict') return ['❌', words.goalNotMet, event.reason];
   return [event.type === 'say' ? '💬' : '✏️', event.text];
 }
 

@@ -17,8 +17,9 @@ export async function runOnLark(
   if (problems.length) throw new ConfigError(problems.join('\n'));
   const lifetime = new Lifetime();
   const served = { ...options, history: 'none', userTools: larkUserTools(env), log: report } as const;
+  const page = { inspect, port: transport === 'webhook' ? undefined : port };
   const watched = new WeakSet<object>();
-  return withDeployment(served, inspect, async (deployment, inspectorUrl) => {
+  return withDeployment(served, page, async (deployment, inspectorUrl) => {
     if (lifetime.exitCode !== undefined) return lifetime.exitCode;
     if (inspectorUrl) report(`the inspector is at ${inspectorUrl}`);
     const channel = await startLark({

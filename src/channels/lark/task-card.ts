@@ -1,5 +1,6 @@
 /** The card that follows one Task, from its place in the queue to its report. */
 import type { RobotNotice, TaskOutcome, TheaEvent, Visual } from '../../protocols/index.ts';
+import { recordLine } from '../record-line.ts';
 import { TaskView } from '../task-view.ts';
 import { drawSteps } from './draw-steps.ts';
 import {
@@ -26,8 +27,9 @@ import { type Words, WORDS } from './words.ts';
 /** Of a card's 30 KB. A longer report is sent as text. */
 const MAX_REPORT_BYTES = 8000;
 const REDRAW_MS = 5000;
+const OUTCOMES = { achieved: 'green', not_achieved: 'orange', unverified: 'blue' } as const;
 const DRAWN =
-  /^(user_message|say|halt|verdict|(cancel|replan)_requested|tool_.*|model_error|safety_check|lease_waiting)$/;
+  /^(user_message|say|halt|(goal_)?verdict|(cancel|replan)_requested|tool_.*|model_error|safety_check|lease_waiting)$/;
 
 export class TaskCard {
   /** The id of the message that began the Task. */
@@ -42,6 +44,7 @@ export class TaskCard {
   #title: string;
   #place?: number;
   #warning?: string;
+  #record = '';
   #views: Uploaded[] = [];
   #nextViews?: Visual[];
   #uploading?: Promise<void>;
@@ -113,12 +116,11 @@ export class TaskCard {
     this.#end(why === 'error' ? aborted : cancelled, why === 'error' ? 'red' : 'grey', dropped[why]);
   }
 
-  finish({ task_status, termination_reason, final_text, last_verdict, error }: TaskOutcome, why?: Ending): void {
+  finish(done: TaskOutcome, why?: Ending): void {
+    const { task_status, termination_reason, final_text, outcome = 'unverified', error } = done;
     const { words } = this;
-    if (task_status === 'completed') {
-      const failed = last_verdict === 'failure';
-      return this.#end(failed ? words.doneButFailed : words.done, failed ? 'orange' : 'green', final_text);
-    }
+    this.#record = recordLine(done, this.#owed.language);
+    if (task_status === 'completed') return this.#end(words.outcomes[outcome], OUTCOMES[outcome], final_text);
     if (termination_reason === 'cancelled' && why) return this.drop(why);
     const report = [words.endings[termination_reason] ?? termination_reason, error].filter(Boolean).join('\n');
     if (termination_reason === 'cancelled') this.#end(words.cancelled, 'grey', report);
@@ -167,11 +169,15 @@ export class TaskCard {
   #end(title: string, colour: Colour, said: string): void {
     const { post, inbox, settings, redact } = this.#office;
     const report = redact(said);
-    const asText = [colour !== 'green' && title, report, this.#halt, this.#warning].filter(Boolean).join('\n');
+    const record = this.#record && `— ${this.#record}`;
+    const asText = [colour !== 'green' && colour !== 'blue' && title, report, this.#halt, this.#warning, record]
+      .filter(Boolean)
+      .join('\n');
     this.#ended = true;
     clearTimeout(this.#redraw);
     this.#owe({ report: asText });
-    const ending = (last: Element): Card => card(title, colour, [...this.#body(), RULE, last]);
+    const ending = (last: Element): Card =>
+      card(title, colour, [...this.#body(), RULE, last, ...(record ? [RULE, paragraph(this.#record)] : [])]);
     const pointer = paragraph(this.words.reportAsText);
     const rich = markdown(report);
     const fits = !settings.raw && Buffer.byteLength(JSON.stringify(JSON.stringify(rich))) <= MAX_REPORT_BYTES;

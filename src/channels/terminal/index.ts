@@ -11,7 +11,7 @@ import { Script } from './script.ts';
 import { commandOf, runCommand } from './slash-commands.ts';
 import { showNotice, Transcript } from './transcript.ts';
 
-export interface TerminalOptions extends Pick<Instruction, 'maxTurns' | 'failureBudget'> {
+export interface TerminalOptions extends Pick<Instruction, 'goal' | 'maxTurns' | 'failureBudget'> {
   input: Input;
   output: Output;
   /** Gets each event as a line of JSON. `output` then gets only what needs a person. */
@@ -90,7 +90,7 @@ export class Terminal {
       if (this.#typed) screen.line('Type an instruction, or /help.', { style: 'dim' });
     } else {
       if (!json) screen.line(instruction, { lead: '> ', style: 'bold' });
-      this.#instruct(instruction);
+      this.#instruct(instruction, this.#options.goal);
     }
     this.#advance();
   }
@@ -147,10 +147,10 @@ export class Terminal {
     }
   }
 
-  #instruct(text: string): void {
+  #instruct(text: string, goal?: string): void {
     const { maxTurns, failureBudget } = this.#options;
     try {
-      this.#harness.send({ type: 'instruction', text, maxTurns, failureBudget });
+      this.#harness.send({ type: 'instruction', text, goal, maxTurns, failureBudget });
       this.#running = true;
     } catch (error) {
       this.screen.line(messageOf(error), { style: 'red' });

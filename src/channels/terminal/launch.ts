@@ -17,46 +17,42 @@ export async function runInTerminal(options: DeploymentOptions, flags: ChannelFl
   const lifetime = new Lifetime();
   const json = flags.json ? claimStdout() : undefined;
   let log = report;
-  return withDeployment(
-    { ...options, log: (message) => log(message) },
-    flags.inspect,
-    async (deployment, inspectorUrl) => {
-      const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
-      if (!harness) return lifetime.exitCode!;
-      const { instruction, maxTurns, failureBudget, stayOpen } = flags;
-      const terminal = new Terminal(harness, {
-        input: process.stdin,
-        output: json ? process.stderr : process.stdout,
-        json,
-        instruction,
-        maxTurns,
-        failureBudget,
-        stayOpen,
-        ...typedHistory(join(options.stateDir, 'terminal-history')),
-        onForce: () => void lifetime.force(),
-      });
-      const { screen } = terminal;
-      log = (message) => screen.line(message, { lead: 'thea: ', style: 'yellow' });
-      for (const [name, value] of Object.entries(banner(deployment, harness, options)))
-        if (value) screen.line(value, { lead: name.padEnd(11) });
-      for (const warning of harness.warnings ?? [])
-        screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
-      // Never on stdout, which may be going to a file: the address holds the token.
-      if (inspectorUrl) console.error(`Inspector  ${inspectorUrl}`);
-      if (!json) screen.line();
-      lifetime.onInterrupt = () => terminal.interrupt();
-      void lifetime.ending.then(() => terminal.leave('interrupt'));
-      terminal.start();
-      const { by, left, outcome } = await terminal.ended;
-      lifetime.onInterrupt = undefined;
-      if (left) await lifetime.haltMoved();
-      const latest = deployment.attachedTo(harness)?.recorder.latest;
-      if (latest && instruction !== undefined) screen.line(`Run log: ${shown(latest)}`, { style: 'dim' });
-      if (by === 'interrupt') return (lifetime.exitCode ??= INTERRUPTED);
-      if (by === 'quit') return 0;
-      return outcome ? exitCodeOf(outcome) : instruction === undefined ? 0 : 2;
-    },
-  );
+  return withDeployment({ ...options, log: (message) => log(message) }, flags, async (deployment, inspectorUrl) => {
+    const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
+    if (!harness) return lifetime.exitCode!;
+    const { instruction, goal, maxTurns, failureBudget, stayOpen } = flags;
+    const terminal = new Terminal(harness, {
+      input: process.stdin,
+      output: json ? process.stderr : process.stdout,
+      json,
+      instruction,
+      goal,
+      maxTurns,
+      failureBudget,
+      stayOpen,
+      ...typedHistory(join(options.stateDir, 'terminal-history')),
+      onForce: () => void lifetime.force(),
+    });
+    const { screen } = terminal;
+    log = (message) => screen.line(message, { lead: 'thea: ', style: 'yellow' });
+    for (const [name, value] of Object.entries(banner(deployment, harness, options)))
+      if (value) screen.line(value, { lead: name.padEnd(11) });
+    for (const warning of harness.warnings ?? []) screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
+    // Never on stdout, which may be going to a file: the address holds the token.
+    if (inspectorUrl) console.error(`Inspector  ${inspectorUrl}`);
+    if (!json) screen.line();
+    lifetime.onInterrupt = () => terminal.interrupt();
+    void lifetime.ending.then(() => terminal.leave('interrupt'));
+    terminal.start();
+    const { by, left, outcome } = await terminal.ended;
+    lifetime.onInterrupt = undefined;
+    if (left) await lifetime.haltMoved();
+    const latest = deployment.attachedTo(harness)?.recorder.latest;
+    if (latest && instruction !== undefined) screen.line(`Run log: ${shown(latest)}`, { style: 'dim' });
+    if (by === 'interrupt') return (lifetime.exitCode ??= INTERRUPTED);
+    if (by === 'quit') return 0;
+    return outcome ? exitCodeOf(outcome, harness.config) : instruction === undefined ? 0 : 2;
+  });
 }
 
 function banner(

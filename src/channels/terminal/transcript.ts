@@ -2,6 +2,7 @@
 import { PROOFS } from '../../actors/driver/notices.ts';
 import type { EventOf, RobotNotice, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
+import { recordLine } from '../record-line.ts';
 import { TaskView, type TurnView } from '../task-view.ts';
 import type { Screen, Style } from './screen.ts';
 
@@ -13,6 +14,15 @@ const VERDICTS = {
   success: ['✓ success', 'green'],
   failure: ['✗ failure', 'red'],
 } as const;
+
+const GOAL_VERDICTS = {
+  success: ['✓ goal', 'green'],
+  failure: ['✗ goal not met', 'red'],
+  unknown: ['! goal not judged', 'yellow'],
+  question: ['', 'dim'],
+} as const;
+
+const OUTCOMES = { achieved: 'green', not_achieved: 'red', unverified: 'yellow' } as const;
 
 const UNCONFIRMED = 'NOT CONFIRMED. The robot may still be moving: use the emergency stop.';
 
@@ -34,6 +44,9 @@ export class Transcript {
   #streamed = false;
   /** The reason that a verdict or a safety check has given, which the result would only repeat. */
   #explained = false;
+  #hasGoal = false;
+  /** What goes on once the report stands. */
+  #finishing = '';
   #rewrite = '';
   #progress = '';
   #observed: EventOf<'observation'>['status'] = 'ok';
@@ -51,20 +64,34 @@ export class Transcript {
     const screen = this.#screen;
     switch (event.type) {
       case 'user_message':
+        this.#finishing = event.has_memory ? '  drawing lessons for Memory…' : '';
+        this.#hasGoal = event.goal !== undefined;
         return screen.status('  starting…');
       case 'observation':
         if (event.status === 'unavailable' && this.#observed !== event.status)
           this.#note('! no Observation', plainLine(event.summary), 'yellow');
         this.#observed = event.status;
         this.#streamed = false;
-        return screen.status(`  Turn ${event.turn}: deciding…`);
+        return this.#view.turn?.response ? undefined : screen.status(`  Turn ${event.turn}: deciding…`);
       case 'text_delta':
         this.#streamed = true;
         return screen.speak(event.text);
       case 'model_response':
         if (!this.#streamed) screen.speak(event.text);
         this.#streamed = false;
-        return screen.endSpeech();
+        screen.endSpeech();
+        return event.tool_call_count
+          ? undefined
+          : screen.status(this.#hasGoal ? '  judging the goal…' : this.#finishing);
+      case 'goal_verdict': {
+        const [label, style] = GOAL_VERDICTS[event.status];
+        const words = [
+          event.reason ?? event.evidence.join(' '),
+          event.goes_on ? 'The model is told, and goes on.' : '',
+        ];
+        if (event.status !== 'question') this.#note(label, plainLine(words.join(' ')), style);
+        return screen.status(event.goes_on ? '' : this.#finishing);
+      }
       case 'model_error':
         this.#streamed = false;
         return event.retrying
@@ -166,7 +193,7 @@ export class Transcript {
   }
 
   #showDone(outcome: TaskOutcome): void {
-    const { task_status, termination_reason: reason, turns, last_verdict, usage, error } = outcome;
+    const { task_status, termination_reason: reason, turns, usage, error } = outcome;
     const motion = this.#view.lastMotion;
     const tokens = usage.input_tokens + usage.output_tokens;
     const spent = `${counted(turns, 'Turn')}${tokens ? `, ${counted(tokens, 'token')}` : ''}`;
@@ -175,15 +202,13 @@ export class Transcript {
       const why = ENDINGS[reason] ?? 'the model stopped early';
       this.#screen.line(`Aborted: ${why} (${reason}, ${spent}).`, { style: reason === 'cancelled' ? 'yellow' : 'red' });
       if (error) this.#screen.line(error, { lead: '  ' });
-    } else if (last_verdict === 'failure') {
-      this.#screen.line(`Completed, but the last verdict was failure (${spent}).`, { style: 'yellow' });
-    } else if (motion?.success === false) {
-      this.#screen.line(`Completed, but the last motion ${motion.executed ? 'failed' : 'was not run'} (${spent}).`, {
-        style: 'yellow',
-      });
     } else {
-      this.#screen.line(`Completed (${spent}).`, { style: 'green' });
+      // A failure of a Tool that has no post-condition is in no verdict, so the record would not show it.
+      const failed = outcome.outcome === 'unverified' && motion?.success === false;
+      const but = failed ? `, but the last motion ${motion.executed ? 'failed' : 'was not run'}` : '';
+      this.#screen.line(`Completed${but} (${spent}).`, { style: failed ? 'yellow' : 'dim' });
     }
+    this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome ?? 'unverified'] });
   }
 
   #running({ name, segment }: { name: string; segment: number }): string {

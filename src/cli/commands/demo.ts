@@ -2,12 +2,12 @@ import { Command } from 'commander';
 import type { TaskFlags } from '../../channels/launch.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 import { parseConfig } from '../../protocols/parse-config.ts';
-import { withTaskOptions } from '../launch-options.ts';
+import { withPortOption, withTaskOptions } from '../launch-options.ts';
 import { defaultStateDir } from '../state-folder.ts';
 
 /** It reads no `config.yaml` and no `.env`, so nothing in them can break it or lead it to a real robot. */
 export function command(): Command {
-  return withTaskOptions(new Command('demo'))
+  return withPortOption(withTaskOptions(new Command('demo')), "the inspector's port")
     .description('run one Task in the built-in world, with no key')
     .allowExcessArguments()
     .action(async (flags: TaskFlags, { args }: Command) => {
@@ -18,7 +18,7 @@ export function command(): Command {
         import('../../channels/terminal/launch.ts'),
       ]);
       const { instruction = DEMO.instruction, seed, inspect } = flags;
-      const config = parseConfig({ llm: { provider: 'planner' } });
+      const config = parseConfig({ llm: { provider: 'planner' }, evaluation: { task: true } });
       process.exitCode = await runInTerminal(
         { config, stateDir: defaultStateDir(), mode: 'simulation', history: 'none', seed, realTime: inspect },
         { ...flags, instruction, stayOpen: inspect },

@@ -37,7 +37,7 @@ export function command(): Command {
     )
     .option('--turns <n>', 'Turns in a Task (3; 1 for two sessions)', bound)
     .option('--segments <n>', 'segments in a call (3; 2 for two sessions)', bound)
-    .option('--with <extras>', 'a comma list of: options, faults, debugger, crashes, motions')
+    .option('--with <extras>', `a comma list of: ${Object.keys(EXTRAS).join(', ')}`)
     .option('--planted', 'also plant faults in the charts, one at a time; each must be caught')
     .option('--save <dir>', 'write each counterexample there, as a run for `thea inspect`')
     .addOption(new Option('--log <files...>', 'check recorded runs instead of the charts').conflicts(chartFlags))

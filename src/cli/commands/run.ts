@@ -16,8 +16,8 @@ Modes:
   simulation  give it the built-in world, or a factory's simulator
   robot       give it the robot of the configuration, or of a factory
 
-Exit codes: 0 completed, 1 aborted, 2 usage or configuration,
-3 completed after a failure verdict, 130 interrupted.
+Exit codes: 0 completed (achieved or unverified), 1 aborted,
+2 usage or configuration, 3 completed but not achieved, 130 interrupted.
 
 With no key and no robot, start with: thea demo`;
 

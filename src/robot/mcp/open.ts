@@ -4,6 +4,7 @@ import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 import type { Config, ConfigProblem, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
 import { ConfigError, messageOf, nearest } from '../../protocols/index.ts';
 import { mcpDriver } from './driver.ts';
+import { JUDGE_ARGUMENTS } from './judge.ts';
 import { mcpRobot } from './robot.ts';
 import { type Role, rolesOf } from './roles.ts';
 import { McpServer } from './server.ts';
@@ -70,7 +71,7 @@ async function unfit(
   if (!listed) return unlisted(server, tool, path);
   const schema = listed.inputSchema ?? {};
   const refuse = (words: string): ConfigProblem[] => [{ path, message: `Tool "${tool}" of ${server.label} ${words}.` }];
-  const keys = role === 'evidence' ? ['run_id'] : Object.keys(given);
+  const keys = { evidence: ['run_id'], evaluate: JUDGE_ARGUMENTS }[role] ?? Object.keys(given);
   const wanted = Array.isArray(schema.required) ? schema.required.filter((key) => !keys.includes(key)) : [];
   const gets = keys.length ? `only ${keys.join(', ')}` : 'no argument';
   const advice = role === 'halt' ? `. Write halt: { tool: ${tool}, arguments: { ${wanted[0]}: ... } }` : '';

@@ -4,6 +4,7 @@ import { fileNameOf } from '../../files/file-name.ts';
 import type { Arguments, BaseClearance, Config, Part, Tool, ToolResult } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/index.ts';
 import { type Perception, WorkingSceneGraph } from '../scene-graph/working.ts';
+import { mcpJudge } from './judge.ts';
 import { observationOf } from './results.ts';
 import type { McpServer } from './server.ts';
 
@@ -12,7 +13,7 @@ const REMEMBERED_RUNS = 100;
 export type McpRobot = Omit<Part, 'label' | 'tools' | 'close'> & { adapt?: (tool: Tool) => Tool };
 
 export function mcpRobot(server: McpServer, config: Config): McpRobot {
-  const { observe, evidence, clearance, detections } = config.robot.mcp!;
+  const { observe, evidence, evaluate, clearance, detections } = config.robot.mcp!;
   const ask = (name: string, signal: AbortSignal, input: Arguments = {}): Promise<ToolResult> =>
     server.ask(name, input, signal);
 
@@ -44,11 +45,19 @@ export function mcpRobot(server: McpServer, config: Config): McpRobot {
   /** The server never hears of refs, so a ref reaches it as the `id` that its detection had. */
   const withIds = (value: unknown): unknown =>
     Array.isArray(value) ? value.map(withIds) : ((typeof value === 'string' ? graph?.idOf(value) : undefined) ?? value);
+  const sendable = (input: Arguments): Arguments =>
+    Object.fromEntries(Object.entries(input).map(([key, value]) => [key, withIds(value)]));
+  if (evaluate) robot.judge = mcpJudge(server, evaluate, sendable);
+  // A judge that reads its own sensors needs no evidence from Thea.
+  if (evaluate && !evidence && !observe)
+    robot.evidence = {
+      owns: (runId) => runs.includes(runId),
+      capture: () => ({ summary: 'No Observation was taken.' }),
+    };
   robot.adapt = (tool) => ({
     ...tool,
     async run(input, context) {
-      const sent = Object.fromEntries(Object.entries(input).map(([key, value]) => [key, withIds(value)]));
-      const result = await tool.run(context.sceneGraph === graph ? sent : input, context);
+      const result = await tool.run(context.sceneGraph === graph ? sendable(input) : input, context);
       if (result.run_id != null && runs.push(String(result.run_id)) > REMEMBERED_RUNS) runs.shift();
       return result;
     },

@@ -2,6 +2,7 @@ import type { CompletedTask, EventOf, TheaEvent } from '../../protocols/index.ts
 import { oneLine } from '../../text/clip.ts';
 
 const MAX_ENTRIES = 40;
+const MAX_CORRECTIONS = 5;
 const MAX_GOAL_CHARS = 2000;
 const MAX_DETAIL_CHARS = 180;
 /** The model has the instruction and its latest Turns in the history too, and pays for the Notes at each decision. */
@@ -13,6 +14,8 @@ const BRIEF = { entries: 10, goalChars: 300 };
  */
 export class TaskNotes {
   readonly #goal: string;
+  /** The latest, which outlast the timeline's entries. */
+  readonly #corrections: string[] = [];
   readonly #timeline = ['task_start'];
   readonly #failed = new Set<string>();
   readonly #succeeded = new Set<string>();
@@ -34,8 +37,12 @@ export class TaskNotes {
     if (event.type === 'tool_call') this.#arguments = oneLine(JSON.stringify(event.arguments), MAX_DETAIL_CHARS);
     if (event.type === 'verdict') this.#verdict = { status: event.status, kind: event.kind };
     if (event.type === 'tool_result') this.#addResult(event);
-    if (event.type === 'replan_requested')
+    if (event.type === 'replan_requested') {
+      if (this.#corrections.push(oneLine(event.text, MAX_GOAL_CHARS)) > MAX_CORRECTIONS) this.#corrections.shift();
       this.#add('instruction revised', `instruction_revised: ${oneLine(event.text, BRIEF.goalChars)}`);
+    }
+    if (event.type === 'goal_verdict' && event.status === 'failure')
+      this.#add('goal not met', `goal_not_met: ${oneLine(event.reason ?? '', MAX_DETAIL_CHARS)}`);
     return this.#steps > steps;
   }
 
@@ -80,7 +87,7 @@ export class TaskNotes {
     const earlier = this.#steps - shown.length;
     return [
       'Task summary:',
-      `- Goal: ${oneLine(this.#goal, goalChars)}`,
+      `- Goal: ${[this.#goal, ...this.#corrections].map((said) => oneLine(said, goalChars)).join(' | Corrected by the user: ')}`,
       `- Current phase: ${this.#phase}`,
       'Timeline:',
       ...(earlier > 0 ? [`- (${earlier} earlier)`] : []),

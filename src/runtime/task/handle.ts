@@ -3,6 +3,7 @@ import type { Leaves } from '../../protocols/leaves.ts';
 import type { Fact, LeafInput, Scope, TaskPort } from '../../protocols/loop.ts';
 import { LEAVES } from './leaves.ts';
 import { record } from './ledger.ts';
+import { outcomeOf } from './outcome.ts';
 import type { TaskRun } from './task-run.ts';
 
 /** What the charts hold of a Task. It has no visible fields, so a persisted snapshot carries none of the data. */
@@ -22,8 +23,8 @@ export class TaskHandle implements TaskPort {
     if (this.#run.alive) record(this.#run, fact);
   }
 
-  outcome(reason: TerminationReason): TaskOutcome {
-    return this.#run.outcome(reason);
+  outcome(reason: TerminationReason, verified?: boolean): TaskOutcome {
+    return outcomeOf(this.#run, reason, verified);
   }
 
   approvalId(): string {

@@ -39,8 +39,12 @@ export const LEAVES: Desk = {
     },
   },
   evaluator: {
-    ask: ({ call }) => ({ ...call.evidence! }),
-    keep: ({ call }, answer) => void (call.judged = verdictOf(answer)),
+    ask: ({ subject }) => ({ ...subject.evidence! }),
+    keep(run, answer) {
+      if ((run.subject.judged = verdictOf(answer))) return;
+      const { status, evidence } = isMapping(answer) ? answer : ({} as Arguments);
+      run.cause = (status === 'unknown' && [evidence].flat().join(' ')) || 'the evaluator gave no valid verdict';
+    },
   },
   preHooks: {
     ask: (run) => hookRequest(run, run.call.approved ? run.call.arguments : run.call.requested, run.call.segment + 1),

@@ -3,7 +3,8 @@ import { type Fact, leavesUnderWay, messageOf, type ToolResult } from '../../pro
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
 import { copy } from '../../actors/tools/copy.ts';
 import { readSaid } from './instruction.ts';
-import { overruled, refusal, resultOf, sameArguments } from '../../actors/tools/results.ts';
+import { forTheModel, overruled, refusal, resultOf, sameArguments } from '../../actors/tools/results.ts';
+import { outcomeOf } from './outcome.ts';
 import type { TaskRun } from './task-run.ts';
 
 const SKIPPED = {
@@ -16,6 +17,7 @@ const SKIPPED = {
 };
 
 const DROPPED = '[From the harness] Too many messages came at once. The earliest were dropped.';
+const GO_ON = 'Put that right. If you cannot, or should not, begin your report with "I cannot" and say why.';
 const UNREAD = '[From the harness] The Task ended before this message was read. Do not act on it unless asked again:';
 
 export function record(run: TaskRun, fact: Fact): void {
@@ -27,6 +29,7 @@ export function record(run: TaskRun, fact: Fact): void {
       // Only a message that was sent straight to an actor gets here past the bound. The latest word is the one to keep.
       while (run.waiting.length > 1 && run.overflows(said)) run.waiting.splice(0, 2, { text: DROPPED });
       run.waiting.push(said);
+      run.goal?.hear(said.text, 'correction');
       run.emit({ type: 'replan_requested', text: said.text });
       return run.questions.close('superseded');
     }
@@ -37,6 +40,8 @@ export function record(run: TaskRun, fact: Fact): void {
       return run.emit({ type: fact.type });
     case 'pause':
       return run.emit({ type: 'pause', status: fact.status });
+    case 'goal_verdict':
+      return recordGoalVerdict(run, fact);
     case 'errored':
       run.cause = fact.error === undefined ? 'no answer in time' : messageOf(fact.error);
       return;
@@ -66,7 +71,7 @@ export function record(run: TaskRun, fact: Fact): void {
       run.questions.close('dismissed');
       run.waiting = run.waiting.map(({ text }) => ({ text: `${UNREAD}\n${text}` }));
       run.joinMessages();
-      return run.emit({ type: 'done', ...run.outcome(fact.reason) });
+      return run.emit({ type: 'done', ...outcomeOf(run, fact.reason, fact.verified) });
     default:
       return recordCall(run, fact);
   }
@@ -84,6 +89,8 @@ function recordInstruction(run: TaskRun): void {
     has_scene_graph: session.parts.sceneGraph !== undefined,
     max_turns: limits.maxTurns,
     ...(userId !== undefined && { user_id: userId }),
+    ...(run.goal && { goal: run.goal.text }),
+    ...(session.parts.memory && { has_memory: true }),
   });
   const { status, warning } = session.robot;
   if (warning) run.emit({ type: 'robot_status', status: status === 'faulted' ? status : 'held', message: warning });
@@ -93,6 +100,7 @@ function recordEvidence(run: TaskRun, ok: boolean): void {
   if (!ok)
     run.evidence = { observation: { problem: run.cause }, clearance: {}, scene: {}, taken: run.session.robot.mark() };
   const { observation, clearance, scene } = run.evidence;
+  if (run.goal && !run.motions) run.goal.before ??= observation.value;
   const partial = clearance.problem ?? scene.problem ?? observation.value?.missing?.length;
   run.emit({
     type: 'observation',
@@ -110,6 +118,7 @@ function recordResponse(run: TaskRun): void {
   run.pictures = [];
   run.calls = [...calls];
   run.report = text;
+  run.askedToMove ||= calls.some(({ name }) => run.session.tools.get(name)?.effect === 'motion');
   if (text.trim() || calls.length)
     run.session.context.history.append({
       role: 'assistant',
@@ -120,6 +129,19 @@ function recordResponse(run: TaskRun): void {
   const duration_ms = Math.round(durationMs);
   run.emit({ type: 'model_response', text, tool_call_count: calls.length, stop_reason, usage, duration_ms });
   if (calls.length && text.trim()) run.emit({ type: 'say', text, source: 'model' });
+}
+
+function recordGoalVerdict(run: TaskRun, { status, goesOn }: Fact & { type: 'goal_verdict' }): void {
+  const goal = run.goal!;
+  const { evidence = [], failure_reason = 'It does not hold yet.' } = goal.judged ?? {};
+  const reason = { failure: failure_reason, unknown: run.cause }[status as string];
+  goal.status = status;
+  if (status === 'failure') {
+    const found = `[From the harness] After your report, the evaluator looked, and the goal is not met: ${reason}`;
+    const content = goesOn ? `${found}\nThe goal: ${goal.text}\n${GO_ON}` : found;
+    run.session.context.history.append({ role: 'user', content: run.redact(content) });
+  }
+  run.emit({ type: 'goal_verdict', goal: goal.text, status, evidence, ...(reason && { reason }), goes_on: goesOn });
 }
 
 function recordCall(run: TaskRun, fact: Fact): void {
@@ -168,9 +190,11 @@ function recordCall(run: TaskRun, fact: Fact): void {
     case 'intent_journaled':
       return run.emit({ type: fact.type, intent_id: run.intentId });
     case 'segment_started':
-      call.segment++;
+      if (++call.segment === 1) call.before = run.evidence.observation.value;
       call.result = call.judged = call.verdict = undefined;
       if (call.tool!.effect === 'motion') {
+        if (call.segment === 1) run.motionCalls++;
+        if (run.goal) run.goal.status = undefined;
         run.motions++;
         session.robot.motions++;
         session.robot.ledger.moved = true;
@@ -201,7 +225,7 @@ function closeCall(run: TaskRun, result: ToolResult): void {
   const call = run.calls.shift()!;
   const { id, name, segment, startedAt } = call;
   run.pictures.push(...call.visuals);
-  run.session.context.history.append(resultMessage(call, run.redact(result)));
+  run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
   const duration_ms = segment > 0 ? Math.round(performance.now() - startedAt) : 0;
   run.emit({ type: 'tool_result', id, name, success: result.success, executed: segment > 0, result, duration_ms });
 }

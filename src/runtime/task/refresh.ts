@@ -1,7 +1,4 @@
-import { fillPostCondition } from '../../actors/evaluator/judge.ts';
-import { readObservation } from '../../actors/observation/visuals.ts';
 import { within, yieldToEventLoop } from '../../actors/timing.ts';
-import { postConditionOf } from '../../actors/tools/plan.ts';
 import { messageOf, type Observation, type Reading, type SceneSnapshot, type Sensed } from '../../protocols/index.ts';
 import { writeBrief } from '../context/brief.ts';
 import { requestFor } from '../context/refreshed.ts';
@@ -37,18 +34,6 @@ export async function lookAgain(run: TaskRun, signal: AbortSignal): Promise<void
   if (!observationProvider || !hooks?.some((hook) => hook.beforeTool !== undefined)) return;
   const { observation } = await robot.senses.read({ observationProvider }, run.turn, run.limits.senseTimeoutMs, signal);
   run.evidence = { ...run.evidence, observation };
-}
-
-/** Takes the evidence for one verdict. */
-export async function capture(run: TaskRun, signal: AbortSignal): Promise<void> {
-  const { call, session } = run;
-  const run_id = call.result!.run_id!;
-  const raw = await session.parts.postExecutionObservationProvider!.capture(run_id, { signal });
-  signal.throwIfAborted();
-  const observation = readObservation(raw, { factsCount: true });
-  const post_condition = fillPostCondition(postConditionOf(call.tool!, session.config)!, call.arguments);
-  call.evidence = { post_condition, observation };
-  run.detail({ type: 'evidence', run_id, ...call.evidence });
 }
 
 async function perceive(

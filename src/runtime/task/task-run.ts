@@ -7,12 +7,13 @@ import type { OpenCall } from '../../actors/tools/open-call.ts';
 import { ToolRegistry } from '../../actors/tools/registry.ts';
 import type { Config, DetailBody, EvaluatorProtocol, EventBody, HarnessParts } from '../../protocols/index.ts';
 import type { Instruction, Limits, ModelProtocol, ModelRequest, ModelResponse } from '../../protocols/index.ts';
-import type { Observation, Reading, Said, SceneSnapshot, Sensed, TaskOutcome } from '../../protocols/index.ts';
-import type { TerminationReason, Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
+import type { Observation, Reading, Said, SceneSnapshot, Sensed } from '../../protocols/index.ts';
+import type { Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
 import { type Redact, redactor } from '../../protocols/secrets.ts';
 import { Context } from '../context/context.ts';
 import { unreported } from '../context/tokens.ts';
 import { Outbox } from '../outbox.ts';
+import { Goal, GOAL_ROUNDS } from './goal.ts';
 import { Questions } from './questions.ts';
 
 export interface Evidence extends Reading {
@@ -49,6 +50,7 @@ export class TaskRun {
   /** What this user's model is offered. */
   readonly tools: readonly Tool[];
   readonly movesBase: boolean;
+  readonly goal: Goal | undefined;
   readonly questions = new Questions(this.id, (event) => this.emit(event));
   readonly usage: Usage = { input_tokens: 0, output_tokens: 0 };
 
@@ -64,7 +66,11 @@ export class TaskRun {
   ended = false;
   spare = new AbortController();
   turn = 0;
+  /** Segments of motion Tools, and their calls, that have started. */
   motions = 0;
+  motionCalls = 0;
+  /** The model has called a motion Tool, whether or not it ran. */
+  askedToMove = false;
   /** An estimate of what servers that report no usage have spent. It counts towards the budget only. */
   unreportedTokens = 0;
   /** Failed attempts at this Turn's decision. */
@@ -90,7 +96,8 @@ export class TaskRun {
   constructor(session: Home, instruction: Instruction, limits: Limits) {
     this.session = session;
     this.instruction = instruction;
-    this.limits = limits;
+    this.goal = Goal.of(instruction, session.config);
+    this.limits = this.goal ? { ...limits, goalRounds: GOAL_ROUNDS } : limits;
     this.redact = redactor(session.config);
     this.userId = instruction.userId;
     this.tools = [...session.tools].filter(({ name }) => isAllowed(name, session.config, this.userId));
@@ -100,6 +107,11 @@ export class TaskRun {
   /** The call that is being executed. */
   get call(): OpenCall {
     return this.calls[0]!;
+  }
+
+  /** What the evaluator is asked about: the open call or, after the report, the goal. */
+  get subject(): Pick<OpenCall, 'evidence' | 'judged'> {
+    return this.calls[0] ?? this.goal!;
   }
 
   /** Ours, not the provider's, which may repeat. */
@@ -146,6 +158,7 @@ export class TaskRun {
   emit(body: EventBody): void {
     if (this.ended) return;
     this.ended = body.type === 'done';
+    if (body.type === 'question_resolved' && body.text !== null) this.goal?.hear(body.text, 'answer');
     this.session.context.observe(this.session.outbox.emit(this.redact(body), this.id, this.turn));
   }
 
@@ -165,19 +178,5 @@ export class TaskRun {
       this.session.context.history.append({ role: 'user', content: this.redact(text) });
       this.pictures.push(...(images ?? []));
     }
-  }
-
-  outcome(termination_reason: TerminationReason): TaskOutcome {
-    const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
-    const completed = termination_reason === 'model_returned_no_tool_call';
-    return this.redact({
-      task_status: completed ? 'completed' : 'aborted',
-      termination_reason,
-      final_text: completed || termination_reason.startsWith('model_stop_') ? this.report : '',
-      turns: this.turn,
-      last_verdict: this.lastVerdict,
-      usage: { ...this.usage },
-      ...(explained && { error: termination_reason === 'robot_fault' ? this.session.robot.warning : this.cause }),
-    });
   }
 }

@@ -1,28 +1,37 @@
 import type { JSX } from 'preact';
+import type { EventOf } from '../../../src/protocols/index.ts';
 import { spaced } from '../run/words.ts';
 import type { PanelProps } from './details.tsx';
 import { Pictures, viewsOf } from './pictures.tsx';
 
+function latestVerdict(run: PanelProps['run'], at: number): EventOf<'verdict' | 'goal_verdict'> | undefined {
+  const [step, goal] = [run.latest('verdict', at), run.latest('goal_verdict', at)];
+  return goal && (!step || goal.seq > step.seq) ? goal : step;
+}
+
 export function EvidencePanel({ connection, run, at }: PanelProps): JSX.Element {
-  const [captured, judged] = [run.latest('evidence', at), run.latest('verdict', at)];
+  const [captured, judged] = [run.latest('evidence', at), latestVerdict(run, at)];
   if (!captured && !judged) return <p class="empty">Nothing has been judged yet.</p>;
-  const together = captured?.turn === judged?.turn && captured?.run_id === judged?.run_id;
+  const together =
+    captured?.turn === judged?.turn && (judged?.type === 'goal_verdict' || captured?.run_id === judged?.run_id);
   // A verdict has no evidence when none could be had, and evidence has no verdict while it is being judged.
   const awaited = captured && run.lines.lastIndexOf(captured, at) > run.lines.lastIndexOf(judged!, at);
   const [evidence, verdict] = [awaited || together ? captured : undefined, awaited ? undefined : judged];
   const { summary, facts, visuals } = evidence?.observation ?? {};
+  const step = verdict?.type === 'verdict' ? verdict : undefined;
+  const reason = verdict?.type === 'goal_verdict' ? verdict.reason : step?.failure_reason;
   return (
     <>
       <h3>
         Verdict{' '}
         <small>
           Turn {(verdict ?? evidence)?.turn}
-          {verdict && `, segment ${verdict.segment} of ${verdict.name}`}
+          {verdict && (step ? `, segment ${step.segment} of ${step.name}` : ', the goal')}
         </small>
       </h3>
       <div class={`verdict ${verdict?.status ?? 'running'}`}>
-        <b>{verdict?.status ?? 'No verdict yet'}</b> {verdict?.kind && spaced(verdict.kind)}
-        {verdict?.failure_reason && <p class="text">{verdict.failure_reason}</p>}
+        <b>{verdict?.status ?? 'No verdict yet'}</b> {step?.kind && spaced(step.kind)}
+        {reason && <p class="text">{reason}</p>}
         <ul>
           {verdict?.evidence.map((line, index) => (
             <li key={index}>{line}</li>

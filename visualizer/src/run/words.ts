@@ -63,6 +63,8 @@ export function wordsOf(line: RunLine, run: Run): string {
       return `Segment ${line.segment} returned ${line.success ? 'success' : 'failure'}`;
     case 'verdict':
       return `Verdict on segment ${line.segment}: ${line.status}. ${line.failure_reason ?? ''}`;
+    case 'goal_verdict':
+      return `Verdict on the goal: ${line.status}. ${line.reason ?? ''}`;
     case 'scene_graph_update':
       return line.error ? `The Scene Graph was not updated: ${line.error}` : 'The Scene Graph was updated';
     case 'tool_result':

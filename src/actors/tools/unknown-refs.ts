@@ -1,0 +1,27 @@
+import { type Arguments, isMapping, type JsonSchema, type SceneSnapshot } from '../../protocols/index.ts';
+
+const REF = /^([\p{L}\p{N}_-]+)_\d+$/u;
+const TAKES_A_THING = /(^|_)(refs?|targets?|objects?|destination|container)$/i;
+const MAX_LISTED = 50;
+
+/**
+ * Why a motion must not have these arguments: one reads as a ref, and the Scene Graph has no such ref. A word such as
+ * `pose_2` is a ref only in an argument that takes one, or if the graph has others of that stem.
+ */
+export function unknownRef(schema: JsonSchema, input: Arguments, { objects }: SceneSnapshot): string | undefined {
+  const known = objects.map(({ ref }) => ref);
+  const stems = new Set(known.map((ref) => REF.exec(ref)?.[1]));
+  for (const [key, value] of Object.entries(input)) {
+    const declared = isMapping(schema.properties) ? JSON.stringify(schema.properties[key] ?? {}) : '';
+    if (/"(enum|const|\$ref)":/.test(declared)) continue;
+    const takesRef = TAKES_A_THING.test(key) || /\brefs?\b/.test(declared);
+    const stray = [value].flat().find((word) => {
+      const stem = typeof word === 'string' && REF.exec(word)?.[1];
+      return stem && (takesRef || stems.has(stem)) && !known.includes(word as string);
+    });
+    if (stray === undefined) continue;
+    const listed = `${known.slice(0, MAX_LISTED).join(', ') || 'none'}${known.length > MAX_LISTED ? ', …' : ''}`;
+    return `The Scene Graph has no ref "${stray as string}". Its refs are: ${listed}.`;
+  }
+  return undefined;
+}

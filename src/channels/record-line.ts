@@ -1,0 +1,49 @@
+/** The line with which every channel ends a Task. It is made from Thea's own record, with none of the model's words. */
+import type { OutcomeReason, TaskOutcome } from '../protocols/index.ts';
+import { counted } from '../text/plain-text.ts';
+
+const WORDS = {
+  en: {
+    line: (outcome: string, motions: number, why: string) =>
+      `${outcome}: ${motions ? counted(motions, 'motion') : 'no motion ran'}, ${why}.`,
+    achieved: 'Achieved',
+    not_achieved: 'Not achieved',
+    unverified: 'Unverified',
+    goal_verified: 'goal verified',
+    goal_not_met: 'goal not met',
+    goal_not_judged: 'goal not judged',
+    goal_disputed: 'the evaluator passed the goal but the model did not',
+    question: 'a question has no goal to verify',
+    last_verdict_failed: 'the last verdict was failure',
+    no_motion_ran: 'though the model asked for one',
+    dry_run: 'this was a dry run',
+    no_goal: 'no goal to verify',
+  },
+  zh: {
+    line: (outcome: string, motions: number, why: string) =>
+      `${outcome}：${motions ? `执行了 ${motions} 个动作` : '没有执行任何动作'}，${why}。`,
+    achieved: '已达成',
+    not_achieved: '未达成',
+    unverified: '未验证',
+    goal_verified: '目标已验证',
+    goal_not_met: '目标未满足',
+    goal_not_judged: '目标未能评判',
+    goal_disputed: '评判器认为目标已达成，但模型报告未完成',
+    question: '提问没有需要验证的目标',
+    last_verdict_failed: '最后一次评判为失败',
+    no_motion_ran: '尽管模型请求过动作',
+    dry_run: '这是一次空运行',
+    no_goal: '没有需要验证的目标',
+  },
+} satisfies Record<string, Record<OutcomeReason, string> & Record<string, unknown>>;
+
+/** Empty for a log of version 0.1.0. */
+export function recordLine(
+  { outcome, outcome_reason, motions }: TaskOutcome,
+  language: keyof typeof WORDS = 'en',
+): string {
+  const words = WORDS[language];
+  return outcome && outcome_reason && motions !== undefined
+    ? words.line(words[outcome], motions, words[outcome_reason])
+    : '';
+}

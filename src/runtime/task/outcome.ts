@@ -1,0 +1,34 @@
+/** How a Task came out, by Thea's own record. The model's words can lower that, and never raise it. */
+import type { OutcomeReason, TaskOutcome, TerminationReason } from '../../protocols/index.ts';
+import { opensWithFailure } from './goal.ts';
+import type { TaskRun } from './task-run.ts';
+
+const MISSED: OutcomeReason[] = ['goal_not_met', 'last_verdict_failed', 'no_motion_ran'];
+
+function reasonOf(run: TaskRun, verified: boolean): OutcomeReason {
+  const { goal } = run;
+  if (run.session.config.controls.effects === 'dry_run') return 'dry_run';
+  if (verified) return opensWithFailure(run.report) ? 'goal_disputed' : 'goal_verified';
+  if (goal?.status === 'failure') return 'goal_not_met';
+  if (run.lastVerdict === 'failure') return 'last_verdict_failed';
+  if (run.askedToMove && !run.motionCalls) return 'no_motion_ran';
+  return !goal ? 'no_goal' : goal.status === 'question' ? 'question' : 'goal_not_judged';
+}
+
+export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, verified = false): TaskOutcome {
+  const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
+  const completed = termination_reason === 'model_returned_no_tool_call';
+  const reason = reasonOf(run, verified && completed);
+  return run.redact({
+    task_status: completed ? 'completed' : 'aborted',
+    outcome: reason === 'goal_verified' ? 'achieved' : MISSED.includes(reason) ? 'not_achieved' : 'unverified',
+    outcome_reason: reason,
+    motions: run.motionCalls,
+    termination_reason,
+    final_text: completed || termination_reason.startsWith('model_stop_') ? run.report : '',
+    turns: run.turn,
+    last_verdict: run.lastVerdict,
+    usage: { ...run.usage },
+    ...(explained && { error: termination_reason === 'robot_fault' ? run.session.robot.warning : run.cause }),
+  });
+}
