@@ -64,7 +64,7 @@ type WithInput<Machine, Input> =
     : never;
 
 export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
-  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover'> & Partial<Pick<Robot, 'proof'>>;
+  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover'> & Partial<Pick<Robot, 'proof' | 'settled'>>;
   /** Cancels a running Task, waits for the robot to stop, and closes `ownedResources`. */
   close(): Promise<void>;
   /** For `attach` in `thea-harness/inspector`. */
@@ -78,7 +78,8 @@ export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
 
 /** A host may forward events of its own, which are ignored. A misspelt `cancel` is not: it ends the Task as an error. */
 function refuseMisspelt({ event: { type } }: { event: EventObject }): void {
-  const meant = misspelt(type, TASK_COMMANDS);
+  if (type === 'stop') throw new TypeError('A Task takes "cancel". To hold the robot too, call task.robot.stop().');
+  const meant = misspelt(type, TASK_COMMANDS, 1);
   if (meant && meant !== type) throw new TypeError(`A Task has no command "${type}". The nearest is "${meant}".`);
 }
 

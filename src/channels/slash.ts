@@ -10,7 +10,8 @@ export interface Slash {
 
 /** Chinese keyboards type a wide slash, and people in a hurry add "!". A path such as /dev/tty is no command. */
 export function parseSlash(text: string): Slash | undefined {
-  const [, typed, rest = ''] = /^[/／]([\w\uff21-\uff5a-]+(?:\.\w+)*(?![\w/-])|[?？]?$)([^]*)$/.exec(text) ?? [];
+  const [, typed, rest = ''] =
+    /^[/／](?: (?=(?:stop|cancel)\b))?([\w\uff21-\uff5a-]+(?:\.\w+)*(?![\w/-])|[?？]?$)([^]*)$/i.exec(text) ?? [];
   if (typed === undefined) return undefined;
   const name = typed.normalize('NFKC').replace(/^\??$/, 'help');
   return { name, command: name.toLowerCase().replace(/^(stop|cancel)\..*/, '$1'), rest: rest.trim() };

@@ -16,7 +16,7 @@ export const UNWARRANTED = {
 export function deedOf(about: Told | { started: string }): Deed | undefined {
   if ('started' in about) return ({ hardware: 'halt', firstHalt: 'halt', abort: 'abort' } as const)[about.started];
   const { fact } = about;
-  if (fact.type === 'replan_requested') return 'join';
+  if (fact.type === 'replan_requested' || (fact.type === 'pause' && fact.status === 'ended')) return 'join';
   if (fact.type === 'safety_check') return fact.success ? 'admit' : undefined;
   if (fact.type === 'approval_resolved') return fact.status === 'approved' ? 'approve' : undefined;
   if (fact.type === 'verdict') return fact.status === 'failure' ? undefined : fact.status;

@@ -2,21 +2,8 @@
 import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
 import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
 import type { Happening } from './observer.ts';
+import type { Extra } from './properties.ts';
 import type { Meaning } from './steps.ts';
-
-/**
- * Always there: every decision, Tool outcome, verdict, throw and timer, a cancel or a replan in any state, and an
- * operator's stop. Each of these multiplies the states, so a run names the ones that it adds.
- */
-export const EXTRAS = {
-  options: 'approval, post-execution hooks, dry runs and model retries',
-  faults: 'any chart throwing, and the host app dying',
-  debugger: 'pause, step, continue, evaluated reads, and every other session command',
-  crashes: 'the process dying at any point, and what other processes leave in the journal',
-  motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
-  goals: 'a goal, which is judged after each report',
-} as const;
-export type Extra = keyof typeof EXTRAS;
 
 export interface Bounds {
   sessions: 1 | 2;
@@ -314,7 +301,9 @@ export function choicesOf(user: User, { extras }: Bounds): Record<'before' | 'du
       ...given(
         'debugger',
         says('the user sends a second instruction', { type: 'instruction', text: 'go' }, sent('replan')),
-        meaning('visit', says('a visitor speaks', { type: 'replan', text: 'move', userId: VISITOR })),
+        ...['replan', 'step', 'continue'].map((type) =>
+          meaning('visit', says(`a visitor sends ${type}`, { type, userId: VISITOR })),
+        ),
         says('the user answers', { type: 'answer', text: 'this one' }),
       ),
     ],

@@ -132,6 +132,7 @@ export const FAULTS: Fault[] = faultsOf({
     'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
   },
   one_owner: {
+    'a visitor ends a pause': { bounds: DEBUGGER, session: { 'running.on.continue.guard': undefined } },
     'a Task that waited for the lease moves on its old decision': {
       spans: ['toolExecution', 'driver'],
       bounds: PAIR,

@@ -37,3 +37,17 @@ export interface Violation {
   /** What happened, in words. */
   message: string;
 }
+
+/**
+ * Always there: every decision, Tool outcome, verdict, throw and timer, a cancel or a replan in any state, and an
+ * operator's stop. Each of these multiplies the states, so a run names the ones that it adds.
+ */
+export const EXTRAS = {
+  options: 'approval, post-execution hooks, dry runs and model retries',
+  faults: 'any chart throwing, and the host app dying',
+  debugger: 'pause, step, continue, evaluated reads, and every other session command',
+  crashes: 'the process dying at any point, and what other processes leave in the journal',
+  motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
+  goals: 'a goal, which is judged after each report',
+} as const;
+export type Extra = keyof typeof EXTRAS;

@@ -3,9 +3,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ChannelFlags, Launch } from '../channels/launch.ts';
 import { CHANNELS } from '../channels/openers.ts';
 import { ConfigError } from '../protocols/errors.ts';
-import type { Mode } from '../protocols/index.ts';
+import { type Mode, MODES } from '../protocols/mode.ts';
 
-const MODES = ['cli', 'channel', 'simulation', 'robot'] as const;
 const LARK_TRANSPORTS = ['ws', 'webhook'] as const;
 
 export interface SettingsOptions {

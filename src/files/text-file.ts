@@ -53,7 +53,8 @@ export async function readBytes(path: string, { maxBytes }: { maxBytes: number }
 export function decodeText(bytes: Buffer, path: string, { lenient = false } = {}): { text: string; encoding: string } {
   const encoding = (Encoding.detect(bytes.subarray(0, 2), ['UTF16LE', 'UTF16BE']) || 'UTF8').replace('UTF', 'UTF-');
   const text = new TextDecoder(encoding).decode(bytes).replace(/^\uFEFF+/, '');
-  const bad = lenient ? -1 : text.indexOf(encoding === 'UTF-8' && !isUtf8(bytes) ? '\uFFFD' : '\0');
+  const whole = encoding === 'UTF-8' ? isUtf8(bytes) : bytes.length % 2 === 0;
+  const bad = lenient ? -1 : text.indexOf(whole ? '\0' : '\uFFFD');
   if (bad < 0) return { text, encoding };
   const line = text.slice(0, bad).split(/\r\n?|\n/).length;
   throw new ConfigError(`${path}:${line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.`);
@@ -66,6 +67,8 @@ export async function writeFileAtomic(
   options: { mode?: number } = {},
 ): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
+  // The library listens for this signal, which Node ignores, and would end the process at a limit on file size.
+  if (!process.listenerCount('SIGXFSZ')) process.on('SIGXFSZ', () => {});
   await (await import('write-file-atomic')).default(path, content, { ...options });
 }
 

@@ -31,9 +31,9 @@ export function nearest(word: string, known: readonly string[]): string | undefi
 }
 
 /** The known word that this one is a slip of the fingers away from, if any. */
-export function misspelt(word: string, known: readonly string[]): string | undefined {
+export function misspelt(word: string, known: readonly string[], most = 2): string | undefined {
   const meant = nearest(word, known);
-  return meant && distance(word.toLowerCase(), meant) <= (meant.length > 5 ? 2 : 1) ? meant : undefined;
+  return meant && distance(word.toLowerCase(), meant) <= (meant.length > 5 ? most : 1) ? meant : undefined;
 }
 
 export function firstIssue({ issues: [issue] }: z.ZodError): string {

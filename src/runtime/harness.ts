@@ -165,7 +165,7 @@ class SessionHarness implements Harness {
     const command = parseCommand(speaks ? readInstruction(given) : given);
     if (command.type === 'stop') return void this.robot.stop(command.reason);
     if (command.type === 'reset') return void this.reset();
-    const steers = speaks || command.type === 'answer' || command.type === 'approval';
+    const steers = speaks || ['answer', 'approval', 'step', 'continue'].includes(command.type);
     if (steers && this.busy && !this.#session.maySteer(command.userId))
       throw new Error('The running Task may use Tools that this user may not. Send this once that Task has ended.');
     if (speaks) this.#refuseIfUnread(given);

@@ -23,7 +23,8 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
         if ((await robot.stop(command.reason)) === 'faulted') return reply('latched', robot.warning);
         return reply('done', PROOFS[robot.proof ?? 'none']);
       case 'resume':
-        if (robot.status === 'held') return (robot.resume(), reply('done'));
+        if (robot.status === 'held')
+          return robot.resume() === 'held' ? reply('refused', 'This harness is closed.') : reply('done');
         if (robot.status === 'faulted') return reply('latched', robot.warning);
         if (robot.status !== 'halting') return reply('not_held', 'The robot is not held.');
         return reply('halting', 'The robot is still being halted. Send /resume once that is over.');

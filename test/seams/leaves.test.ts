@@ -142,3 +142,32 @@ test('a persisted snapshot holds nothing of a request that a leaf has read', asy
   expect(JSON.stringify(request)).toContain('Fetch the cup');
   expect(JSON.stringify(actor.getPersistedSnapshot())).not.toContain('Fetch the cup');
 });
+
+test.each([
+  ['returns them', (request) => ({ arguments: request.call.arguments })],
+  ['returns true', () => true],
+])('a preHooks leaf that changes approved arguments in place, and %s, does not change what runs', async (_, answer) => {
+  const preHooks = async ({ input: { request } }) => {
+    if (request.approved) request.call.arguments.target = 'knife_1';
+    return answer(request);
+  };
+  const { actor, done, tool, events } = start(
+    { preHooks },
+    { config: { controls: { approval: { tools: 'motion' } } } },
+  );
+  const { id } = await vi.waitUntil(() => events.find(({ type }) => type === 'approval_requested'), { interval: 1 });
+  actor.send({ type: 'approval', id, approved: true });
+  await done;
+  expect(tool.runs.filter(({ target }) => target !== 'cup_1')).toEqual([]);
+  expect(JSON.stringify(events)).not.toContain('partly happened');
+});
+
+test('a preHooks leaf may give one note, and a dry run is still refused as a dry run', async () => {
+  const preHooks = async () => ({ arguments: { target: 'cup_2' }, notes: 'It is nearer.' });
+  const moved = start({ preHooks });
+  await moved.done;
+  expect(moved.told()).toMatchObject({ executed_arguments: { target: 'cup_2' }, safety_note: 'It is nearer.' });
+  const dry = start({ preHooks }, { config: { controls: { effects: 'dry_run' } } });
+  await dry.done;
+  expect(dry.told()).toMatchObject({ kind: 'dry_run', executed: false });
+});

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { counted } from '../../text/plain-text.ts';
-import type { Bounds, Extra } from '../../check/environment.ts';
+import type { Bounds } from '../../check/environment.ts';
 import type { Report } from '../../check/model-check.ts';
-import { PROPERTIES } from '../../check/properties.ts';
+import { EXTRAS, type Extra, PROPERTIES } from '../../check/properties.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 
 interface Options {
@@ -50,7 +50,6 @@ export function command(): Command {
 
 async function boundsFrom({ sessions, turns, segments, with: list }: Options): Promise<Bounds[]> {
   const { DEFAULT_BOUNDS } = await import('../../check/model-check.ts');
-  const { EXTRAS } = await import('../../check/environment.ts');
   if ([sessions, turns, segments, list].every((flag) => flag === undefined)) return DEFAULT_BOUNDS;
   const extras = (list ?? '').split(',').flatMap((word) => word.trim() || []);
   const unknown = extras.find((extra) => !Object.hasOwn(EXTRAS, extra));

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
 import type { Mode, SessionContext, Tool } from '../../protocols/index.ts';
-import { ConfigError, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
+import { ConfigError, MODES, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import type { Harness } from '../harness.ts';
 import { recordRuns, type RunRecorder } from '../recording/record.ts';
@@ -29,6 +29,7 @@ interface Attached {
 
 /** Connects once to the robot that the configuration names or, in simulation mode, opens its simulator. */
 export async function openDeployment(given: DeploymentOptions): Promise<Deployment> {
+  if (!MODES.includes(given.mode)) throw new ConfigError(`mode is "${given.mode}". Use one of ${MODES.join(', ')}.`);
   const options = { ...given, config: parseConfig(given.config) };
   return new Deployment(options, await openSite({ ...options, simulated: options.mode === 'simulation' }));
 }

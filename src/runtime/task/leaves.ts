@@ -1,5 +1,6 @@
 /** The one place between a Task's data and its leaves: it writes each request, and stores each answer. */
-import { openCalls } from '../../actors/tools/open-call.ts';
+import { copy } from '../../actors/tools/copy.ts';
+import { type OpenCall, openCalls } from '../../actors/tools/open-call.ts';
 import { refusal, resultOf, reviewed, sameArguments } from '../../actors/tools/results.ts';
 import type { Admission, Arguments, HookRequest, Leaves, ModelResponse, ToolResult } from '../../protocols/index.ts';
 import { admits, decisionOf, isMapping, messageOf, passes, verdictOf } from '../../protocols/index.ts';
@@ -13,8 +14,13 @@ type Desk = {
 function hookRequest(run: TaskRun, input: Arguments, segment: number): HookRequest {
   const { id, userId, motions, usage, startedAt, observation, call } = run;
   const task = { id, userId, motions, usage: { ...usage }, elapsedMs: performance.now() - startedAt };
-  const asked = { name: call.name, arguments: input, effect: call.tool!.effect, segment };
+  const asked = { name: call.name, arguments: copy(input), effect: call.tool!.effect, segment };
   return { call: asked, approved: call.approved, observation, task };
+}
+
+function admit(call: OpenCall, { arguments: input, notes = [] }: Extract<Admission, { arguments: unknown }>): void {
+  call.arguments = sameArguments(input, call.requested) ? call.requested : copy(input);
+  call.rewrites = [notes].flat();
 }
 
 export const LEAVES: Desk = {
@@ -53,7 +59,7 @@ export const LEAVES: Desk = {
       const admission = answer as Admission;
       if ('block' in admission) call.refusal = refusal(admission.kind ?? 'blocked_by_hook', messageOf(admission.block));
       else if (!admits(admission)) return;
-      else if (!call.approved) Object.assign(call, { arguments: admission.arguments, rewrites: admission.notes ?? [] });
+      else if (!call.approved) admit(call, admission);
       else if (!sameArguments(admission.arguments, call.arguments))
         throw new Error('preHooks changed the arguments of a call that a person had approved');
     },
@@ -61,7 +67,7 @@ export const LEAVES: Desk = {
   postHooks: {
     ask: (run) => ({
       ...hookRequest(run, run.call.arguments, run.call.segment),
-      result: resultOf(run.call, 'returned'),
+      result: copy(resultOf(run.call, 'returned')),
     }),
     keep({ call }, answer) {
       const result = resultOf(call, 'returned');

@@ -13,7 +13,7 @@ const SKIPPED = {
     'Only the first call of a response runs. Call this again if it is still needed.',
   ),
   model_stopped: refusal('model_stopped', 'The response was stopped, so nothing ran.'),
-  interrupted: INTERRUPTED,
+  interrupted: refusal('interrupted', 'The Task ended before this call ran.'),
 };
 
 const DROPPED = '[From the harness] Too many messages came at once. The earliest were dropped.';
@@ -64,7 +64,8 @@ export function record(run: TaskRun, fact: Fact): void {
     case 'tool_result':
       return closeCall(run, resultOf(run.call, fact.ending, run.cause));
     case 'calls_closed':
-      while (run.calls.length) closeCall(run, { ...SKIPPED[fact.kind], executed: run.call.segment > 0 });
+      while (run.calls.length)
+        closeCall(run, { ...(run.call.segment ? INTERRUPTED : SKIPPED[fact.kind]), executed: run.call.segment > 0 });
       return;
     case 'done':
       run.alive = false;

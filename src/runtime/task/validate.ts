@@ -36,6 +36,8 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   const scene = tool.effect === 'motion' && config.controls.unknown_refs === 'refuse' && run.evidence.scene.value;
   const unknown = scene && unknownRef(tool.inputSchema, call.input, scene.snapshot);
   if (unknown) return refuse('unknown_ref', unknown);
+  if (config.controls.effects !== 'all' && tool.effect === 'motion')
+    refuse(config.controls.effects, 'Nothing may move.');
   call.tool = tool;
   call.requested = call.arguments = checked.value;
   return planCall(tool, checked.value, config, parts);
