@@ -19,10 +19,12 @@ safety:
 # robot:
 #   mcp: { server: arm, observe: observe, evidence: evidence, halt: halt, positions: positions }
 
-# What must be true after a Tool has run. A separate evaluator judges it.
-# evaluation:
-#   post_conditions:
-#     pick_object: The gripper holds {target}.
+evaluation:
+  # After the model's report, a separate evaluator judges whether the instruction has been carried out.
+  task: true
+  # What must be true after a Tool has run. The evaluator judges that too.
+  # post_conditions:
+  #   pick_object: The gripper holds {target}.
 
 # Ask a person before every motion.
 # controls:

@@ -4,6 +4,10 @@ llm:
   provider: mock
   replay_path: replay.jsonl
 
+evaluation:
+  # After the model's report, the evaluator judges whether the instruction has been carried out.
+  task: true
+
 robot:
   # Everything that runs with this id shares one journal, one lease and one latch.
   id: my-arm

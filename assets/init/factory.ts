@@ -2,6 +2,8 @@ import { createHarness, defineTool, type HarnessFactory, type Observation } from
 import { z } from 'zod';
 import { Arm } from './arm.ts';
 
+const GOAL = /^pick up the (\w+ \w+)\.?$/i;
+
 // One arm, however many sessions use it.
 const arm = new Arm();
 const evidence = new Map<string, Observation>();
@@ -36,10 +38,15 @@ const factory: HarnessFactory = (config) =>
     postExecutionObservationProvider: { capture: (runId) => evidence.get(runId) },
     // Remove this evaluator to have a model judge the evidence, pictures included.
     evaluator: {
-      evaluate({ post_condition, observation: { summary = 'There is no reading.' } }) {
-        return summary === post_condition
-          ? { status: 'success', evidence: [summary] }
-          : { status: 'failure', evidence: [summary], failure_reason: summary };
+      async evaluate({ tool, post_condition }) {
+        // A step comes with its Tool call. The goal of a Task has only its text.
+        const wanted = tool?.arguments.target ?? GOAL.exec(post_condition)?.[1]?.toLowerCase().replaceAll(' ', '_');
+        if (!wanted) throw new Error('this evaluator knows only goals such as "Pick up the red cup"');
+        const holding = await arm.holding();
+        const seen = `The gripper holds ${holding ?? 'nothing'}.`;
+        return holding === wanted
+          ? { status: 'success', evidence: [seen] }
+          : { status: 'failure', evidence: [seen], failure_reason: seen };
       },
     },
   });

@@ -29,10 +29,12 @@ async function openRobot(config: Config): Promise<HarnessParts> {
     driver: arm,
     postExecutionObservationProvider: { capture: () => ({ summary: `The gripper holds ${held() ?? 'nothing'}.` }) },
     evaluator: {
-      evaluate: ({ post_condition, observation: { summary = 'There is no reading.' } }) =>
-        summary === post_condition
+      evaluate({ goal, post_condition, observation: { summary = 'There is no reading.' } }) {
+        if (goal) throw new Error('this evaluator judges steps, and no goals');
+        return summary === post_condition
           ? { status: 'success', evidence: [summary] }
-          : { status: 'failure', evidence: [summary], failure_reason: summary },
+          : { status: 'failure', evidence: [summary], failure_reason: summary };
+      },
     },
     ownedResources: [arm],
   });

@@ -3,15 +3,13 @@
 #   thea --mode robot --instruction "Pick up the red cup"
 #   thea drill move_base direction=left distance_m=1.9
 
-# Both models replay a file, so that this runs with no key. For real ones, give each a provider and a model.
+# The model replays a file, so that this runs with no key. For a real one, give a provider and a model.
 llm:
   provider: mock
   replay_path: decisions.jsonl
 
 evaluation:
-  llm:
-    provider: mock
-    replay_path: verdicts.jsonl
+  task: true
   post_conditions:
     pick_object: The gripper holds {target}.
 
@@ -28,6 +26,7 @@ robot:
     server: robot
     observe: observe
     evidence: evidence
+    evaluate: evaluate
     clearance: clearance
     detections: detections
     heartbeat: heartbeat

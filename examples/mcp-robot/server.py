@@ -1,4 +1,4 @@
-"""A robot as an MCP server. config.yaml says which Tools are its senses and its halt."""
+"""A robot as an MCP server. config.yaml says which Tools are its senses, its judge and its halt."""
 
 import asyncio
 import base64
@@ -97,6 +97,19 @@ def observe() -> Result:
 @server.tool()
 def evidence(run_id: str) -> Result:
     return evidence_of.get(run_id, {"success": False, "reason": f"Run {run_id} is not the latest."})
+
+
+@server.tool()
+def evaluate(arguments: dict[str, object] | None = None, goal: str = "") -> Result | None:
+    """Judges a pick by its arguments, or the goal of a Task by its text. With None, a model judges."""
+    goals = {f"pick up the {thing.label}": name for name, thing in robot.things.items()}
+    wanted = arguments.get("target") if arguments else goals.get(goal.lower().rstrip("."))
+    if wanted is None:
+        return None
+    seen = f"The gripper holds {robot.holding or 'nothing'}."
+    if robot.holding == wanted:
+        return {"status": "success", "evidence": [seen]}
+    return {"status": "failure", "evidence": [seen], "failure_reason": seen}
 
 
 @server.tool()

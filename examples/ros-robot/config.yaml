@@ -7,6 +7,7 @@ llm:
   provider: anthropic
 
 evaluation:
+  task: true
   post_conditions:
     navigate_to: The base is within 0.3 m of x {x} m, y {y} m.
 

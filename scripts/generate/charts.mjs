@@ -1,4 +1,5 @@
 import { PRODUCTION, nodesOf } from '../../dist/check/cast.js';
+import { guardName } from '../../dist/store/run-log/describe-chart.js';
 
 const idOf = (node) => node.id.replaceAll(/\W/g, '_');
 
@@ -7,7 +8,7 @@ function labelOf({ eventType, guard }) {
     .replace(/^xstate\.after\.([^.]+).*/, 'after $1')
     .replace(/^xstate\.done\.actor\.(.+)/, '$1 done')
     .replace(/^xstate\.error\.actor\.(.+)/, '$1 error');
-  const condition = typeof guard === 'object' ? `${guard.type} ${guard.params}` : guard;
+  const condition = guardName(guard);
   return [event, condition && `[${condition}]`].filter(Boolean).join(' ');
 }
 

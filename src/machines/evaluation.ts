@@ -54,7 +54,8 @@ export const evaluationMachine = setup({
       after: { captureTimeout: retryOrFail('capturing') },
     },
     judging: {
-      description: 'The evaluator reads the post-condition and the evidence, and nothing else.',
+      description:
+        'The evaluator reads the call, its post-condition and the evidence, and none of the words of the model.',
       invoke: {
         ...asking('evaluator'),
         onDone: [

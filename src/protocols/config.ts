@@ -115,7 +115,7 @@ const controls = section({
   unknown_refs: z
     .enum(['refuse', 'allow'])
     .default('refuse')
-    .describe('For a motion that is given a ref which the Scene Graph lacks.'),
+    .describe('For an MCP motion that is given a ref which the Scene Graph lacks.'),
   effects: z
     .enum(['all', 'read_only', 'dry_run'])
     .default('all')

@@ -51,6 +51,8 @@ export interface ToolTraits {
   maxSegments?: number;
   /** The robot never moves once `run` has returned, so a call that ends between two segments needs no halt. */
   restsOnReturn?: boolean;
+  /** A call is refused if an argument reads as a ref that the Scene Graph lacks. Every MCP motion has this. */
+  knownRefsOnly?: boolean;
   /** Opts in to base safety, as `move_base` or `navigate_to`. */
   base?: 'move' | 'navigate';
   /** The deadline of one segment, in place of `safety.tool_timeout_sec`. */

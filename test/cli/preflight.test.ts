@@ -80,6 +80,7 @@ export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n
   });
   await home.run(['--check'], { env: { ...KEY, NODE_OPTIONS: '--import ./watch.mjs' } });
   const packages = new Set(home.read('loaded').match(/(?<=node_modules\/)[^/]+/g));
-  // The build may have put these two into the preflight's own file.
-  expect([...packages].filter((name) => name !== 'yaml' && name !== 'zod')).toEqual(['commander', 'encoding-japanese']);
+  // Besides commander, only what reads a file, words a mistake and wraps a line.
+  const text = /^(yaml|zod|encoding-japanese|damerau-levenshtein|emoji-regex|.*-width|.*ansi.*)$/;
+  expect([...packages].filter((name) => !text.test(name))).toEqual(['commander']);
 });

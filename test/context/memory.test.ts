@@ -78,6 +78,8 @@ test.each([
   const harness = await remembering(folder(), { model, evaluator: judging(...verdicts) });
   await runTask(harness);
   await runTask(harness);
+  // Case O9.
+  expect(model.requests.at(-1).system).toContain('A lesson below 0.75 is dropped');
   expect(model.requests.at(-2).tools[0].description.split('From experience:\n')[1]).toBe(experience);
 });
 

@@ -287,17 +287,13 @@ describe('the judge of a step', () => {
       grip: word,
       destination: z.enum(['dock_1']).optional(),
     });
-    const tools = [
-      defineTool({ name: 'move', description: 'Move.', input: shape, run: () => ({ success: true, ok: 1 }) }),
-    ];
-    const { results } = await run({ model: scripted(call('move', input)), sceneGraph, tools });
+    const move = { name: 'move', description: 'Move.', input: shape, run: () => ({ success: true, ok: 1 }) };
+    const resultWith = async (knownRefsOnly?: boolean) =>
+      (await run({ model: scripted(call('move', input)), sceneGraph, tools: [defineTool({ ...move, knownRefsOnly })] }))
+        .results[0];
     const refused = { kind: 'unknown_ref', executed: false, reason: expect.stringContaining('are: cube_1, cube_2.') };
-    expect(results[0]).toMatchObject(runs ? { success: true } : refused);
-    const allowed = await run(
-      { model: scripted(call('move', input)), sceneGraph, tools },
-      { controls: { unknown_refs: 'allow' } },
-    );
-    expect(allowed.results[0].success).toBe(true);
+    expect(await resultWith(true)).toMatchObject(runs ? { success: true } : refused);
+    expect(await resultWith()).toMatchObject({ success: true });
   });
 });
 

@@ -77,7 +77,7 @@ it('marks a motion that failed unjudged, and a report that follows a failure', a
   const model = scripted(call('wave', { target: 'cup_1' }), PICK);
   const page = await show((await recorded({ model, tools: [wave, pickTool()], evaluator: judging('failure') })).log);
   await textOf(page, '[data-turn="1"] .segments').toBe('failed');
-  await textOf(page, 'footer.outcome').toMatch(/completed\s+last verdict: failure/);
+  await textOf(page, '.record.failure').toBe('Not achieved: 2 motions, the last verdict was failure.');
 });
 
 it('is scrubbed by keyboard and by the slider', async () => {

@@ -15,7 +15,7 @@ test(
     await lark.say(ANA, 'pick up the red cup');
     await expect
       .poll(() => lark.messages[0]?.text, { timeout: 170_000 })
-      .toMatch(/^Done[^]*✅ pick_object.*\n.*success/);
+      .toMatch(/^Finished, not verified[^]*✅ pick_object.*\n.*success[^]*\nUnverified: \d motions/);
     const [view] = lark.messages[0]!.all('img');
     expect((await sharp(lark.images.get(view.img_key)).stats()).entropy).toBeGreaterThan(1);
     thea.child.kill('SIGTERM');

@@ -39,5 +39,5 @@ test('a Lark that is down at the start is waited for', async () => {
   await start();
   lark.fault = undefined;
   await lark.say(ANA, 'hello there');
-  await shown(ANA, '已完成');
+  await shown(ANA, '已结束');
 });

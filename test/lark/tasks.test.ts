@@ -20,7 +20,7 @@ test('one card follows a Task: its step, verdict, camera view, buttons and repor
   expect(card.button('Stop')).toBeDefined();
   await finish();
   expect(await shown(ANA, 'Result:')).toBe(card);
-  expect(card.text).toMatch(/^Done\n[^]*✅ pick_object target="slow_cup"\nsuccess · seen/);
+  expect(card.text).toMatch(/^Finished, not verified\n[^]*✅ pick_object target="slow_cup"\nsuccess · seen/);
   expect(card.all('img').map(({ img_key }) => lark.images.get(img_key))).toEqual([PNG]);
   expect(card.all('button')).toEqual([]);
   expect(lark.messages).toEqual([card]);
@@ -30,13 +30,15 @@ test('one card follows a Task: its step, verdict, camera view, buttons and repor
 test('a report after a failed verdict does not look like a success', async () => {
   const { lark, shown } = await deploy({ parts: { evaluator: judging('failure') } });
   await lark.say(ANA, 'pick cup');
-  expect((await shown(ANA, 'Result:')).text).toMatch(/^Finished, but the last action failed[^]*❌[^]*It slipped/);
+  expect((await shown(ANA, 'Result:')).text).toMatch(
+    /^Finished, but not achieved[^]*❌[^]*It slipped[^]*\nNot achieved: 1 motion/,
+  );
 });
 
 test('a user who writes Chinese is answered in Chinese, commands included', async () => {
   const { lark, shown } = await deploy();
   await lark.say(ANA, '把杯子拿来');
-  await shown(ANA, '已完成');
+  await shown(ANA, '未验证：没有执行任何动作');
   await lark.say(ANA, '／status');
   await shown(ANA, '机器人：没有动作在执行');
 });
@@ -139,9 +141,11 @@ test('case 11: a card with six tables is refused, so the answer comes as text an
   await shown(ANA, 'Working');
   report.resolve({ text: answer });
   const card = await shown(ANA, 'The report is sent as a message.');
-  expect(card.text).toMatch(/^Done/);
+  expect(card.text).toMatch(/^Finished/);
   expect(card.all('button')).toEqual([]);
-  expect(lark.messages.filter(({ type }) => type === 'text').map(({ text }) => text)).toEqual([answer]);
+  expect(lark.messages.filter(({ type }) => type === 'text').map(({ text }) => text)).toEqual([
+    `${answer}\n— Unverified: no motion ran, no goal to verify.`,
+  ]);
   expect([...new Set(lark.violations.splice(0))]).toEqual([expect.stringMatching(/^230099 .*table number/)]);
 });
 
@@ -157,7 +161,7 @@ test('a long Task with long texts stays within the limits, and its report arrive
   await lark.say(ANA, long.slice(0, 19_000));
   expect((await shown(ANA, 'The report is sent as a message.')).text).toContain('18 earlier steps');
   const parts = lark.messages.filter(({ type }) => type === 'text').map(({ text }) => text);
-  expect(parts.join('').endsWith(long)).toBe(true);
+  expect(parts.join('').includes(`${long}\n— Not achieved`)).toBe(true);
 });
 
 test("a model's mentions, links and images stay text, in a card and in a notification", async () => {
@@ -165,7 +169,7 @@ test("a model's mentions, links and images stay text, in a card and in a notific
   const decide = playing(call('notify_user', { message: markup, notification_type: 'warning' }), { text: markup });
   const { lark, shown } = await deploy({ decide });
   await lark.say(ANA, 'go');
-  const [report] = (await shown(ANA, 'Done')).all('markdown');
+  const [report] = (await shown(ANA, 'Finished')).all('markdown');
   const notice = await shown(ANA, '⚠️');
   for (const sent of [report.content, notice.text]) expect(sent).not.toMatch(/<\/?at|\]\(/);
   expect(notice.text.replaceAll('\u200b', '')).toBe(`⚠️ ${markup}`);

@@ -19,7 +19,7 @@ describe('the example', () => {
   test('runs as shipped, hides its senses from the model, and keeps its Scene Graph', async () => {
     const config = example();
     const { harness } = await configured(config, [], { model: undefined });
-    const { of, done } = await runTask(harness);
+    const { of, done } = await runTask(harness, { text: 'Pick up the red cup' });
     expect(harness.tools.map(({ name }) => name)).toEqual([
       'move_base',
       'pick_object',
@@ -33,23 +33,39 @@ describe('the example', () => {
       summary: expect.stringContaining('holds: red cup'),
       base_clearance: { forward_m: expect.closeTo(0.2), left_m: 2 },
     });
-    expect(done).toMatchObject({ task_status: 'completed', last_verdict: 'success' });
+    expect(done).toMatchObject({ task_status: 'completed', last_verdict: 'success', outcome: 'achieved' });
     expect(readFileSync(join(config.state.dir, 'scene-graphs/mcp-example.json'), 'utf8')).toContain('cup_1');
   });
 
   test.each(['evidence', 'observe'])('is judged by evaluation.llm on what `%s` shows', async (source) => {
     const verdict = (request: any) => {
       const held = JSON.stringify(request).includes('holds: red cup');
-      return { text: JSON.stringify({ status: held ? 'success' : 'failure', evidence: [], failure_reason: 'Empty.' }) };
+      return {
+        text: JSON.stringify({
+          status: held ? 'success' : 'failure',
+          evidence: [],
+          failure_reason: held ? '' : 'Empty.',
+        }),
+      };
     };
     const judge = await loopbackOpenAI([verdict, verdict]);
     const config = example();
-    config.evaluation.llm = judge.llm;
+    Object.assign(config.evaluation, { llm: judge.llm, task: false });
+    delete config.robot.mcp.evaluate;
     if (source === 'observe') delete config.robot.mcp.evidence;
     const { harness } = await configured(config, [], { model: undefined });
     const { of } = await runTask(harness);
     expect(of('verdict').map(({ status }) => status)).toEqual(['failure', 'success']);
     expect(JSON.stringify(judge.requests[1])).toMatch(/The gripper holds cup_1.*data:image\//s);
+  });
+
+  test.each([
+    ['refuse', { kind: 'unknown_ref', executed: false, reason: expect.stringMatching(/refs are: .*cup_1/) }],
+    ['allow', { reason: expect.stringContaining('There is no object called cup_7') }],
+  ])('case O6: with unknown_refs: %s, gets a ref that the Scene Graph lacks, or not', async (unknown_refs, result) => {
+    const config = { ...example(), controls: { unknown_refs } };
+    const { harness } = await configured(config, [call('pick_object', { target: 'cup_7' }), { text: 'I cannot.' }]);
+    expect((await runTask(harness)).results).toMatchObject([result]);
   });
 
   test('stands still after a stop in mid-motion', async () => {

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { Terminal } from '../../src/channels/terminal/index.ts';
 import { plain, safeJson, showArguments } from '../../src/text/plain-text.ts';
 import { defineTool, userTools } from '../../src/index.ts';
+import { folder } from '../context/folder.ts';
 import { call, judging, never, PICK, pickTool, rig, scripted, untilAborted } from '../support/rig.ts';
 
 const CTRL_C = '\u0003';
@@ -146,7 +147,18 @@ describe('at a keyboard', () => {
     await sees('Completed (1 Turn');
     await harness.robot.stop('a test');
     type('fetch');
-    await sees('Completed, but the last motion was not run');
+    await sees('Not achieved: no motion ran, though the model asked for one.');
+  });
+
+  it('case M12: says that it draws lessons, and no longer that it decides', async () => {
+    const dir = folder({});
+    const { type, sees, written } = await open(
+      { model: scripted({ text: 'Hello.' }, never) },
+      { config: { memory: { dir } } },
+    );
+    type('hello');
+    await sees('drawing lessons for Memory…');
+    expect(plain(written()).split('drawing lessons').at(-1)).not.toContain('deciding');
   });
 
   it('answers a question by its number', async () => {

@@ -1,11 +1,13 @@
 import type { Admission, BaseClearance, Config, HarnessParts, Hook, HookDecision } from '../../protocols/index.ts';
 import type { HookRequest, Leaves, Limits, Reading, Sensed, Side, Tool, ToolResult } from '../../protocols/index.ts';
+import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import { type Mark, Robot } from '../driver/robot.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import { reviewed, sameArguments } from '../tools/results.ts';
+import { unknownRef } from '../tools/unknown-refs.ts';
 import { baseKindOf, filterBase, minimumClearance, refuseCreep, tooTight } from './base-safety.ts';
 import { checkAllowance, checkBounds } from './controls.ts';
 
@@ -15,7 +17,7 @@ type Block = Extract<Admission, { block: string }>;
 export interface Surroundings {
   readonly session: { config: Config; parts: HarnessParts; robot: Robot };
   readonly call: { tool?: Tool };
-  readonly evidence: Reading & { taken: Mark };
+  readonly evidence: Reading & { taken: Mark; scene: Sensed<{ snapshot: SceneSnapshot }> };
   readonly limits: Limits;
   readonly turn: number;
   readonly unreportedTokens: number;
@@ -65,6 +67,9 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
     signal.throwIfAborted();
     if (blocked) return blocked;
   }
+  const scene = tool.knownRefsOnly && call.segment === 1 && around.evidence.scene.value;
+  const unknown = scene && unknownRef(tool.inputSchema, input, scene.snapshot);
+  if (unknown) return { block: unknown, kind: 'unknown_ref' };
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000)
     clearance = await readClearance(around, signal);
   const blocked =

@@ -27,6 +27,7 @@ const OPTIONS = [
   'segmented',
   'maxSegments',
   'restsOnReturn',
+  'knownRefsOnly',
   'base',
   'timeoutMs',
   'halt',

@@ -19,6 +19,7 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
     description: listed.description ?? listed.title ?? '',
     input: listed.inputSchema ?? { type: 'object' },
     effect,
+    knownRefsOnly: effect === 'motion' && config.controls.unknown_refs === 'refuse',
     halt: halt ?? cannotHalt,
     timeoutMs: (input) => timeoutSec(server, listed, config, input) * 1000,
     async run(input, context) {

@@ -6,7 +6,6 @@ import { copy } from '../../actors/tools/copy.ts';
 import { planCall } from '../../actors/tools/plan.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
-import { unknownRef } from '../../actors/tools/unknown-refs.ts';
 
 /** Finds the Tool and checks the arguments. Null refuses the call, and leaves the reason on it. */
 export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallPlan | null> {
@@ -33,9 +32,6 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   if ('problem' in checked) return bad(checked.problem);
   const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
   if (stray) return bad(stray);
-  const scene = tool.effect === 'motion' && config.controls.unknown_refs === 'refuse' && run.evidence.scene.value;
-  const unknown = scene && unknownRef(tool.inputSchema, call.input, scene.snapshot);
-  if (unknown) return refuse('unknown_ref', unknown);
   if (config.controls.effects !== 'all' && tool.effect === 'motion')
     refuse(config.controls.effects, 'Nothing may move.');
   call.tool = tool;

@@ -46,9 +46,14 @@ export function eventName(type: string): string {
   return kind === 'after' ? `after ${delay}` : (kind ?? type);
 }
 
-function guardName(guard: unknown): string | undefined {
+export function guardName(guard: unknown): string | undefined {
   if (guard === undefined || typeof guard === 'string') return guard;
-  if (typeof guard === 'function') return guard.name || 'guard';
+  if (typeof guard === 'function') {
+    // XState's `and`, `or` and `not`. A bundler may have renamed them.
+    const parts = (guard as { guards?: unknown[] }).guards?.map(guardName);
+    if (!parts) return guard.name || 'guard';
+    return parts.length === 1 ? `not ${parts[0]}` : parts.join(guard.name.startsWith('or') ? ' or ' : ' and ');
+  }
   const { type, params } = guard as { type: string; params?: unknown };
   return ['string', 'boolean', 'number'].includes(typeof params) ? `${type} ${String(params)}` : type;
 }

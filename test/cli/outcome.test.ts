@@ -1,0 +1,59 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { freePort } from '../mcp/servers.ts';
+import { APIS, standIn } from '../models/services.ts';
+import { eventsOf, folder, replay, ROOT } from './launch.ts';
+
+const PICK = { tool_calls: [{ name: 'pick_object', input: { target: 'red_cup' } }] };
+const CLAIM = { text: 'Done. I am holding the red cup.' };
+const TASK = ['--instruction', 'Pick up the red cup'];
+
+async function deployment(config: (text: string) => string = (text) => text) {
+  const site = folder();
+  await site.run(['init', '.']);
+  site.write('config.yaml', config(site.read('config.yaml')));
+  return site;
+}
+
+test.each(APIS)('a false claim is caught and put right, through the SDK for %s', async (api) => {
+  const server = await standIn(api, [CLAIM, PICK, CLAIM]);
+  const site = await deployment((text) => text.replace(/^llm:\n( .*\n)+/m, `llm: ${JSON.stringify(server.llm)}\n`));
+  const { code, stdout } = await site.run(TASK);
+  expect(JSON.stringify(server.requests[1])).toContain('not met: The gripper holds nothing.');
+  expect([code, server.requests.length]).toEqual([0, 3]);
+  expect(stdout).toContain('Achieved: 1 motion, goal verified.');
+});
+
+test('a claim that stays false exits 3, and one that nothing can judge exits 0 as unverified', async () => {
+  const site = await deployment();
+  site.write('replay.jsonl', replay(CLAIM, CLAIM, CLAIM));
+  const missed = await site.run(TASK);
+  expect([missed.code, missed.stdout]).toEqual([
+    3,
+    expect.stringContaining('Not achieved: no motion ran, goal not met.'),
+  ]);
+  const other = await site.run([...TASK, '--goal', 'The room is tidy.', '--json']);
+  expect([other.code, eventsOf(other.stdout).at(-1).outcome]).toEqual([0, 'unverified']);
+});
+
+test.each([
+  ['outcome', 3],
+  ['last_verdict', 0],
+])('with exit_by %s, a Task whose only motion was refused exits %i', async (exit_by, code) => {
+  const site = await deployment((text) => text.replace('task: true', `exit_by: ${exit_by}`));
+  site.write('replay.jsonl', replay({ tool_calls: [{ name: 'pick_object', input: {} }] }, CLAIM));
+  expect((await site.run(TASK)).code).toBe(code);
+});
+
+test('case M12: a reader that has gone is no error', () => {
+  const line = 'set -o pipefail; (sleep 0.3; exec "$0" "$1" --help) | true';
+  const ran = spawnSync('bash', ['-c', line, process.execPath, join(ROOT, 'dist/cli/main.js')], { encoding: 'utf8' });
+  expect([ran.status, ran.stderr]).toEqual([0, '']);
+});
+
+test('case M12: --inspect listens on --port', async () => {
+  const [site, port] = [await deployment(), await freePort()];
+  await site.start(['--inspect', '--port', String(port)]).until(`http://127.0.0.1:${port}/`);
+  await expect(fetch(`http://127.0.0.1:${port}/`)).resolves.toBeInstanceOf(Response);
+});
