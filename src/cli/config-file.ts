@@ -3,6 +3,7 @@ import { type Config, configSchema } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
 import { isMapping, parseConfig } from '../protocols/parse-config.ts';
 import { parseYamlFile } from '../files/yaml-file.ts';
+import { listServers } from './server-files.ts';
 
 const MAX_PASSES = 8;
 
@@ -17,11 +18,13 @@ export interface ConfigFile {
 
 /** Throws if the text is not YAML. A wrong key or value is returned in `problems`. */
 export function parseConfigFile(text: string, file: string): ConfigFile {
-  const { raw, describe, inOrder } = parseYamlFile(text, file, 'llm');
+  const yaml = parseYamlFile(text, file, 'llm');
+  const { raw, inOrder } = yaml;
   const sections = Object.keys(raw);
+  const { describe, problems: unread } = listServers(yaml, file);
   for (const { path } of attempt(raw).problems) respell(raw, path);
   let { config, problems: left } = attempt(raw);
-  const problems = inOrder([...left, ...unindented(raw)]);
+  const problems = [...unread, ...inOrder([...left, ...unindented(raw)])];
   for (let pass = 0; !config && pass < MAX_PASSES; pass++) {
     for (const { path } of left.toReversed()) remove(raw, path);
     ({ config, problems: left } = attempt(raw));

@@ -1,6 +1,7 @@
 /** What is set and has no effect, most of it from the Python Thea. */
 import type { Launch } from '../channels/launch.ts';
 import { type Config, configSchema } from '../protocols/config.ts';
+import { THEIR_SECTION, unstartedServers } from '../protocols/pasted-servers.ts';
 import { TRANSPORTS } from '../runtime/parts/openers.ts';
 
 const PICTURES = 'Pictures come only from cameras, Tools and messages, never from a path or a URL that a model wrote.';
@@ -21,7 +22,8 @@ export function leftovers(env: NodeJS.ProcessEnv, config: Config | undefined, { 
     .filter(([name]) => env[name])
     .map(([name, instead]) => `${name} is ignored. ${instead}`);
   const read = [...Object.keys(configSchema.shape), ...TRANSPORTS.flatMap(({ sections }) => sections)];
-  const own = Object.keys(config ?? {}).filter((section) => !read.includes(section));
+  const own = Object.keys(config ?? {}).filter((section) => !read.includes(section) && !THEIR_SECTION.test(section));
+  if (config && !factory) notes.push(...unstartedServers(config));
   if (own.length && !factory) notes.push(`Only a harness factory would read these sections: ${own.join(', ')}.`);
   if (mode === 'simulation' && (config?.robot.mcp || config?.robot.ros))
     notes.push('A simulation leaves robot.mcp, its server and robot.ros alone, so that the real robot cannot move.');

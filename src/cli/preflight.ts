@@ -22,6 +22,8 @@ import { readSettings, type Settings } from './settings.ts';
 
 const MARKS = { ok: ['✓', 'green'], note: ['!', 'yellow'], problem: ['✗', 'red'] } as const;
 const CONTEXT = { user_id: 'check', chat_id: 'check', transport: 'check' };
+/** Every other warning is a doubt about the halt, which fails a robot's preflight. */
+const ODD_SERVER = /^MCP server ".*?" (has|lists|is not at) /;
 const UNJUDGED =
   'taken for motions, with no post-condition. Give each one in evaluation.post_conditions or, if it moves nothing, ' +
   '`read` in servers[].effects.';
@@ -115,8 +117,10 @@ async function checkContext(found: Findings, config: Config): Promise<HarnessPar
   if (skills.dir || memory.dir || profile)
     await found.try('Context', async () => {
       const { loadContextParts } = await import('../store/memory/load.ts');
-      parts = await loadContextParts(config, {});
+      const { warnings = [], ...read } = await loadContextParts(config, {});
+      parts = read;
       const count = parts.skills?.length ?? 0;
+      for (const warning of warnings) found.add('note', 'Context', warning);
       if (skills.dir && !count) found.add('note', 'Context', `There is no <name>/SKILL.md in ${skills.dir}.`);
       const loaded = [count && counted(count, 'Skill'), profile && 'the Embodiment Profile', memory.dir && 'Memory'];
       return loaded.filter(Boolean).join(', ');
@@ -162,7 +166,8 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
       const { checkHalt } = await import('./halt-check.ts');
       const halting = await checkHalt(mode === 'simulation' ? undefined : site.driver, config);
       for (const doubt of [...warnings, ...halting.doubts])
-        found.add(mode === 'robot' ? 'problem' : 'note', 'Halt', doubt);
+        if (ODD_SERVER.test(doubt)) found.add('note', 'Tools', doubt);
+        else found.add(mode === 'robot' ? 'problem' : 'note', 'Halt', doubt);
       for (const [kind, text] of halting.findings) found.add(kind, 'Halt', text);
       // An MCP Tool is a motion unless it says otherwise, which nothing else would show before the first run.
       const motions = tools.filter(({ effect }) => effect === 'motion');

@@ -2,8 +2,11 @@ import edits from 'damerau-levenshtein';
 import { z } from 'zod';
 import { type Config, configSchema } from './config.ts';
 import { ConfigError, type ConfigProblem } from './errors.ts';
+import { insteadOf, pastedServers } from './pasted-servers.ts';
 
 const MAX_DEPTH = 32;
+const NOT_A_SERVER =
+  'expected a server, such as { command: npx, args: [...] } or { url: ... }. Only config.yaml can name a JSON file here.';
 const distance = (a: string, b: string): number => edits(a, b).steps;
 
 /** Checks a configuration and fills in its defaults. Parsing its own result changes nothing. */
@@ -13,6 +16,7 @@ export function parseConfig(input: unknown): Config {
   const problems: ConfigProblem[] = [];
   const known = Object.keys(configSchema.shape);
   const entries = Object.entries(raw).map(([key, value]) => {
+    if (key === 'servers') value = pastedServers(value).map(({ entry }) => entry);
     if (known.includes(key)) return [key, withoutEmpty(value, [key]) ?? undefined];
     const meant = misspelt(key, known);
     if (meant) problems.push({ path: [key], message: `unknown section. Did you mean "${meant}"?` });
@@ -63,8 +67,11 @@ function withoutEmpty(value: unknown, path: string[]): unknown {
 export function problemsOf(schema: z.ZodType, { issues }: z.ZodError): ConfigProblem[] {
   return issues.flatMap((issue) => {
     const path = issue.path as (string | number)[];
-    if (issue.code !== 'unrecognized_keys') return [{ path, message: issue.message }];
+    const ofServer = path[0] === 'servers' && path.length === 2;
+    if (issue.code !== 'unrecognized_keys') return [{ path, message: ofServer ? NOT_A_SERVER : issue.message }];
     return issue.keys.map((key) => {
+      const instead = ofServer && insteadOf(key);
+      if (instead) return { path: [...path, key], message: `this is another client's key. ${instead}` };
       const meant = nearest(key, keysAt(schema, path));
       return { path: [...path, key], message: `unknown key.${meant ? ` The nearest known key is "${meant}".` : ''}` };
     });

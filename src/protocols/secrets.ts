@@ -1,30 +1,31 @@
 /** The one redactor. Events, histories, the journal, logs and messages all pass through it. */
 import type { Config } from './config.ts';
+import { type Env, fillVariables, isSecretName } from './server-variables.ts';
 
 export const REDACTED = '[redacted]';
 /** Anything shorter, such as the `EMPTY` that local servers take for a key, would eat ordinary words. */
 const SHORTEST_SECRET = 8;
 const SHORTEST_OF_LARK = 4;
-const SECRET_VARIABLE = /(KEY|SECRET|TOKEN|PASSWORD|PASSWD)$/i;
 const LOGIN_IN_URL = /\/\/[^\s/@:]*:[^\s/@]+@/g;
 /** Programs go by these, and Thea alone fills them in. */
 const KEPT = new Set(['type', 'status', 'task_id', 'task_status', 'termination_reason', 'effect', 'proof']);
 
-type Env = Record<string, string | undefined>;
-
 /** Takes secrets out of a text, or out of every text in plain data. What holds none is returned as it is. */
 export type Redact = <T>(value: T) => T;
 
-/** For the given secrets, the keys in the configuration, and every variable that is named like a secret. */
+/** For the given secrets, the keys and headers in the configuration, and every variable that is named like a secret. */
 export function redactor(
   config?: Config,
   given: readonly (string | undefined)[] = [],
   env: Env = (globalThis as { process?: { env: Env } }).process?.env ?? {},
 ): Redact {
   const keys = [config?.llm, config?.evaluation.llm].flatMap((llm) => [llm?.api_key, env[llm?.api_key_env ?? '']]);
-  const named = [env, ...(config?.servers ?? []).map((server) => server.env)].flatMap((variables) =>
+  const servers = (config?.servers ?? []).map((server) => fillVariables(server, env));
+  keys.push(...servers.flatMap(({ secrets }) => secrets));
+  const named = [env, ...servers.map(({ entry }) => entry.env)].flatMap((variables) =>
     Object.keys(variables).flatMap((name) => {
-      const value = SECRET_VARIABLE.test(name) ? (variables[name]?.trim() ?? '') : '';
+      const value = isSecretName(name) ? (variables[name]?.trim() ?? '') : '';
+      if (/^\$\{.*\}$/.test(value)) return [];
       return value.length >= (name.startsWith('LARK_') ? SHORTEST_OF_LARK : SHORTEST_SECRET) ? [value] : [];
     }),
   );

@@ -13,13 +13,18 @@ export const haltTool = z.union([
 
 const server = z.strictObject({
   name: text.default('unnamed').describe('Names the server in messages and in `robot.mcp.server`.'),
-  transport: z.enum(['stdio', 'http']).optional().describe('`http` when `url` is set, else `stdio`.'),
-  command: text.optional().describe('For stdio: the program.'),
+  transport: z.enum(['stdio', 'http', 'sse']).optional().describe('`http` when `url` is set, else `stdio`.'),
+  command: text.optional().describe('For stdio: the program, or a whole command line.'),
   args: z.array(scalar).default([]).describe('Its arguments.'),
   cwd: text.optional().describe('Its working folder.'),
-  env: z.record(text, scalar).default({}).describe('Added to a small default environment that holds no API key.'),
+  env: z.record(text, scalar).default({}).describe('Added to a small default environment that holds no API key. `${NAME}` is filled in.'),
   inherit_env: z.union([z.boolean(), names]).default(false).describe('`true` for every variable, or their names.'),
-  url: text.optional().describe('For streamable HTTP.'),
+  url: text.optional().describe('For streamable HTTP, or the older SSE.'),
+  headers: z
+    .record(text, scalar)
+    .optional()
+    .describe('Sent with each request, such as `Authorization: Bearer ${ARM_TOKEN}`. `${NAME}` is filled in.'),
+  hide: names.optional().describe('Its Tools that the model is not given.'),
   effects: z
     .record(text, z.enum(EFFECTS))
     .default({})

@@ -96,11 +96,11 @@ test('a server that floods its output is ended, and later calls say why', async 
 test('one error names every server that did not start, and why', async () => {
   const servers = [
     { name: 'missing', command: 'no-such-robot-command' },
-    { name: 'joined', command: 'python server.py' },
+    { name: 'joined', command: 'no-such-python server.py' },
     { ...odd('crash'), name: 'crash' },
     { ...odd('mute'), name: 'mute', startup_timeout_sec: 0.3 },
     { ...odd('endless'), name: 'endless' },
-    { ...odd('nameless'), name: 'nameless' },
+    { ...odd('listless'), name: 'listless' },
     { ...odd(), name: 'lost', cwd: join(scratch(), 'gone') },
     { name: 'off', url: `http://127.0.0.1:${await freePort()}/mcp` },
     { name: 'bare', url: 'robot:8000' },
@@ -110,11 +110,11 @@ test('one error names every server that did not start, and why', async () => {
   expect((await refusalOf({ servers })).split('\n')).toEqual(
     [
       /^ConfigError: servers.0: MCP server "missing" did not start: the command "no-such-robot-command" was not found/,
-      /"joined".*Put its arguments in `args`/,
+      /"joined".*"no-such-python", which begins "no-such-python server.py", was not found/,
       /"crash".*exited with code 3. Its last output: ImportError: no module named arm_sdk$/,
       /"mute".*no answer within 0.3 s \(startup_timeout_sec\)/,
       /"endless".*repeats a page/,
-      /"nameless".*not valid MCP, at tools.0.name/,
+      /"listless".*not valid MCP, at tools$/,
       /"lost".*gone, is not a folder/,
       /"off".*ECONNREFUSED/,
       /"bare" needs a `url` that starts with http/,

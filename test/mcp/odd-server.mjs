@@ -35,7 +35,8 @@ if (mode === 'stubborn') {
 
 function list(cursor = '0') {
   if (mode === 'endless') return { tools: [], nextCursor: 'again' };
-  if (mode === 'nameless') return { tools: [{ description: 'no name' }] };
+  if (mode === 'listless') return {};
+  if (mode === 'listing') return { tools: [...tools, ...JSON.parse(file)] };
   const next = Number(cursor) + 2;
   return { tools: tools.slice(Number(cursor), next), nextCursor: next < tools.length ? String(next) : undefined };
 }
@@ -44,7 +45,8 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (mode === 'mute' || id === undefined) continue;
   if (mode === 'noisy') process.stdout.write('Loading policy...\n{"loss": 0.1}\n50%\r');
-  if (method === 'initialize') {
+  if (method === 'initialize' && mode === 'greeting') send({ id, ...JSON.parse(file) });
+  else if (method === 'initialize') {
     const serverInfo = { name: 'odd', version: '1' };
     send({ id, result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } });
   }

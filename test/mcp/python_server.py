@@ -73,7 +73,9 @@ async def silent_halt() -> None:
     await asyncio.Event().wait()
 
 
-if len(sys.argv) > 1:
+if len(sys.argv) > 2:
+    server.run("sse", host="127.0.0.1", port=int(sys.argv[1]))
+elif len(sys.argv) > 1:
     server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
 else:
     server.run()

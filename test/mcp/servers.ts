@@ -27,9 +27,9 @@ export const odd = (...args: string[]) => ({
 
 export const python = { name: 'arm', command: PYTHON, args: [resolve('test/mcp/python_server.py')], ...PATIENT };
 
-export async function pythonOverHttp(port?: number) {
+export async function pythonOverHttp(port?: number, ...more: string[]) {
   port ??= await freePort();
-  const child = spawn(PYTHON, [...python.args, String(port)], { stdio: 'ignore' });
+  const child = spawn(PYTHON, [...python.args, String(port), ...more], { stdio: 'ignore' });
   onTestFinished(() => void child.kill('SIGKILL'));
   await until(() => accepts(port));
   return { entry: { name: 'arm', url: `http://127.0.0.1:${port}/mcp`, ...PATIENT }, child, port };

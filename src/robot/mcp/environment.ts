@@ -1,4 +1,5 @@
 import type { Config, ServerConfig } from '../../protocols/index.ts';
+import { fillVariables } from '../../protocols/server-variables.ts';
 
 const PASSED = [
   /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR)$/,
@@ -10,9 +11,10 @@ const PASSED = [
 const SECRET = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)/i;
 
 /** What a robot's process needs in order to run, what its entry asks for, and none of our keys. */
-export function environmentFor(server: ServerConfig, { llm, evaluation }: Config): NodeJS.ProcessEnv {
+export function environmentFor(server: ServerConfig, { llm, evaluation, servers }: Config): NodeJS.ProcessEnv {
   const { inherit_env } = server;
-  const ourKeys = [llm.api_key_env, evaluation.llm?.api_key_env];
+  const tokens = servers.flatMap((each) => fillVariables(each, {}).secretNames);
+  const ourKeys = [llm.api_key_env, evaluation.llm?.api_key_env, ...tokens];
   const asked = (name: string): boolean => (Array.isArray(inherit_env) ? inherit_env.includes(name) : inherit_env);
   const usual = (name: string): boolean =>
     PASSED.some((family) => family.test(name)) && !SECRET.test(name) && !ourKeys.includes(name);

@@ -8,8 +8,8 @@ const GOODBYE_MS = 1000;
 export class HttpTransport extends StreamableHTTPClientTransport {
   #closed?: Promise<void>;
 
-  constructor(url: string) {
-    super(new URL(url), { fetch: fetchToTheEnd });
+  constructor(url: string, headers: Record<string, string>) {
+    super(new URL(url), { fetch: fetchToTheEnd, requestInit: { headers } });
   }
 
   override close(): Promise<void> {

@@ -3,8 +3,10 @@ import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 import type { Config, ConfigProblem, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
 import { ConfigError, messageOf, nearest } from '../../protocols/index.ts';
+import { oneLine } from '../../text/clip.ts';
 import { mcpDriver } from './driver.ts';
 import { JUDGE_ARGUMENTS } from './judge.ts';
+import { type ListedTool, schemaCritic } from './listed-tools.ts';
 import { mcpRobot } from './robot.ts';
 import { type Role, rolesOf } from './roles.ts';
 import { McpServer } from './server.ts';
@@ -14,25 +16,36 @@ import { mcpTool, NAME_A_HALT } from './tools.ts';
 export async function openServer(config: Config, index: number): Promise<Part> {
   const entry = config.servers[index]!;
   const path = ['servers', index];
-  const mistake = mistakeIn(entry);
-  if (mistake) throw new ConfigError([{ path, message: `MCP server "${entry.name}" ${mistake}.` }]);
   const server = new McpServer(entry, config);
+  const unset = server.unset.find(({ key }) => key !== 'env');
+  const mistake = unset ? lacks(unset) : mistakeIn(server.filled);
+  if (mistake) throw new ConfigError([{ path, message: `${server.label} ${mistake}.` }]);
   try {
-    await server.open();
+    const [, critic] = await Promise.all([server.open(), schemaCritic()]);
     const roles = Object.entries(rolesOf(entry, config));
     const problems = [
       ...Object.keys(entry.effects).flatMap((name) => unlisted(server, name, [...path, 'effects', name])),
+      ...(entry.hide ?? []).flatMap((name) => unlisted(server, name, [...path, 'hide'])),
       ...(await Promise.all(roles.map(([name, role]) => unfit(server, name, role)))).flat(),
     ];
     if (problems.length) throw new ConfigError(problems);
     const robot = config.robot.mcp?.server === entry.name ? mcpRobot(server, config) : {};
     const driver = mcpDriver(server, config);
-    const hidden = [INTERNAL_TOOL, ...roles.map(([, { tool }]) => tool)];
+    const hidden = [INTERNAL_TOOL, ...(entry.hide ?? []), ...roles.map(([, { tool }]) => tool)];
+    const warnings = [...server.warnings, ...server.unset.map((each) => `${server.label} ${lacks(each)}.`)];
+    const toolOf = (listed: ListedTool): Tool => mcpTool(server, listed, config, driver && (() => driver.halt()));
     const tools = server.tools
       .filter(({ name }) => !hidden.includes(name))
-      .map((listed) => mcpTool(server, listed, config, driver && (() => driver.halt())))
-      .map(robot.adapt ?? ((tool) => tool));
-    const part: Part = { ...robot, driver, label: server.label, tools, close: () => server.close() };
+      .flatMap((listed): Tool[] => {
+        const flaw = listed.flaw ?? critic(listed.inputSchema ?? {});
+        if (!flaw) return [(robot.adapt ?? ((tool) => tool))(toolOf(listed))];
+        const named = isNamed(listed.name, entry, config);
+        const fate = named ? 'Every call of it will be refused' : 'It is left out';
+        warnings.push(`${server.label} has an odd Tool, "${oneLine(listed.name, 100)}": ${flaw}. ${fate}.`);
+        const validate: Tool['validate'] = async () => ({ problem: `none can be checked, because ${flaw}` });
+        return named ? [{ ...toolOf({ ...listed, inputSchema: undefined }), validate }] : [];
+      });
+    const part: Part = { ...robot, driver, label: server.label, tools, warnings, close: () => server.close() };
     return entry.read_only ? readOnly(part) : driver ? part : withNoHalt(part);
   } catch (error) {
     await server.close();
@@ -43,15 +56,30 @@ export async function openServer(config: Config, index: number): Promise<Part> {
   }
 }
 
-function mistakeIn({ command, url, transport }: ServerConfig): string | undefined {
+/** Leaving such a Tool out would make the start fail with "no Tool is named", which is not the cause. */
+function isNamed(name: string, { effects }: ServerConfig, { evaluation, safety, controls }: Config): boolean {
+  return JSON.stringify([Object.keys(effects), evaluation, safety, controls]).includes(JSON.stringify(name));
+}
+
+function lacks({ key, name }: McpServer['unset'][number]): string {
+  return name.startsWith('input:')
+    ? `has \${${name}} in its \`${key}\`, but Thea asks for nothing. Write \${MY_TOKEN}, and set that in .env`
+    : `has ${name} in its \`${key}\`, but that variable is not set. Set it in .env, or write its value`;
+}
+
+function mistakeIn({ command, url, transport, headers = {} }: ServerConfig): string | undefined {
   if (command && url) return 'has both `command` and `url`. Keep one';
   if (!command && !url) return 'needs a `command`, or a `url` for streamable HTTP';
-  if (transport && transport !== (url ? 'http' : 'stdio'))
+  if (transport && (transport === 'stdio') === Boolean(url))
     return `has transport ${transport}, which needs a \`${url ? 'command' : 'url'}\``;
   if (url && !(/^https?:\/\//i.test(url) && URL.canParse(url)))
     return 'needs a `url` that starts with http:// or https://';
-  if (url && (new URL(url).username || new URL(url).password)) return 'cannot have a user or a password in its `url`';
-  return undefined;
+  if (url && (new URL(url).username || new URL(url).password))
+    return 'cannot have a user or a password in its `url`. Put them in `headers`';
+  if (command && Object.keys(headers).length) return 'has `headers`, which need a `url`. Give a process its `env`';
+  // The error of `fetch` would quote the value.
+  const [odd] = Object.entries(headers).filter(([name, value]) => !/^[\w.-]+$/.test(name) || /[^ -~]/.test(value.trim()));
+  return odd && `has a header, "${oneLine(odd[0])}", with a character that HTTP cannot carry. Copy it again`;
 }
 
 function unlisted(server: McpServer, name: string, path: ConfigProblem['path']): ConfigProblem[] {
@@ -103,6 +131,6 @@ function withNoHalt(part: Part): Part {
     ...part,
     tools: part.tools.map((tool) => (tool.effect === 'motion' ? noting(tool) : tool)),
     unhalted: { label: part.label, vouches: () => (moved ? 'none' : undefined) },
-    warnings: [`Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
+    warnings: [...(part.warnings ?? []), `Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
   };
 }

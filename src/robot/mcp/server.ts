@@ -1,59 +1,65 @@
 import { createRequire } from 'node:module';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { fromHome, resolvePath } from '../../files/text-file.ts';
+import { resolvePath } from '../../files/text-file.ts';
 import { within } from '../../actors/timing.ts';
 import type { Asked, Config, ServerConfig } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { redactor } from '../../protocols/secrets.ts';
+import { type Filled, fillVariables } from '../../protocols/server-variables.ts';
 import { AbandonedCallError, type Arguments, type ToolContext, type ToolResult } from '../../protocols/tool.ts';
+import { oneLine } from '../../text/clip.ts';
+import { type Address, addressesOf, adviceOn, isElsewhere, pathOf } from './addresses.ts';
 import { environmentFor } from './environment.ts';
 import { HttpTransport } from './http.ts';
+import { anything, type ListedTool, readTools } from './listed-tools.ts';
 import { readResult } from './results.ts';
-import { StdioTransport } from './stdio.ts';
+import { CLOSED, StdioTransport } from './stdio.ts';
 
 const MAX_TOOLS = 1000;
 /** The caller's signal is the deadline. The SDK's own, of a minute, is put out of the way. */
 const NO_TIMEOUT = { timeout: 2 ** 31 - 1 };
 const NO_ANSWER: number[] = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
+const NOISE = /^(MCP error -32000: |Streamable HTTP error: (Error POSTing to endpoint: )?)/;
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 
-/** Looser than the SDK's schemas, which would lose a whole list or a finished motion's result over one odd field. */
-const anything = z.looseObject({});
-const listedTool = z.object({
-  name: z.string().min(1),
-  title: z.string().nullish(),
-  description: z.string().nullish(),
-  inputSchema: anything.nullish(),
-  annotations: anything.nullish(),
-  execution: anything.nullish(),
-});
-const page = z.object({ tools: z.array(listedTool), nextCursor: z.string().nullish() });
+const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
-export type ListedTool = z.output<typeof listedTool>;
+export type { ListedTool };
 
 /** One MCP server. A process that has died stays dead, since a new one could not answer for its motions. */
 export class McpServer {
+  /** As it was written. */
   readonly entry: ServerConfig;
+  /** With its variables filled in. */
+  readonly filled: ServerConfig;
+  readonly unset: Filled['unset'];
+  readonly warnings: string[] = [];
   /** How every message names it. */
   readonly label: string;
   readonly tools: ListedTool[] = [];
+  readonly #config: Config;
   readonly #stdio?: StdioTransport;
   readonly #life = new AbortController();
+  #address?: Address;
   #session?: Promise<Client>;
 
   constructor(entry: ServerConfig, config: Config) {
-    const { name, command, args, cwd } = entry;
+    ({ entry: this.filled, unset: this.unset } = fillVariables(entry, process.env));
+    const { name, command, args, cwd } = this.filled;
     this.entry = entry;
+    this.#config = config;
     this.label = `MCP server "${name}"`;
     if (command === undefined) return;
     this.#stdio = new StdioTransport({
-      command: fromHome(command),
+      command,
       args,
       cwd: cwd && resolvePath(cwd, config.paths.base_dir),
-      env: environmentFor(entry, config),
+      env: environmentFor(this.filled, config),
     });
   }
 
@@ -129,7 +135,7 @@ export class McpServer {
   }
 
   async close(): Promise<void> {
-    this.#life.abort(new Error('it has been closed'));
+    this.#life.abort(new Error(CLOSED));
     await this.#stdio?.close();
     await (await this.#session?.catch(() => undefined))?.close();
   }
@@ -140,29 +146,53 @@ export class McpServer {
   }
 
   async #handshake(): Promise<Client> {
-    const client = new Client({ name: 'thea', version });
-    const transport = this.#stdio ?? new HttpTransport(this.entry.url!);
     try {
-      await within(this.entry.startup_timeout_sec * 1000, this.#life.signal, () =>
-        client.connect(transport, NO_TIMEOUT),
+      return await within(this.entry.startup_timeout_sec * 1000, this.#life.signal, (signal) =>
+        this.#stdio ? greet(this.#stdio) : this.#find(signal),
       );
-      return client;
     } catch (error) {
-      if (!this.#stdio) void transport.close();
       this.#session = undefined;
       throw error;
     }
   }
 
+  /** Once an address has answered, no other is tried: what answers there later may be another server. */
+  async #find(signal: AbortSignal): Promise<Client> {
+    const addresses = this.#address ? [this.#address] : addressesOf(this.filled);
+    const headers = this.filled.headers ?? {};
+    let first: unknown;
+    for (const address of addresses) {
+      const Kind = address.transport === 'sse' ? (await import('./sse.ts')).SseTransport : HttpTransport;
+      signal.throwIfAborted();
+      const transport = new Kind(address.url, headers);
+      try {
+        const client = await within(NO_TIMEOUT.timeout, signal, () => greet(transport));
+        if (address.transport === 'sse') client.onclose = () => ((client.onclose = undefined), this.#forget(client));
+        if (!this.#address && address.url !== this.filled.url)
+          this.warnings.push(`${this.label} is not at its \`url\`, but at ${pathOf(address)} there. Write that path.`);
+        this.#address = address;
+        return client;
+      } catch (error) {
+        void transport.close();
+        if (this.#address || !isElsewhere(error, address)) throw error;
+        first ??= error;
+      }
+    }
+    const tried = [...new Set(addresses.map(pathOf))].join(', ');
+    throw new Error(`no MCP server answers at ${tried} of that host. Check its \`url\`. It said: ${this.#explain(first)}`);
+  }
+
   /** The next call opens a new HTTP session. No call is ever sent twice. */
   async #forget(client: Client): Promise<void> {
-    if ((await this.#session?.catch(() => undefined)) === client) this.#session = undefined;
+    const session = this.#session;
+    if ((await session?.catch(() => undefined)) === client && this.#session === session) this.#session = undefined;
     void client.close().catch(() => {});
   }
 
   async #list(signal: AbortSignal): Promise<void> {
     const client = await this.#connect();
     if (!client.getServerCapabilities()?.tools) return;
+    const items: unknown[] = [];
     const cursors = new Set<string>();
     let cursor: string | undefined;
     do {
@@ -170,21 +200,37 @@ export class McpServer {
       const raw = await client.request({ method: 'tools/list', params: { cursor } }, anything, NO_TIMEOUT);
       const { data, error } = page.safeParse(raw);
       if (!data) throw new Error(`its list of Tools is not valid MCP, at ${error.issues[0]!.path.join('.')}`);
-      if (this.tools.length + data.tools.length > MAX_TOOLS) throw new Error(`it lists more than ${MAX_TOOLS} Tools`);
-      this.tools.push(...data.tools);
+      if (items.length + data.tools.length > MAX_TOOLS) throw new Error(`it lists more than ${MAX_TOOLS} Tools`);
+      items.push(...data.tools);
       cursor = data.nextCursor ?? undefined;
       if (cursor && cursors.has(cursor)) throw new Error('its list of Tools repeats a page without end');
       if (cursor) cursors.add(cursor);
     } while (cursor);
+    const { tools, nameless } = readTools(items);
+    this.tools.push(...tools);
+    if (nameless) this.warnings.push(`${this.label} lists Tools with no name, which are left out: ${nameless}.`);
   }
 
   #explain(error: unknown): string {
-    const { cause, code } = error as { cause?: unknown; code?: unknown };
+    const { cause, code, data } = error as { cause?: unknown; code?: unknown; data?: unknown };
+    const answered = error instanceof McpError && !error.message.endsWith(': Connection closed');
     const status = !(error instanceof McpError) && typeof code === 'number' && code > 0 ? `HTTP ${code}, ` : '';
-    const detail = cause instanceof Error ? ` (${(cause as NodeJS.ErrnoException).code ?? cause.message})` : '';
-    const why = this.#stdio?.ended ?? `${status}${messageOf(error).slice(0, 300)}${detail}`;
-    return `${why.replace(/^MCP error -32000: /, '')}${this.#stdio?.lastWords ?? ''}`;
+    const more = cause instanceof Error ? ((cause as NodeJS.ErrnoException).code ?? cause.message) : data;
+    const said = `${messageOf(error)}${more == null ? '' : ` (${messageOf(more)})`}`.replace(NOISE, '');
+    const redact = redactor(this.#config);
+    const own = `${status}${oneLine(redact(said.replace(/<(!doctype|html)[^]*/i, 'a web page')), 400)}`;
+    // The SDK closes a server that refuses its greeting, and that is not the reason.
+    const ended = this.#stdio?.ended;
+    const why = ended && !answered && (ended !== CLOSED || error instanceof McpError) ? ended : own;
+    const unset = this.unset.filter(({ key }) => key !== 'env').map(({ name }) => `. ${name} is not set`);
+    return redact(`${why}${unset.join('') || adviceOn(code, this.entry)}${this.#stdio?.lastWords ?? ''}`);
   }
+}
+
+async function greet(transport: Transport): Promise<Client> {
+  const client = new Client({ name: 'thea', version });
+  await client.connect(transport, NO_TIMEOUT);
+  return client;
 }
 
 async function send(client: Client, tool: ListedTool, call: object, options: RequestOptions): Promise<Arguments> {

@@ -5,10 +5,12 @@ import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcont
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
+import { splitCommand } from './command-line.ts';
 import { parsePythonJson } from './results.ts';
 
 const MAX_MESSAGE_CHARS = 64 * 2 ** 20;
 const MAX_UNREAD_BYTES = 16 * 2 ** 20;
+export const CLOSED = 'it has been closed';
 const TAIL_CHARS = 1000;
 /** Between a server's exit and the last of its output. Its children may hold the pipes open for much longer. */
 const DRAIN_MS = 200;
@@ -45,9 +47,10 @@ export class StdioTransport implements Transport {
     const { command, args, cwd, env } = this.#launch;
     if (cwd && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new Error(`its cwd, ${cwd}, is not a folder`);
-    this.#group = startGroup(command, args, { cwd, env });
+    const words = [...splitCommand(command, cwd), ...args];
+    this.#group = startGroup(words[0]!, words.slice(1), { cwd, env });
     const { leader } = this.#group;
-    leader.on('error', (error) => this.#end(explainSpawn(command, error)));
+    leader.on('error', (error) => this.#end(explainSpawn(command, words, error)));
     leader.on('exit', (code, signal) => {
       const how = signal ? `it was killed by ${signal}` : `it exited with code ${code}`;
       const timer = setTimeout(() => this.#end(how), DRAIN_MS);
@@ -67,7 +70,7 @@ export class StdioTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    this.#end('it has been closed');
+    this.#end(CLOSED);
     await this.#group?.end();
   }
 
@@ -105,9 +108,11 @@ export class StdioTransport implements Transport {
   }
 }
 
-function explainSpawn(command: string, error: NodeJS.ErrnoException): string {
-  if (error.code === 'EACCES') return `"${command}" is not executable`;
+function explainSpawn(line: string, [program, ...args]: string[], error: NodeJS.ErrnoException): string {
+  if (error.code === 'EACCES') return `"${program}" is not executable`;
   if (error.code !== 'ENOENT') return messageOf(error);
-  const advice = /\s/.test(command) ? 'Put its arguments in `args`' : 'Install it, or give its full path';
-  return `the command "${command}" was not found. ${advice}`;
+  if (/^cmd(\.exe)?$/i.test(program!) && args[0]?.toLowerCase() === '/c')
+    return `"cmd /c" is for Windows. Write command: ${args[1]}, args: ${JSON.stringify(args.slice(2))}`;
+  const among = /\s/.test(line) && line !== program ? `, which begins "${line}",` : '';
+  return `the command "${program}"${among} was not found. Install it, or give its full path`;
 }

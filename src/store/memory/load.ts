@@ -3,6 +3,7 @@ import { FileMemory } from './file-memory.ts';
 import { readProfile } from './profile.ts';
 import { readSkills } from './skills-folder.ts';
 import { resolvePath } from '../../files/text-file.ts';
+import { oneLine } from '../../text/clip.ts';
 
 /** These cannot draw lessons, so every Task would end with a failed attempt. */
 const SCRIPTED = ['mock', 'planner'];
@@ -22,7 +23,8 @@ export async function loadContextParts(config: Config, given: HarnessParts): Pro
 
   await load(['skills', 'dir'], config.skills.dir, async (dir) => {
     const own = new Set(given.skills?.map(({ name }) => name));
-    parts.skills = [...(given.skills ?? []), ...(await readSkills(dir)).filter(({ name }) => !own.has(name))];
+    const read = await readSkills(dir, (warning) => (parts.warnings = [...(parts.warnings ?? []), oneLine(warning)]));
+    parts.skills = [...(given.skills ?? []), ...read.filter(({ name }) => !own.has(name))];
   });
   await load(['embodiment_profile_file'], config.embodiment_profile_file, async (path) => {
     parts.embodimentProfile ??= await readProfile(path);

@@ -1,74 +1,80 @@
-import { isMap, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import { basename, dirname } from 'node:path';
+import { isScalar, parseDocument } from 'yaml';
 import { ConfigError, type Skill } from '../../protocols/index.ts';
-import { oneLine } from '../../text/clip.ts';
+import { clip, oneLine } from '../../text/clip.ts';
 import { readTextFile } from '../../files/text-file.ts';
 
 const MAX_BYTES = 256 * 1024;
-const MAX_FRONT_MATTER_CHARS = 8192;
-const MAX_DEPTH = 16;
 const MAX_CHARS = { name: 100, description: 2000 };
+const FIRST_WORDS_CHARS = 200;
+/** A generator's or a licence's comment may stand above the front matter. */
+const PREAMBLE = /^(?:\s*<!--(?:(?!-->)[^])*-->)*\s*/;
+const KEY = /^( *)["']?([\w-]+)["']?[ \t]*[:：](.*)$/;
 
-type Fail = (line: number, problem: string) => never;
+export type Warn = (warning: string) => void;
 
-/** Reads one SKILL.md: front matter with `name` and `description`, then the instructions. */
-export async function readSkillFile(path: string): Promise<Skill> {
-  const fail: Fail = (line, problem) => {
-    throw new ConfigError(`${path}:${line}: ${problem}.`);
-  };
-  const text = await readTextFile(path, { maxBytes: MAX_BYTES });
-  const lines = text.split('\n').map((line) => line.replaceAll('\u00A0', ' ').trimEnd());
-  const open = Math.max(0, lines.findIndex(Boolean));
-  if (!/^\s*-{3,}$/.test(lines[open]!))
-    fail(open + 1, 'a Skill starts with a line "---", then "name:" and "description:", then "---" again');
-  const close = lines.findIndex((line, index) => index > open && /^(-{3,}|\.{3})$/.test(line));
-  if (close < 0) fail(open + 1, 'this front matter never ends. Add a line "---" after the description');
-  const fields = readFrontMatter(lines.slice(open + 1, close), (line, problem) => fail(open + 1 + line, problem));
-  const body = lines.slice(close + 1).join('\n');
-  if (!body.trim()) fail(close + 1, 'the Skill has no instructions. Write them below this line');
-  return { ...fields, instructions: body.trim() };
+interface Field {
+  key: string;
+  /** From 0, in the front matter. */
+  at: number;
+  lines: string[];
 }
 
-function readFrontMatter(lines: string[], fail: Fail): Pick<Skill, 'name' | 'description'> {
-  if (lines.join('\n').length > MAX_FRONT_MATTER_CHARS)
-    fail(0, `the front matter is longer than ${MAX_FRONT_MATTER_CHARS} characters. Move the detail below it`);
-  const lineCounter = new LineCounter();
-  const document = parseDocument(quoteProse(lines), { schema: 'failsafe', lineCounter, prettyErrors: false });
-  const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
-  const tooDeep = `the front matter is nested more than ${MAX_DEPTH} levels deep. Flatten it`;
-  visit(document, {
-    Collection: (_, node, path) => {
-      // The path holds the pair above each level of a mapping too.
-      if (path.filter((step) => 'items' in step).length >= MAX_DEPTH) fail(lineAt(node.range?.[0]), tooDeep);
-    },
-  });
-  const [error] = document.errors;
-  if (error) fail(lineAt(error.pos[0]), `the front matter is not valid YAML: ${error.message}`);
-  const pairs = isMap(document.contents) ? document.contents.items : [];
-  const read = (field: keyof typeof MAX_CHARS): string => {
-    const pair = pairs.find(({ key }) => isScalar(key) && key.value === field);
-    const line = pair ? lineAt(pair.key.range[0]) : 0;
-    const value = isScalar(pair?.value) && typeof pair.value.value === 'string' ? oneLine(pair.value.value) : '';
-    if (!value) fail(line, `the front matter needs "${field}:" with text after it`);
-    if (value.length > MAX_CHARS[field]) fail(line, `the ${field} is over ${MAX_CHARS[field]} characters. Shorten it`);
-    return value;
+/** Reads one SKILL.md: front matter with `name` and `description`, then the instructions. Throws if it is of no use. */
+export async function readSkillFile(path: string, warn: Warn): Promise<Skill> {
+  const say = (index: number, problem: string): string => `${path}:${index + 1}: ${problem}.`;
+  const text = (await readTextFile(path, { maxBytes: MAX_BYTES })).replaceAll('\u00A0', ' ');
+  const lines = text.split('\n').map((line) => line.trimEnd());
+  const open = Math.min(PREAMBLE.exec(text)![0].split('\n').length, lines.length) - 1;
+  const fronted = /^\s*-{3,}$/.test(lines[open]!);
+  const close = fronted ? lines.findIndex((line, index) => index > open && /^(-{3,}|\.{3})$/.test(line)) : open - 1;
+  if (fronted && close < 0)
+    throw new ConfigError(say(open, 'this front matter never ends. Add a line "---" after the description'));
+  const body = lines.slice(close + 1);
+  const instructions = body.join('\n').trim();
+  if (!instructions) throw new ConfigError(say(Math.max(0, close), 'there are no instructions below this line'));
+
+  const fields = fieldsOf(fronted ? lines.slice(open + 1, close) : []);
+  const read = (key: string, maxChars = Infinity): string => {
+    const [field, again] = fields.filter((each) => each.key === key);
+    if (!field) return '';
+    if (again) warn(say(open + 1 + again.at, `"${key}:" is there twice, and the first is used`));
+    const value = valueOf(field);
+    if (value.length > maxChars) warn(say(open + 1 + field.at, `the ${key} is cut to ${maxChars} characters`));
+    return clip(value, maxChars);
   };
-  return { name: read('name'), description: read('description') };
+  if (/^true$/i.test(read('disable-model-invocation')))
+    throw new ConfigError(say(open, 'it has disable-model-invocation, and here only the model loads a Skill'));
+  const folder = oneLine(basename(dirname(path)), MAX_CHARS.name);
+  const name = read('name', MAX_CHARS.name) || folder;
+  if (name !== folder) warn(say(open, `the Skill goes by "${name}", which is not the name of its folder`));
+  const description = read('description', MAX_CHARS.description);
+  if (description) return { name, description, instructions };
+  warn(say(open, 'there is no "description:" between two lines "---", so the model chooses it by its first words'));
+  return { name, description: oneLine(instructions.replace(/^#+ /gm, ''), FIRST_WORDS_CHARS), instructions };
 }
 
-/** People type these two values as prose, in which YAML would trip on ": " and drop " #2". Lines keep their numbers. */
-function quoteProse(source: string[]): string {
-  const lines = [...source];
-  for (const [index, line] of source.entries()) {
-    const [, key, rest] = /^(name|description)[ \t]*[:：](.*)$/i.exec(line) ?? [];
-    if (!key) continue;
-    const field = key.toLowerCase();
-    let end = index + 1;
-    while (end < source.length && /^(\s|$)/.test(source[end]!)) end++;
-    const parts = [rest!, ...source.slice(index + 1, end)].map((part) => part.replace(/(^|\s)#(\s.*|$)/, '').trim());
-    const value = parts.join(' ').trim();
-    if (/^[|>][-+\d]*$/.test(parts[0]!) || /^(".*"|'.*')$/.test(value) || /^(".*"|'.*')$/.test(rest!.trim()))
-      lines[index] = `${field}: ${rest!.trim()}`;
-    else lines.fill('', index, end)[index] = `${field}: ${JSON.stringify(value)}`;
+/** Each is read by itself, so that another tool's key that is not YAML, such as `argument-hint: [a] [b]`, costs nothing. */
+function fieldsOf(lines: string[]): Field[] {
+  const fields: Field[] = [];
+  let margin: number | undefined;
+  for (const [at, line] of lines.entries()) {
+    const [, indent, key, rest] = KEY.exec(line) ?? [];
+    margin ??= indent?.length;
+    if (key && indent!.length <= margin!) fields.push({ key: key.toLowerCase(), at, lines: [rest!.trim()] });
+    else if (!line.startsWith('#')) fields.at(-1)?.lines.push(line.trim());
   }
-  return lines.join('\n');
+  return fields;
+}
+
+/** People type these values as prose, in which YAML would trip on ": " and drop " #2". */
+function valueOf({ lines: [first, ...more] }: Field): string {
+  if (/^[|>][-+\d]*(\s+#.*)?$/.test(first!)) return oneLine(more.join(' '));
+  const whole = oneLine([first, ...more].join(' '));
+  if (/^["']/.test(whole)) {
+    const { errors, contents } = parseDocument(whole.slice(0, 4 * MAX_CHARS.description), { schema: 'failsafe' });
+    if (!errors.length && isScalar(contents)) return oneLine(String(contents.value));
+    if (whole.endsWith(whole[0]!)) return whole.slice(1, -1);
+  }
+  return oneLine([first!, ...more].map((part) => part.replace(/(^|\s)#(\s.*|$)/, '')).join(' '));
 }
