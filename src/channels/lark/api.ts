@@ -11,8 +11,19 @@ export interface Manner {
   urgent?: () => boolean;
 }
 
-export interface Outgoing extends Manner {
+/** Where a message goes. */
+export interface Place {
   chatId: string;
+  /** The id of any message in the topic. Lark reaches a topic only by a reply to one. */
+  topic?: string;
+}
+
+export type Fetched = NonNullable<
+  NonNullable<Awaited<ReturnType<Client['im']['message']['get']>>['data']>['items']
+>[number];
+
+export interface Outgoing extends Manner {
+  to: Place;
   type: 'text' | 'interactive';
   /** Asked for at each attempt, so that a card that has waited is still the latest. */
   content: () => string;
@@ -55,14 +66,24 @@ export class LarkApi {
     return (await this.#client.request<{ bot?: { open_id?: string } }>(request)).bot?.open_id;
   }
 
-  send({ chatId, type, content, uuid, ...manner }: Outgoing): Promise<Sent> {
+  send({ to: { chatId, topic }, type, content, uuid, ...manner }: Outgoing): Promise<Sent> {
     return this.#call('send', manner, async () => {
-      const { data } = await this.#client.im.message.create({
-        params: { receive_id_type: 'chat_id' },
-        data: { receive_id: chatId, msg_type: type, content: content(), uuid },
-      });
+      const { message } = this.#client.im;
+      const body = { msg_type: type, content: content(), uuid };
+      const { data } = await (topic
+        ? message.reply({ path: { message_id: topic }, data: { ...body, reply_in_thread: true } })
+        : message.create({ params: { receive_id_type: 'chat_id' }, data: { ...body, receive_id: chatId } }));
       if (!data?.message_id) throw new LarkError('unavailable', 'Lark answered with no message id');
       return { id: data.message_id, at: Number(data.create_time) || 0 };
+    });
+  }
+
+  /** The message, and after a forwarded bundle those in it. */
+  get(messageId: string): Promise<Fetched[]> {
+    return this.#call('get', {}, async () => {
+      // Without this, a card comes as a request to upgrade the client.
+      const params = { card_msg_content_type: 'user_card_content' };
+      return (await this.#client.im.message.get({ path: { message_id: messageId }, params })).data?.items ?? [];
     });
   }
 

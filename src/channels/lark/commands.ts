@@ -10,7 +10,9 @@ import type { Click, Inbound } from './inbound.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
+import type { Prompt } from './prompt.ts';
 import type { UserSession } from './seat.ts';
+import type { Request } from './user-machine.ts';
 import type { Visitor } from './visitor.ts';
 import type { Words } from './words.ts';
 
@@ -52,7 +54,7 @@ export class Visit {
 
   /** Waits for nothing. Returns why a click did nothing, if so. */
   act(): string | undefined {
-    const { click, text, pictures, unreadable } = this.#inbound;
+    const { click, text, pictures, unreadable, parentId } = this.#inbound;
     const command = commandIn(this.#inbound);
     const prompt = this.#seat?.prompt;
     if (click && click.do !== 'command') return this.#press(click);
@@ -63,9 +65,8 @@ export class Visit {
     else if (unreadable) this.#reply(this.#words.unreadable(unreadable));
     else if (text.length > MAX_TEXT) this.#reply(this.#words.tooLong(MAX_TEXT));
     else if (command) this.#askFor(command.name, command.rest);
-    else if (!text && !pictures.length) this.#help('');
-    else if (prompt?.kind === 'answer' && !pictures.length && !this.#visitor.onTheWay)
-      this.#tell({ type: 'answer', id: prompt.id, text: prompt.answerIn(text) });
+    else if (!text && !pictures.length && !parentId) this.#help('');
+    else if (prompt?.kind === 'answer' && !pictures.length && !this.#visitor.onTheWay) this.#answer(prompt);
     else this.#say(text);
     return undefined;
   }
@@ -84,7 +85,7 @@ export class Visit {
   }
 
   #reply(text: string, patient = false): void {
-    void this.#office.post.text(this.#inbound.chatId, this.#office.redact(text), { patient });
+    void this.#office.post.text(this.#inbound.place, this.#office.redact(text), { patient });
   }
 
   #tell(command: Command): void {
@@ -98,10 +99,24 @@ export class Visit {
     const skill = words && visitor.skill;
     if (skill) visitor.skill = undefined;
     const text = skill ? `${words}\n\nUse the Skill "${skill}" for this: call load_skill first.` : words;
-    visitor.prepare({ ...this.#inbound, text }, (request) => {
-      if (!this.#channel.deliver(visitor.id, { type: 'say', request }))
-        this.#reply(this.#channel.open ? this.#words.full : this.#words.dropped.close, true);
-    });
+    visitor.prepare({ ...this.#inbound, text }, (request) => this.#deliver(request));
+  }
+
+  #deliver(request: Request): void {
+    if (!this.#channel.deliver(this.#visitor.id, { type: 'say', request }))
+      this.#reply(this.#channel.open ? this.#words.full : this.#words.dropped.close, true);
+  }
+
+  /** An answer may be "this one", quoting something other than the question. */
+  #answer(prompt: Prompt): void {
+    const { text, parentId, place } = this.#inbound;
+    const answer = (said: string): void => this.#tell({ type: 'answer', id: prompt.id, text: said });
+    const typed = prompt.answerIn(text);
+    if (text && (!parentId || place.topic || parentId === prompt.messageId || prompt.choices.includes(typed)))
+      return answer(typed);
+    this.#visitor.prepare(this.#inbound, (request) =>
+      request.images?.length || this.#seat?.prompt !== prompt ? this.#deliver(request) : answer(request.text),
+    );
   }
 
   #press(click: Exclude<Click, { do: 'command' }>): string | undefined {
@@ -217,7 +232,7 @@ export class Visit {
     const cells = (['stop', 'cancel', 'status', 'help', 'skill', 'reset'] as const).map((name) => [
       button({ ...labels, stop, cancel }[name], { do: 'command', name }, name === 'stop' ? 'danger' : 'default'),
     ]);
-    const live = new LiveCard(post, this.#inbound.chatId);
+    const live = new LiveCard(post, this.#inbound.place);
     if (settings.raw || !(await live.show(() => card(menu, 'blue', [...grid(cells, 2), footnote(menuTyped)]))))
       this.#help('');
   }

@@ -42,9 +42,10 @@ export class Gate {
     if (!this.#channel.open) throw new Error('The channel is closing, so Lark should deliver this again.');
     const { settings, post } = this.#office;
     const { allowed } = settings;
+    if (inbound.cardId && post.inTopics.has(inbound.cardId)) inbound.place.topic = inbound.cardId;
     const known = allowed.has(inbound.userId) || allowed.has('*');
     const outcome = (known ? this.#take(inbound) : Promise.resolve(this.#refuse(inbound))).then((refusal) => {
-      if (refusal && !inbound.click) void post.text(inbound.chatId, refusal, { patient: known });
+      if (refusal && !inbound.click) void post.text(inbound.place, refusal, { patient: known });
       return refusal;
     });
     const refusal = await within(ACK_MS, null, () => outcome).catch(() => undefined);
@@ -56,14 +57,14 @@ export class Gate {
   /** Resolves to why it was not acted on, if the sender should hear that. */
   async #take(inbound: Inbound): Promise<string | undefined> {
     const { inbox, settings, log } = this.#office;
-    const { id, userId, chatId, text, sentAt } = inbound;
+    const { id, userId, place, text, sentAt } = inbound;
     if (inbox.has(id)) return undefined;
     const recorded = inbox.take(id).then(
       () => true,
       (error: unknown) => (log(`Could not record a message from ${userId}: ${messageOf(error)}`), false),
     );
     const visitor = this.#channel.visitor(userId);
-    visitor.chatId = chatId;
+    visitor.place = place;
     if (settings.language === 'auto') visitor.language = languageOf(text) ?? visitor.language;
     const { words, ends } = visitor;
     const name = commandIn(inbound)?.command ?? '';

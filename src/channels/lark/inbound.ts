@@ -1,6 +1,7 @@
 /** Reads Lark's two events, as the SDK's dispatcher flattens them. */
 import { z } from 'zod';
-import { parseJson } from '../../text/json.ts';
+import type { Place } from './api.ts';
+import { readContent } from './content.ts';
 
 /** What our buttons send back. `user` is the only one who may press it, and `id` names what it was made for. */
 const click = z.discriminatedUnion('do', [
@@ -20,7 +21,9 @@ export interface Inbound {
   /** The same for every delivery of it. */
   id: string;
   userId: string;
-  chatId: string;
+  place: Place;
+  /** The message that it quotes. In a topic, Lark gives the first one here. */
+  parentId?: string;
   /** By Lark's clock. */
   sentAt: number;
   text: string;
@@ -28,6 +31,8 @@ export interface Inbound {
   /** The type of a message that the channel cannot read, such as `audio`. */
   unreadable?: string;
   click?: Click;
+  /** The card that was clicked. */
+  cardId?: string;
 }
 
 export interface Toast {
@@ -35,6 +40,7 @@ export interface Toast {
 }
 
 const id = z.string().regex(/^[\w.:-]{1,128}$/);
+const optionalId = id.optional().catch(undefined);
 /** Messages count in milliseconds, and clicks in microseconds. */
 const time = z.coerce.number().transform((value) => (value > 1e14 ? Math.floor(value / 1000) : value));
 const mention = z.object({
@@ -49,6 +55,8 @@ const messageEvent = z.object({
     message_id: id,
     chat_id: id,
     chat_type: z.string(),
+    thread_id: optionalId,
+    parent_id: optionalId,
     create_time: time,
     message_type: z.string(),
     content: z.string(),
@@ -60,19 +68,9 @@ const clickEvent = z.object({
   event_id: id,
   create_time: time,
   operator: z.object({ open_id: id }),
-  context: z.object({ open_chat_id: id }),
+  context: z.object({ open_chat_id: id, open_message_id: optionalId }),
   action: z.object({ value: click }),
 });
-
-const optionalText = z.string().optional();
-const node = z.object({
-  tag: z.string(),
-  text: optionalText,
-  href: optionalText,
-  user_id: optionalText,
-  image_key: optionalText,
-});
-const post = z.object({ title: z.string().nullish(), content: z.array(z.array(node)) });
 
 /** Nothing, for a message that is not meant for the bot. Throws for an event of another shape. */
 export function readMessage(event: unknown, botOpenId: string | undefined): Inbound | undefined {
@@ -80,17 +78,16 @@ export function readMessage(event: unknown, botOpenId: string | undefined): Inbo
   const mentions = message.mentions ?? [];
   const isBot = ({ id }: z.output<typeof mention>): boolean => botOpenId !== undefined && id.open_id === botOpenId;
   if (sender.sender_type !== 'user' || (message.chat_type !== 'p2p' && !mentions.some(isBot))) return undefined;
-  const body = readContent(message.message_type, parseJson(message.content));
-  const text = (body?.text ?? '').replace(/@_user_\d+/g, (key) => {
-    const named = mentions.find((each) => each.key === key);
-    return !named ? key : isBot(named) ? '' : `@${named.name ?? ''}`;
-  });
+  const names = new Map(mentions.map((each) => [each.key, isBot(each) ? '' : `@${each.name ?? ''}`]));
+  const body = readContent(message.message_type, message.content, names);
   return {
     id: message.message_id,
     userId: sender.sender_id.open_id,
-    chatId: message.chat_id,
+    // A plain quote has a `root_id` too, and to reply in its thread would open a topic.
+    place: { chatId: message.chat_id, topic: message.thread_id && message.message_id },
+    parentId: message.parent_id,
     sentAt: message.create_time,
-    text: text.replace(/^[\s\u200b]+/, '').trimEnd(),
+    text: body?.text ?? '',
     pictures: (body?.keys ?? []).map((key) => ({ messageId: message.message_id, key })),
     ...(!body && { unreadable: message.message_type }),
   };
@@ -98,26 +95,6 @@ export function readMessage(event: unknown, botOpenId: string | undefined): Inbo
 
 export function readClick(event: unknown): Inbound {
   const { event_id, create_time, operator, context, action } = clickEvent.parse(event);
-  const from = { userId: operator.open_id, chatId: context.open_chat_id };
+  const from = { userId: operator.open_id, place: { chatId: context.open_chat_id }, cardId: context.open_message_id };
   return { id: event_id, ...from, sentAt: create_time, text: '', pictures: [], click: action.value };
-}
-
-function readContent(type: string, content: unknown): { text: string; keys: string[] } | undefined {
-  const { text, image_key } = z.object({ text: optionalText, image_key: optionalText }).safeParse(content).data ?? {};
-  if (type === 'text' && text !== undefined) return { text, keys: [] };
-  if (type === 'image' && image_key) return { text: '', keys: [image_key] };
-  if (type !== 'post') return undefined;
-  // A post may also come wrapped in its language, as it is when sent.
-  const rich = post.safeParse(content).data ?? post.safeParse(Object.values(content ?? {})[0]).data;
-  if (!rich) return undefined;
-  const rows = rich.content.map((row) => row.map(wordsOf).join(''));
-  return {
-    text: [rich.title, ...rows].filter(Boolean).join('\n'),
-    keys: rich.content.flat().flatMap(({ tag, image_key: key }) => (tag === 'img' && key ? [key] : [])),
-  };
-}
-
-function wordsOf({ tag, text = '', href, user_id = '' }: z.output<typeof node>): string {
-  if (tag === 'at') return user_id;
-  return href && href !== text ? `${text} (${href})` : text;
 }

@@ -13,6 +13,7 @@ const MIN_LINES_TO_COMPACT = 5000;
 
 const owed = z.object({
   chat_id: z.string(),
+  topic: z.string().optional(),
   language: z.enum(['en', 'zh']),
   instruction: z.string(),
   card_id: z.string().optional(),

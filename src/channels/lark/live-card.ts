@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { sleep } from '../../actors/timing.ts';
-import type { Manner, Sent } from './api.ts';
+import type { Manner, Place, Sent } from './api.ts';
 import type { Card } from './elements.ts';
 import { CHAT_GAP_MS, type Post } from './post.ts';
 
 /** One card, sent once and then updated in place. Changes that come faster than Lark takes them are merged. */
 export class LiveCard {
   readonly #post: Post;
-  readonly #chatId: string;
+  readonly #to: Place;
   readonly #uuid = randomUUID();
   readonly #onSent?: (sent: Sent) => void;
   #sent?: Sent;
@@ -19,9 +19,9 @@ export class LiveCard {
   #tail: Promise<unknown> = Promise.resolve();
   #waiting?: Promise<Sent | undefined>;
 
-  constructor(post: Post, chatId: string, options: { sent?: Sent; onSent?: (sent: Sent) => void } = {}) {
+  constructor(post: Post, to: Place, options: { sent?: Sent; onSent?: (sent: Sent) => void } = {}) {
     this.#post = post;
-    this.#chatId = chatId;
+    this.#to = to;
     this.#sent = options.sent;
     this.#onSent = options.onSent;
   }
@@ -50,7 +50,7 @@ export class LiveCard {
     const content = (): string => (drawn = JSON.stringify(this.#latest.draw()));
     if (!this.#sent) {
       const offer = (): string => (this.#offered.add(content()), drawn);
-      const message = { chatId: this.#chatId, type: 'interactive', content: offer, uuid: this.#uuid } as const;
+      const message = { to: this.#to, type: 'interactive', content: offer, uuid: this.#uuid } as const;
       this.#sent = await this.#post.send({ ...message, ...manner });
       this.#onSent?.(this.#sent);
       if (this.#offered.size === 1) this.#shown = drawn;

@@ -1,19 +1,24 @@
 /** Everything that goes out to a chat. Nothing here is awaited by a Task, so no outage can hold up a motion. */
 import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { sleep, within } from '../../actors/timing.ts';
 import { messageOf } from '../../protocols/index.ts';
-import type { LarkApi, Manner, Outgoing, Sent } from './api.ts';
+import type { LarkApi, Manner, Outgoing, Place, Sent } from './api.ts';
+import { LarkError } from './http.ts';
 import { inertText } from './inert.ts';
 
 /** Lark takes 5 sends a second in one chat, and 5 updates a second of one card. */
 export const CHAT_GAP_MS = 210;
 const MAX_WAITING_PER_CHAT = 200;
+const REMEMBERED_CARDS = 10_000;
 /** At most 7 bytes each once encoded, which is within Lark's 150 KB. */
 const TEXT_PART = /[^]{1,20000}/gu;
 
 export class Post {
   readonly api: LarkApi;
   readonly signal: AbortSignal;
+  /** The ids of our cards that are in a topic. A click does not say so. */
+  readonly inTopics = new LRUCache<string, true>({ max: REMEMBERED_CARDS });
   readonly #log: (line: string) => void;
   readonly #lanes = new Map<string, { tail: Promise<unknown>; waiting: number }>();
   readonly #underWay = new Set<Promise<unknown>>();
@@ -25,22 +30,22 @@ export class Post {
   }
 
   /** Sends plain text, in parts if it is long. Resolves to the last part, or to nothing if any failed. */
-  text(chatId: string, text: string, manner: Manner = {}): Promise<Sent | undefined> {
+  text(to: Place, text: string, manner: Manner = {}): Promise<Sent | undefined> {
     const parts = (inertText(text).match(TEXT_PART) ?? []).map((part) =>
-      this.send({ chatId, type: 'text', content: () => JSON.stringify({ text: part }), uuid: randomUUID(), ...manner }),
+      this.send({ to, type: 'text', content: () => JSON.stringify({ text: part }), uuid: randomUUID(), ...manner }),
     );
     return this.attempt('send a message', async () => (await Promise.all(parts)).at(-1));
   }
 
   /** One chat's messages go in order. */
   send(message: Outgoing): Promise<Sent> {
-    const { chatId } = message;
+    const { chatId } = message.to;
     const lane = this.#lanes.get(chatId) ?? { tail: Promise.resolve(), waiting: 0 };
     if (lane.waiting >= MAX_WAITING_PER_CHAT)
       return Promise.reject(new Error(`${MAX_WAITING_PER_CHAT} messages already wait for ${chatId}`));
     this.#lanes.set(chatId, lane);
     lane.waiting++;
-    const sent = lane.tail.then(() => this.api.send(message));
+    const sent = lane.tail.then(() => this.#deliver(message));
     const rest = async (): Promise<void> => {
       await sleep(CHAT_GAP_MS, this.signal);
       if (--lane.waiting === 0) this.#lanes.delete(chatId);
@@ -65,5 +70,20 @@ export class Post {
     await within(timeoutMs, this.signal, async () => {
       while (this.#underWay.size) await Promise.all(this.#underWay);
     }).catch(() => {});
+  }
+
+  /** A topic whose message was recalled takes no reply, and a report is better in the chat than lost. */
+  async #deliver(message: Outgoing): Promise<Sent> {
+    const { chatId, topic } = message.to;
+    try {
+      const sent = await this.api.send(message);
+      if (topic && message.type === 'interactive') this.inTopics.set(sent.id, true);
+      return sent;
+    } catch (error) {
+      if (!topic || !(error instanceof LarkError) || error.kind !== 'refused') throw error;
+      this.#log(`Could not reply in a topic, so its chat is tried: ${error.message}`);
+      await sleep(CHAT_GAP_MS, this.signal);
+      return this.api.send({ ...message, to: { chatId } });
+    }
   }
 }

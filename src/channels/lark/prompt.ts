@@ -1,6 +1,6 @@
 /** A question, or a request for approval. It is a message of its own, because an update notifies nobody. */
 import type { EventOf } from '../../protocols/index.ts';
-import type { Sent } from './api.ts';
+import type { Place, Sent } from './api.ts';
 import { button, type Card, card, type Element, footnote, grid, paragraph, picture } from './elements.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
@@ -18,21 +18,23 @@ export class Prompt {
   readonly choices: string[];
   /** Resolves when the user can see it, or to nothing if they never could. */
   readonly sent: Promise<Sent | undefined>;
+  /** Once it has been sent. */
+  messageId?: string;
   readonly #live: LiveCard;
   readonly #words: Words;
   readonly #asked: string;
   #closed?: () => Card;
 
-  constructor(office: Office, to: { userId: string; chatId: string; words: Words }, event: Asking) {
+  constructor(office: Office, to: { userId: string; place: Place; words: Words }, event: Asking) {
     const { post, settings } = office;
-    const { userId, chatId, words } = to;
+    const { userId, place, words } = to;
     const isQuestion = event.type === 'question';
     this.id = event.id;
     this.kind = isQuestion ? 'answer' : 'approval';
     this.choices = isQuestion ? event.candidate_refs : [];
     this.#asked = isQuestion ? event.question : `${event.name} ${JSON.stringify(event.arguments, null, 2)}`;
     this.#words = words;
-    this.#live = new LiveCard(post, chatId);
+    this.#live = new LiveCard(post, place);
 
     const labels = this.choices.map((ref, index) => `${index + 1}. ${ref}`);
     const title = isQuestion ? words.question : words.approval;
@@ -63,9 +65,10 @@ export class Prompt {
         const sent = await this.#live.show(() => this.#closed?.() ?? open);
         if (sent) return sent;
       }
-      if (!this.#closed) return post.text(chatId, [title, this.#asked, ...labels, hint].join('\n'), { patient: true });
+      if (!this.#closed) return post.text(place, [title, this.#asked, ...labels, hint].join('\n'), { patient: true });
       return undefined;
     });
+    void this.sent.then((sent) => (this.messageId = sent?.id));
   }
 
   /** A typed number picks that candidate. */

@@ -3,6 +3,7 @@ import { type Detail, messageOf, type RobotNotice, type TheaEvent } from '../../
 import type { Harness } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
+import type { Place } from './api.ts';
 import type { Office } from './office.ts';
 import { Prompt } from './prompt.ts';
 import { TaskCard } from './task-card.ts';
@@ -14,7 +15,7 @@ export const MAX_WAITING_MESSAGES = 20;
 export interface SeatOptions {
   userId: string;
   /** Where the user last wrote, and in which language. */
-  address: () => { chatId: string; words: Words };
+  address: () => { place: Place; words: Words };
   /** The close of this user's previous session, which must not overlap the next. */
   after?: Promise<void>;
   onHeld: () => void;
@@ -60,7 +61,7 @@ export class UserSession implements SeatPort {
   async open(): Promise<void> {
     const { createSession, anchor } = this.#office;
     await this.#options.after;
-    const harness = await createSession({ user_id: this.userId, chat_id: this.#options.address().chatId });
+    const harness = await createSession({ user_id: this.userId, chat_id: this.#options.address().place.chatId });
     if (this.#closed) return harness.close();
     this.harness = harness;
     this.#restore(harness);
@@ -84,8 +85,10 @@ export class UserSession implements SeatPort {
     this.#tell((words) => words.joined);
   }
 
-  join({ text, images, chatId }: Request): void {
-    const unseen = this.#office.settings.raw || chatId !== this.#running!.card.chatId;
+  join({ text, images, place }: Request): void {
+    const { to } = this.#running!.card;
+    // Two messages of one topic may name it by different ids, so a topic is always told.
+    const unseen = this.#office.settings.raw || place.chatId !== to.chatId || Boolean(place.topic ?? to.topic);
     void obey(this.harness!, { type: 'replan', text, images, userId: this.userId }).then(({ outcome }) => {
       if (outcome !== 'done' || unseen) this.#tell((words) => (outcome === 'done' ? words.joined : words.tooMany));
     });
@@ -165,16 +168,16 @@ export class UserSession implements SeatPort {
     const running = this.#running;
     if (!running) return;
     const { card } = running;
-    const { chatId, words } = card;
+    const { to, words } = card;
     card.hear(event);
     switch (event.type) {
       case 'say':
         if (event.source !== 'tool') return;
         const text = `${words.notifications[event.notification_type ?? 'progress']} ${event.text}`;
-        return void this.#office.post.text(chatId, text, { patient: true });
+        return void this.#office.post.text(to, text, { patient: true });
       case 'question':
       case 'approval_requested':
-        this.prompt = new Prompt(this.#office, { userId: this.userId, chatId, words }, event);
+        this.prompt = new Prompt(this.#office, { userId: this.userId, place: to, words }, event);
         return;
       case 'question_resolved':
       case 'approval_resolved':
@@ -206,7 +209,7 @@ export class UserSession implements SeatPort {
   }
 
   #tell(say: (words: Words) => string): void {
-    const { chatId, words } = this.#options.address();
-    void this.#office.post.text(chatId, say(words), { patient: true });
+    const { place, words } = this.#options.address();
+    void this.#office.post.text(place, say(words), { patient: true });
   }
 }

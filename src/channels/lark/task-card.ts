@@ -2,6 +2,7 @@
 import type { RobotNotice, TaskOutcome, TheaEvent, Visual } from '../../protocols/index.ts';
 import { recordLine } from '../record-line.ts';
 import { TaskView } from '../task-view.ts';
+import type { Place } from './api.ts';
 import { drawSteps } from './draw-steps.ts';
 import {
   button,
@@ -34,7 +35,7 @@ const DRAWN =
 export class TaskCard {
   /** The id of the message that began the Task. */
   readonly id: string;
-  readonly chatId: string;
+  readonly to: Place;
   readonly words: Words;
   readonly #office: Office;
   readonly #userId: string;
@@ -51,22 +52,22 @@ export class TaskCard {
   #redraw?: NodeJS.Timeout;
   #ended = false;
 
-  constructor(office: Office, userId: string, { id, chatId, language, text }: Request) {
+  constructor(office: Office, userId: string, { id, place: to, language, text }: Request) {
     this.id = id;
-    this.chatId = chatId;
+    this.to = to;
     this.words = WORDS[language];
     this.#office = office;
     this.#userId = userId;
     this.#title = this.words.starting;
-    this.#owed = { chat_id: chatId, language, instruction: fit(text, 200) };
-    this.#live = new LiveCard(office.post, chatId, { onSent: (sent) => this.#owe({ card_id: sent.id }) });
+    this.#owed = { chat_id: to.chatId, topic: to.topic, language, instruction: fit(text, 200) };
+    this.#live = new LiveCard(office.post, to, { onSent: (sent) => this.#owe({ card_id: sent.id }) });
     this.#owe({});
     this.#update();
   }
 
   showPlace(place: number): void {
     if (place === this.#place) return;
-    if (this.#office.settings.raw && !this.#place) void this.#office.post.text(this.chatId, this.words.place(place));
+    if (this.#office.settings.raw && !this.#place) void this.#office.post.text(this.to, this.words.place(place));
     this.#place = place;
     this.#title = this.words.waiting;
     this.#update();
@@ -185,7 +186,7 @@ export class TaskCard {
     void post.attempt('report', async () => {
       await this.#uploading;
       if (fits && (await this.#live.show(() => ending(rich)))) return inbox.owe(this.id, null);
-      const told = await post.text(this.chatId, asText, { patient: true });
+      const told = await post.text(this.to, asText, { patient: true });
       if (this.#live.exists && !(await this.#live.show(() => ending(pointer), { patient: true })))
         await this.#live.show(() => card(title, colour, [pointer]));
       if (told) inbox.owe(this.id, null);
@@ -195,14 +196,15 @@ export class TaskCard {
 
 /** Tells each user what an earlier process did not: the report, or that the Task was cut off. */
 export function settleOwed({ post, inbox }: Office, owed: ReadonlyMap<string, Owed>): void {
-  for (const [id, { chat_id, language, instruction, card_id, report }] of owed) {
+  for (const [id, { chat_id, topic, language, instruction, card_id, report }] of owed) {
     const words = WORDS[language];
+    const to = { chatId: chat_id, topic };
     const text = report ?? words.cutOff(instruction);
     const ended = (): Card =>
       card(words.interrupted, 'orange', [paragraph(report === undefined ? text : words.reportAsText, 500)]);
     void post.attempt('report', async () => {
-      await post.text(chat_id, text, { patient: true });
-      if (card_id) await new LiveCard(post, chat_id, { sent: { id: card_id, at: 0 } }).show(ended);
+      await post.text(to, text, { patient: true });
+      if (card_id) await new LiveCard(post, to, { sent: { id: card_id, at: 0 } }).show(ended);
       if (!post.signal.aborted) inbox.owe(id, null);
     });
   }

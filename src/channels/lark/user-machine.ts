@@ -1,11 +1,12 @@
 import { type AnyActorRef, assign, fromCallback, fromPromise, sendTo, setup } from 'xstate';
 import type { Said } from '../../protocols/index.ts';
+import type { Place } from './api.ts';
 import type { Language } from './words.ts';
 
 /** A message for the model. */
 export interface Request extends Said {
   id: string;
-  chatId: string;
+  place: Place;
   language: Language;
 }
 

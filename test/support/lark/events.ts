@@ -14,6 +14,9 @@ export interface MessageOptions {
   group?: boolean;
   /** Open ids, for `@_user_1` and so on. */
   mentions?: string[];
+  /** The message that it quotes or, in a topic, the first one. */
+  parent?: string;
+  topic?: string;
 }
 
 function envelope(event_type: string, create_time: number, event: object) {
@@ -22,7 +25,7 @@ function envelope(event_type: string, create_time: number, event: object) {
 }
 
 export function messageEvent(user: string, content: string | object, options: MessageOptions = {}) {
-  const { id = `om_${randomUUID()}`, at = Date.now(), type = 'text', group, mentions } = options;
+  const { id = `om_${randomUUID()}`, at = Date.now(), type = 'text', group, mentions, parent, topic } = options;
   return envelope('im.message.receive_v1', at, {
     sender: { sender_id: { open_id: user }, sender_type: 'user' },
     message: {
@@ -30,6 +33,9 @@ export function messageEvent(user: string, content: string | object, options: Me
       create_time: String(at),
       chat_id: group ? GROUP : chatOf(user),
       chat_type: group ? 'group' : 'p2p',
+      thread_id: topic,
+      root_id: parent,
+      parent_id: parent,
       message_type: type,
       content: JSON.stringify(typeof content === 'string' ? { text: content } : content),
       mentions: mentions?.map((open_id, index) => ({

@@ -21,6 +21,8 @@ const ROUTES: [api: string, pattern: RegExp][] = [
   ['token', /^POST \/open-apis\/auth\/v3\/tenant_access_token\/internal$/],
   ['bot', /^GET \/open-apis\/bot\/v3\/info$/],
   ['send', /^POST \/open-apis\/im\/v1\/messages\?receive_id_type=chat_id$/],
+  ['reply', /^POST \/open-apis\/im\/v1\/messages\/(om_[\w-]+)\/reply$/],
+  ['get', /^GET \/open-apis\/im\/v1\/messages\/(om_[\w-]+)\?card_msg_content_type=user_card_content$/],
   ['patch', /^PATCH \/open-apis\/im\/v1\/messages\/([\w-]+)$/],
   ['upload', /^POST \/open-apis\/im\/v1\/images$/],
   ['download', /^GET \/open-apis\/im\/v1\/messages\/[\w-]+\/resources\/([\w-]+)\?type=image$/],
@@ -40,6 +42,7 @@ export class Message {
   readonly chat: string;
   readonly type: string;
   readonly versions: any[];
+  topic?: string;
 
   constructor(chat: string, type: string, content: unknown) {
     this.chat = chat;
@@ -73,6 +76,8 @@ export class Loopback {
   readonly violations: string[] = [];
   /** By key: what the bot has uploaded, and what users have attached. */
   readonly images = new Map<string, Buffer>();
+  /** By id: what users have written, as the events gave it. A test deletes one to recall it. */
+  readonly written = new Map<string, any>();
   fault?: (call: Call) => Fault | undefined | false;
   url = '';
   readonly #server = createServer((request, response) => {
@@ -108,7 +113,15 @@ export class Loopback {
 
   /** Resolves on the ack. */
   say(user: string, content: string | object, options?: MessageOptions) {
-    return this.socket.push(messageEvent(user, content, options));
+    return this.socket.push(this.write(user, content, options));
+  }
+
+  /** A message of which the bot gets no event. */
+  write(user: string, content: string | object, options?: MessageOptions) {
+    const event = messageEvent(user, content, options);
+    const { message } = event.event as any;
+    this.written.set(message.message_id, message);
+    return event;
   }
 
   /** Resolves to the toast. `button` is a label, or a value kept from an earlier version of the card. */
@@ -178,16 +191,45 @@ export class Loopback {
       this.images.set(image_key, image);
       return ok({ data: { image_key } });
     }
+    if (api === 'get') return this.#get(id);
+    if (api === 'reply') return this.#reply(id, body, bytes);
     return api === 'send' ? this.#send(body, bytes) : this.#patch(id, body, bytes);
   }
 
-  #send({ receive_id, msg_type, content, uuid }: any, bytes: number): Reply {
+  #find(id: string) {
+    const own = this.messages.find((each) => each.id === id);
+    const content = JSON.stringify(own?.versions.at(-1));
+    return own ? { chat_id: own.chat, thread_id: own.topic, message_type: own.type, content } : this.written.get(id);
+  }
+
+  #get(id: string): Reply {
+    const found = this.#find(id);
+    if (!found)
+      return { status: 400, body: { code: 230110, msg: 'Action unavailable as the message has been deleted.' } };
+    const mentions = found.mentions?.map((each: any) => ({ ...each, id: each.id.open_id, id_type: 'open_id' }));
+    return ok({
+      data: { items: [{ message_id: id, msg_type: found.message_type, body: { content: found.content }, mentions }] },
+    });
+  }
+
+  #reply(id: string, body: any, bytes: number): Reply {
+    const found = this.#find(id);
+    if (!found) return { status: 400, body: { code: 230011, msg: 'The message was withdrawn.' } };
+    return this.#send(
+      { ...body, receive_id: found.chat_id },
+      bytes,
+      found.thread_id ?? (body.reply_in_thread && 'omt_new'),
+    );
+  }
+
+  #send({ receive_id, msg_type, content, uuid }: any, bytes: number, topic?: string): Reply {
     if (uuid?.length > 50) return this.#refuse(230001, 'the uuid is too long');
     let message = uuid && this.#byUuid.get(uuid);
     if (!message) {
       const refusal = this.#check(receive_id, msg_type, content, bytes);
       if (refusal) return refusal;
       message = new Message(receive_id, msg_type, JSON.parse(content));
+      message.topic = topic;
       this.messages.push(message);
       this.#byUuid.set(uuid, message);
     }
