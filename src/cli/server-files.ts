@@ -12,7 +12,10 @@ const MAX_BYTES = 256 * 1024;
 type Describe = YamlFile['describe'];
 
 /** Rewrites `raw.servers`. The `describe` that it returns places a problem of an entry where that was written. */
-export function listServers({ raw, describe }: YamlFile, file: string): { describe: Describe; problems: ConfigProblem[] } {
+export function listServers(
+  { raw, describe }: YamlFile,
+  file: string,
+): { describe: Describe; problems: ConfigProblem[] } {
   if (!('servers' in raw)) return { describe, problems: [] };
   const baseDir = isMapping(raw.paths) && typeof raw.paths.base_dir === 'string' ? raw.paths.base_dir : dirname(file);
   const problems: ConfigProblem[] = [];
@@ -32,7 +35,9 @@ export function listServers({ raw, describe }: YamlFile, file: string): { descri
     problems,
     describe({ path, message }) {
       const origin = path[0] === 'servers' ? found[path[1] as number] : undefined;
-      return origin ? origin.describe({ path: [...origin.at, ...path.slice(2)], message }) : describe({ path, message });
+      return origin
+        ? origin.describe({ path: [...origin.at, ...path.slice(2)], message })
+        : describe({ path, message });
     },
   };
 }

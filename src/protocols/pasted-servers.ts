@@ -99,7 +99,10 @@ function respelt(written: Entry): Entry {
   );
   const { transport, command } = entry;
   if (typeof transport === 'string')
-    entry.transport = transport.toLowerCase().replace(/^(streamable[-_]?http|remote)$/, 'http').replace(/^local$/, 'stdio');
+    entry.transport = transport
+      .toLowerCase()
+      .replace(/^(streamable[-_]?http|remote)$/, 'http')
+      .replace(/^local$/, 'stdio');
   if (Array.isArray(command) && !entry.args) [entry.command, entry.args] = [command[0], command.slice(1)];
   return entry;
 }

@@ -17,7 +17,10 @@ const server = z.strictObject({
   command: text.optional().describe('For stdio: the program, or a whole command line.'),
   args: z.array(scalar).default([]).describe('Its arguments.'),
   cwd: text.optional().describe('Its working folder.'),
-  env: z.record(text, scalar).default({}).describe('Added to a small default environment that holds no API key. `${NAME}` is filled in.'),
+  env: z
+    .record(text, scalar)
+    .default({})
+    .describe('Added to a small default environment that holds no API key. `${NAME}` is filled in.'),
   inherit_env: z.union([z.boolean(), names]).default(false).describe('`true` for every variable, or their names.'),
   url: text.optional().describe('For streamable HTTP, or the older SSE.'),
   headers: z

@@ -19,6 +19,10 @@ const robotwin = z.strictObject({
   setup: callableName.describe('Starts an episode, as `module:callable`. It is given the task object and the seed.'),
   cwd: text.optional().describe('The RoboTwin checkout. Python runs there, and imports from there.'),
   instruction: text.optional().describe("The words of the task. Else the task's `get_instruction()`."),
+  expert_check: z
+    .boolean()
+    .optional()
+    .describe("RoboTwin's own protocol: seed n is the nth scene, from seed 100000 on, that the task's expert solves."),
   action_type: z.enum(['qpos', 'ee', 'delta_ee']).default('qpos').describe('One of qpos, ee, delta_ee.'),
 });
 

@@ -43,6 +43,8 @@ export interface Simulation {
 
 type Episode = LiberoEpisode | RoboTwinEpisode;
 
+const UNCHECKED = "without expert_check, so its scores cannot be compared with RoboTwin's own";
+
 const mistake = (path: string[], message: string): ConfigError =>
   new ConfigError([{ path: ['simulation', ...path], message }]);
 
@@ -92,13 +94,14 @@ function openEpisode(settings: SimulationConfig, baseDir: string | undefined): P
       settleSteps: settings.settle_steps,
       envKwargs: settings.env_kwargs,
     });
-  const { env, setup, instruction, action_type, cwd = '.' } = robotwin!;
+  const { env, setup, instruction, action_type, expert_check: expertCheck, cwd = '.' } = robotwin!;
   const where = resolvePath(cwd, baseDir);
-  return RoboTwinEpisode.open({ ...shared, env, setup, instruction, actionType: action_type, cwd: where });
+  return RoboTwinEpisode.open({ ...shared, env, setup, instruction, expertCheck, actionType: action_type, cwd: where });
 }
 
 function simulationOf(episode: Episode, settings: SimulationConfig, client: OpenpiClient | undefined): Simulation {
   const libero = episode.benchmark === 'libero';
+  const expertCheck = !libero && settings.robotwin?.expert_check;
   const segmentSteps = settings.segment_steps;
   let policyError: Error | undefined;
   const tools = client
@@ -106,10 +109,13 @@ function simulationOf(episode: Episode, settings: SimulationConfig, client: Open
     : (scriptedTools(episode as LiberoEpisode, { segmentSteps }) as ActionChunkTool<Episode>[]);
   const project = async (raw: Record<string, unknown>, turn: number): Promise<Observation> => ({
     ...(await (libero ? projectLiberoObservation : projectRoboTwinObservation)(raw, turn)),
-    summary: `The benchmark's task is "${episode.instruction}". ${episode.steps} of ${episode.stepLimit} steps are used.`,
+    summary: `The benchmark's task is "${episode.instruction}". ${episode.steps} of ${episode.stepLimit} steps are used.${expertCheck ? ` The scene's seed is ${episode.sceneSeed}.` : ''}`,
   });
   const runtime = new SimulationRuntime(episode, { observationProjector: project, tools });
-  const about = libero ? `LIBERO ${settings.suite}, task ${settings.task_id}` : `RoboTwin ${episode.taskId}`;
+  const protocol = expertCheck ? 'on scenes that its expert solves' : UNCHECKED;
+  const about = libero
+    ? `LIBERO ${settings.suite}, task ${settings.task_id}`
+    : `RoboTwin ${episode.taskId}, ${protocol}`;
   const simulation: Simulation = {
     parts: {
       tools: runtime.tools.map((tool) => ({

@@ -1,8 +1,18 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { actionChunkTool, SimulationRuntime, SimulationTaskEvaluator } from '../../src/sim/index.ts';
 import { projectRoboTwinObservation } from '../../src/sim/robotwin/episode.ts';
 import { call, rig, runTask, scripted } from '../support/rig.ts';
-import { action, FAULT, isRunning, pixelAt, roboTwin, standInLog } from './stand-ins.ts';
+import {
+  action,
+  FAULT,
+  isRunning,
+  openpiServer,
+  pixelAt,
+  ROBOTWIN,
+  roboTwin,
+  simulation,
+  standInLog,
+} from './stand-ins.ts';
 
 /** A Task in which one Tool plays these first values, two to a segment. */
 async function play(firsts: number[], tool: object = {}) {
@@ -92,4 +102,49 @@ test('every RGB view is shown as it is, and nothing else', async () => {
     expect(await pixelAt(visual, 0, 0)).toEqual([255, 0, 0]);
     expect(await pixelAt(visual, 7, 5)).toEqual(Array(3).fill(10 * (index + 1)));
   }
+});
+
+describe("case M9: RoboTwin's own protocol", () => {
+  const env = 'robotwin_task:Laptop';
+
+  test('runs the expert first, from seed 100000, and skips the scenes that it fails', async () => {
+    const calls = standInLog();
+    const episode = await roboTwin({ env, expertCheck: true });
+    const scenes = [episode.sceneSeed];
+    for (const seed of [2, 1]) {
+      await episode.reset({ seed });
+      scenes.push(episode.sceneSeed);
+      expect(episode.instruction).toContain(`arm ${episode.sceneSeed}`);
+      expect([await episode.checkSuccess(), (await episode.step(action(100))).task_success]).toEqual([false, true]);
+    }
+    expect(scenes).toEqual([100_000, 100_006, 100_002]);
+    expect(calls('play_once').map(({ seed }) => seed - 100_000)).toEqual([0, 1, 2, 3, 4, 5, 6, 2]);
+    expect(calls('close_env')).toHaveLength(calls('setup_demo').length - 1);
+    await expect(episode.reset({ seed: 100_000 })).rejects.toThrow('Use 0, not 100000');
+  });
+
+  test('gives up on a set-up that never works, with its traceback', async () => {
+    standInLog();
+    const opening = roboTwin({ env, setup: 'robotwin_task:setup_broken', expertCheck: true });
+    await expect(opening).rejects.toThrow(/100 seeds in a row[^]*task_config\/demo.yml/);
+  });
+
+  test('is named when it is not used, and asked for by a task that needs it', async () => {
+    standInLog();
+    const { url } = await openpiServer();
+    const open = (expert_check: boolean) =>
+      simulation({ benchmark: 'robotwin', robotwin: { ...ROBOTWIN, env, expert_check }, openpi: { url } });
+    const [without, official] = await Promise.all([open(false), open(true)]);
+    expect(without.about).toContain('cannot be compared');
+    await expect(without.check()).rejects.toThrow(/sets arm_tag only when its expert runs.*expert_check: true/);
+    expect(await official.check()).toContain('on scenes that its expert solves');
+  });
+});
+
+test('case M10: delta_ee on a RoboTwin that has removed it names the key to change', async () => {
+  standInLog();
+  const episode = await roboTwin({ env: 'robotwin_task:WithoutDelta', actionType: 'delta_ee' });
+  await expect(episode.step(await episode.idleAction())).rejects.toThrow(
+    /no action type delta_ee.*robotwin.action_type/,
+  );
 });

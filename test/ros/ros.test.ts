@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { fillTemplate } from '../../src/robot/ros/template.ts';
 import { configured, freePort, onceMoving, refusalOf, until } from '../mcp/servers.ts';
 import { call, judging, PIXEL, runTask } from '../support/rig.ts';
 import { example, haltsOf } from './example.ts';
@@ -55,6 +56,22 @@ test('a goal that is rejected or aborted is a failure, and any other error of th
   expect(aborted).toMatchObject({ success: false, reason: 'action /navigate_to_pose was aborted: no path' });
   robot.nextGoal = { result: false, status: 0, values: 'InvalidHandle' };
   expect(haltsOf(await runTask(harness))).toEqual(['requested', 'confirmed']);
+});
+
+test('case M11: a goal has a zero stamp, and one that no server takes has not run', async () => {
+  const { harness, robot } = await onRos([FAR]);
+  robot.nextGoal = { result: false, status: 0, values: 'No action server available' };
+  const task = await runTask(harness);
+  expect(robot.goals[0].pose.header).toEqual({ frame_id: 'odom', stamp: { sec: 0, nanosec: 0 } });
+  expect(task.results).toMatchObject([{ kind: 'ros_error', reason: expect.stringContaining('No action server') }]);
+  expect(JSON.stringify(task.results)).not.toContain('partly');
+});
+
+test('only a header of a fixed frame with no stamp of its own gets a zero one', () => {
+  const headers = [{ frame_id: 'robot1/map' }, { frame_id: 'base_link' }, { frame_id: 'map', stamp: 'now' }];
+  const message = { poses: headers.map((header) => ({ header })) };
+  const { poses }: any = fillTemplate({ message, arguments: {} } as any, {});
+  expect(poses.map(({ header }: any) => header.stamp)).toEqual([{ sec: 0, nanosec: 0 }, undefined, 'now']);
 });
 
 describe('a halt is confirmed', () => {

@@ -5,6 +5,7 @@ import { type Arguments, isMapping, type RosToolConfig } from '../../protocols/i
 const PLACEHOLDER = /^(?:\$(\w+)|quaternion\(\s*\$(\w+)\s*\))$/;
 /** A relative move as an offset, for a Tool that takes `direction` and `distance_m`. */
 const OFFSETS = ['dx_m', 'dy_m'];
+const FIXED_FRAME = /(^|\/)(map|odom|world|earth)$/;
 
 function mapPlaceholders(template: unknown, fill: (name: string, asQuaternion: boolean) => unknown): unknown {
   if (Array.isArray(template)) return template.map((item) => mapPlaceholders(item, fill));
@@ -35,13 +36,28 @@ export function templateProblems({ message, arguments: declared }: RosToolConfig
 export function fillTemplate({ message, arguments: declared }: RosToolConfig, input: Arguments): Arguments {
   const defaults = Object.fromEntries(Object.entries(declared).map(([name, schema]) => [name, schema.default]));
   const values = { ...defaults, ...input };
-  if (!message) return values;
-  return mapPlaceholders(message, (name, asQuaternion) => {
+  if (!message) return withZeroStamps(values) as Arguments;
+  const filled = mapPlaceholders(message, (name, asQuaternion) => {
     const value = Object.hasOwn(values, name) ? values[name] : offset(name, values);
     if (!asQuaternion) return value;
     if (typeof value !== 'number') throw new TypeError(`${name} must be an angle in radians`);
     return { x: 0, y: 0, z: Math.sin(value / 2), w: Math.cos(value / 2) };
-  }) as Arguments;
+  });
+  return withZeroStamps(filled) as Arguments;
+}
+
+/**
+ * Some bridges fill a missing stamp with wall time, for which a simulated robot has no transform. Zero means "the
+ * latest", so it is only for a frame that stands still: a goal in `base_link` would move along with the base.
+ */
+function withZeroStamps(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withZeroStamps);
+  if (!isMapping(value)) return value;
+  const fields = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withZeroStamps(item)]));
+  const { header } = fields;
+  if (isMapping(header) && typeof header.frame_id === 'string' && FIXED_FRAME.test(header.frame_id))
+    fields.header = { stamp: { sec: 0, nanosec: 0 }, ...header };
+  return fields;
 }
 
 function offset(name: string, values: Arguments): number {

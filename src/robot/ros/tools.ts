@@ -13,8 +13,9 @@ const CANCELED = 5;
 const RECANCEL_MS = 100;
 const FEEDBACK_EVERY_MS = 250;
 const FEEDBACK_CHARS = 300;
-/** What rosbridge says of a message that it could not build, and what an action server says of a goal it refuses. */
-const NEVER_STARTED = /reject|does not have a field|requires a .* for field|unable to import/i;
+/** What rosbridge says of a goal that it could not build or deliver, and what an action server says of a goal it refuses. */
+const NEVER_STARTED =
+  /reject|no action server available|does not have a field|requires a .* for field|unable to import/i;
 
 /** An action or a service as a Tool. Each call has a `run_id`, so that it can be judged. */
 export function rosTool(link: Link, name: string, entry: RosToolConfig, config: Config, halt: () => unknown): Tool {

@@ -76,7 +76,7 @@ export class Bridge {
 
   call<Result>(method: string, params: object = {}): Promise<Result> {
     const { startupTimeoutMs = 300_000, callTimeoutMs = 60_000 } = this.#options;
-    const timeoutMs = method === 'open' || method === 'reset' ? startupTimeoutMs : callTimeoutMs;
+    const timeoutMs = ['open', 'reset', 'run_expert'].includes(method) ? startupTimeoutMs : callTimeoutMs;
     const reply = this.#queue.then(() => this.#exchange(method, params, timeoutMs));
     this.#queue = reply.catch(() => {});
     return reply as Promise<Result>;

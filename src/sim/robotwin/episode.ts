@@ -4,6 +4,7 @@ import { checkWhole, HostedEpisode, type ResetOptions, type TaskFacts } from '..
 import { numbersOf } from '../bridge/nd-array.ts';
 import { isRgb, openRgb, toVisual } from '../bridge/rgb.ts';
 import type { Action } from '../episode.ts';
+import { ExpertSeeds } from './expert-seeds.ts';
 
 const ACTION_TYPES = ['qpos', 'ee', 'delta_ee'] as const;
 
@@ -28,6 +29,8 @@ export interface RoboTwinOptions extends BridgeOptions {
   instruction?: string;
   /** Default 0. */
   seed?: number;
+  /** As in RoboTwin's own evaluation: seed n is the nth scene, from seed 100000 on, that its expert solves. */
+  expertCheck?: boolean;
   /** It can only lower the task's `step_lim`, past which RoboTwin ignores actions. */
   maxSteps?: number;
 }
@@ -47,6 +50,8 @@ export class RoboTwinEpisode extends HostedEpisode<RoboTwinObservation> {
   readonly taskId: string;
   readonly actionType: (typeof ACTION_TYPES)[number];
   readonly #options: RoboTwinOptions;
+  readonly #expert = new ExpertSeeds((seed) => this.call('run_expert', { seed }));
+  #sceneSeed = 0;
 
   private constructor(options: RoboTwinOptions) {
     const { env, setup, actionType = 'qpos' } = options;
@@ -67,6 +72,11 @@ export class RoboTwinEpisode extends HostedEpisode<RoboTwinObservation> {
     return new RoboTwinEpisode(options).start();
   }
 
+  /** What the set-up was given at the last reset. */
+  get sceneSeed(): number {
+    return this.#sceneSeed;
+  }
+
   observe(): Promise<RoboTwinObservation> {
     return this.call('observe');
   }
@@ -83,7 +93,8 @@ export class RoboTwinEpisode extends HostedEpisode<RoboTwinObservation> {
 
   protected async begin({ seed = this.#options.seed ?? 0, initialStateId }: ResetOptions): Promise<TaskFacts> {
     if (initialStateId !== undefined) throw new ConfigError('RoboTwin has no fixed initial states. Give it a seed.');
-    const started = await this.call<Started>('reset', { seed });
+    this.#sceneSeed = this.#options.expertCheck ? await this.#expert.prepare(seed) : seed;
+    const started = await this.call<Started>('reset', { seed: this.#sceneSeed });
     const instruction = this.#options.instruction ?? started.instruction;
     if (!instruction)
       throw new ConfigError('The RoboTwin task has no instruction. Set one, or call set_instruction in your set-up.');

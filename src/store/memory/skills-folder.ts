@@ -38,7 +38,8 @@ export async function readSkills(dir: string, warn: Warn): Promise<Skill[]> {
     } catch (error) {
       warn(`${messageOf(error)} ${LEFT_OUT}`);
     }
-    if (found.size > MAX_SKILLS) throw new ConfigError(`${dir}: it holds more than ${MAX_SKILLS} Skills. Move some away.`);
+    if (found.size > MAX_SKILLS)
+      throw new ConfigError(`${dir}: it holds more than ${MAX_SKILLS} Skills. Move some away.`);
   }
   if (!found.size && names.some(isSkillFile))
     throw new ConfigError(`${dir}: this is the folder of one Skill. Name the folder above it.`);
@@ -51,7 +52,9 @@ async function skillFileIn(folder: string): Promise<string | undefined> {
     if (isMissing(error)) throw new ConfigError(`${folder}: this link leads nowhere.`);
     if (codeOf(error) !== 'ENOTDIR') throw new ConfigError(`${folder}: this cannot be read (${codeOf(error)}).`);
     if (/\.(zip|skill)$/i.test(folder)) throw new ConfigError(`${folder}: this is an archive. Unpack it.`);
-    const text = /\.md$/i.test(folder) ? await readTextFile(folder, { maxBytes: MAX_RESOURCE_BYTES }).catch(() => '') : '';
+    const text = /\.md$/i.test(folder)
+      ? await readTextFile(folder, { maxBytes: MAX_RESOURCE_BYTES }).catch(() => '')
+      : '';
     if (isSkillFile(basename(folder)) || (text.startsWith('---') && /^description:/m.test(text)))
       throw new ConfigError(`${folder}: a Skill needs a folder of its own. Move it to <name>/SKILL.md.`);
     return [];
@@ -62,7 +65,9 @@ async function skillFileIn(folder: string): Promise<string | undefined> {
   if (misnamed) throw new ConfigError(`${join(folder, misnamed)}: name this file SKILL.md.`);
   for (const inner of names.filter((each) => !isHidden(each)).slice(0, MAX_ENTRIES))
     if (inner === 'skills' || (await namesIn(join(folder, inner))).some(isSkillFile))
-      throw new ConfigError(`${join(folder, inner)}: this is too deep. Move or link each Skill's folder into ${dirname(folder)}.`);
+      throw new ConfigError(
+        `${join(folder, inner)}: this is too deep. Move or link each Skill's folder into ${dirname(folder)}.`,
+      );
   return undefined;
 }
 

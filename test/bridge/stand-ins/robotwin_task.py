@@ -85,6 +85,36 @@ class Task:
         record(call="close_env")
 
 
+class Laptop(Task):
+    """Like open_laptop, it learns which arm to judge from its expert. That solves even seeds, but for 100004."""
+
+    def setup_demo(self, now_ep_num: int, seed: int, is_test: bool, joints: int = 14, eval_mode: bool = True) -> None:
+        super().setup_demo(now_ep_num, seed, is_test, joints, eval_mode)
+        self.seed = seed
+
+    def play_once(self) -> dict[str, object]:
+        record(call="play_once", seed=self.seed)
+        if self.seed == 100004:
+            raise RuntimeError("no grasp pose")
+        self.arm_tag = f"arm {self.seed}"
+        self.plan_success = self.seed % 2 == 0
+        self.reached = 100
+        return {"info": {"{a}": self.arm_tag}}
+
+    def check_success(self) -> bool:
+        return self.arm_tag == f"arm {self.seed}" and super().check_success()
+
+    def get_instruction(self) -> str:
+        return f"Open it: {getattr(self, 'expert_info', None)}"
+
+
+class WithoutDelta(Task):
+    def take_action(self, action: np.ndarray, action_type: str = "qpos") -> None:
+        if action_type in ("qpos", "ee"):
+            steps = 50
+        print(steps)
+
+
 def misbehave(fault: str | None) -> None:
     if fault == "raise":
         raise RuntimeError("the planner found no path")
@@ -105,6 +135,10 @@ def setup(task_env: Task, seed: int) -> object:
 
 def setup_seven_joints(task_env: Task, seed: int) -> None:
     task_env.setup_demo(now_ep_num=0, seed=seed, is_test=True, joints=16)
+
+
+def setup_broken(task_env: Task, seed: int) -> None:
+    raise FileNotFoundError("task_config/demo.yml")
 
 
 def setup_without_limit(task_env: Task, seed: int) -> None:
