@@ -6,8 +6,12 @@ import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { onTestFinished } from 'vitest';
 
-export async function lift({ token = '', paths = ['/mcp', '/sse'] } = {}) {
-  const state = { moving: false, halts: 0, streams: [] as ServerResponse[] };
+export async function lift({
+  token = '',
+  paths = ['/mcp', '/sse'],
+  moved = { from: '', status: 0, location: '' },
+} = {}) {
+  const state = { moving: false, halts: 0, requests: 0, streams: [] as ServerResponse[] };
   const sessions = new Map<string, SSEServerTransport>();
   const said = (text: string) => ({ content: [{ type: 'text' as const, text }] });
   function mcp() {
@@ -20,10 +24,13 @@ export async function lift({ token = '', paths = ['/mcp', '/sse'] } = {}) {
   const http = createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url!, 'http://lift');
     const { authorization = 'nothing' } = request.headers;
+    state.requests++;
+    if (pathname === moved.from) return response.writeHead(moved.status, { location: moved.location }).end();
     if (![...paths, '/messages'].includes(pathname)) return response.writeHead(404).end('<!DOCTYPE html><p>Not found');
     if (token && authorization !== `Bearer ${token}`)
       return response.writeHead(401).end(`Unknown token: ${authorization.split(' ').at(-1)}`);
-    if (pathname === '/messages') return sessions.get(searchParams.get('sessionId')!)!.handlePostMessage(request, response);
+    if (pathname === '/messages')
+      return sessions.get(searchParams.get('sessionId')!)!.handlePostMessage(request, response);
     if ((request.method === 'GET') !== (pathname === '/sse')) return response.writeHead(405).end();
     if (pathname === '/sse') {
       const transport = new SSEServerTransport('/messages', response);

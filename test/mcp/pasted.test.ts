@@ -52,7 +52,7 @@ describe("a refusal has the server's own reason", () => {
         /"unset" has NO_SUCH_VARIABLE in its `headers`, but that variable is not set/,
         /"asking".*Write \$\{MY_TOKEN\}/,
         /"torn" has a header, "X-Key", with a character/,
-        /"lost".*answers at \/api, \/api\/mcp, \/api\/sse .*HTTP 404, a web page$/,
+        /"lost".*answers at \/api, \/api\/, \/api\/mcp, \/api\/sse .*HTTP 404, a web page$/,
       ].map((line) => expect.stringMatching(line)),
     );
     expect(refusal).not.toContain('wrong-');
@@ -108,6 +108,21 @@ describe('an address', () => {
     expect(harness.warnings).toEqual(warned ? [expect.stringContaining(`but at ${served} there`)] : []);
   });
 
+  test.each([
+    ['/mcp/', '/mcp', 307, '/mcp/'],
+    ['/mcp/', '/mcp', 301, '/mcp/'],
+    ['/mcp', '/mcp/', 307, 'ELSEWHERE/mcp'],
+    ['/mcp/', '/mcp', 307, 'ELSEWHERE/mcp/'],
+  ])('of a server at %s works as %s, which answers %i to %s', async (served, written, status, target) => {
+    const other = await lift();
+    const moved = { from: written, status, location: target.replace('ELSEWHERE', other.origin) };
+    const { origin } = await lift({ token: TOKEN, paths: [served], moved });
+    vi.stubEnv('LIFT_PASS', TOKEN);
+    const { harness } = await configured({ servers: [{ url: origin + written, headers }] }, [call('whoami')]);
+    expect((await runTask(harness)).results).toEqual([{ success: true, text: 'You are [redacted].' }]);
+    expect(other.requests).toBe(0);
+  });
+
   test("of the Python SDK's SSE server works with no type", async () => {
     const { port } = await pythonOverHttp(undefined, 'sse');
     const servers = { arm: { url: `http://127.0.0.1:${port}/sse` } };
@@ -135,7 +150,7 @@ describe("another client's block", () => {
     block,
     { mcpServers: block },
     { servers: block, inputs: [] },
-    [[{ mcp_servers: block }]],
+    [{ mcp_servers: block }],
     { ...block, off: { command: 'x', disabled: true } },
     { maps: { type: 'local', command: ['npx', '-y', 'maps'], enabled: true } },
   ])('%j is an entry of `servers`', (servers) => {
@@ -150,7 +165,8 @@ describe("another client's block", () => {
   });
 
   test('in a JSON file is read as an editor saves it, and a mistake has its own file and line', () => {
-    const json = '\uFEFF{\r\n\t// Ours\r\n\t"mcpServers": {\r\n\t\t"maps": { "url": "http://maps/mcp",\r\n"timeout": 60, },\r\n\t}\r\n}';
+    const json =
+      '\uFEFF{\r\n\t// Ours\r\n\t"mcpServers": {\r\n\t\t"maps": { "url": "http://maps/mcp",\r\n"timeout": 60, },\r\n\t}\r\n}';
     const { dir } = folder({ 'mcp.json': json });
     const yaml = 'servers:\n  - mcp.json\n  - gone.json\n  - mcpServers:\n      arm:\n        comand: x';
     const { config, problems, describe: place } = parseConfigFile(yaml, join(dir, 'config.yaml'));
@@ -200,6 +216,7 @@ describe('an odd Tool', () => {
   const taking = (name: string, properties: object) => ({ name, inputSchema: { type: 'object', properties } });
   const LISTED = [
     { description: 'no name' },
+    null,
     { name: 'text', inputSchema: { type: 'string' } },
     { name: 'encoded', inputSchema: '{"type":"object"}' },
     taking('misplaced', { coin: { type: 'string' }, required: ['coin'] }),
@@ -207,6 +224,7 @@ describe('an odd Tool', () => {
     taking('dangling', { pose: { $ref: '#/$defs/Pose' } }),
     taking('twin', { a: {} }),
     taking('twin', { b: {} }),
+    taking('anything', { value: true }),
     { name: 'either', inputSchema: { anyOf: [{ type: 'object' }] } },
     { name: 'arm/go 前', description: ['odd'], annotations: 'none', inputSchema: null },
     ...Array(2).fill({ name: 'repeated', inputSchema: { type: ['object', 'null'] } }),
@@ -216,10 +234,10 @@ describe('an odd Tool', () => {
   test('costs a warning, and one that the configuration names stays and is refused', async () => {
     const config = { servers: [{ ...entry, halt: 'halt' }], controls: { approval: { tools: ['python'] } } };
     const { harness, model } = await configured(config, [call('python', { speed: 1 })]);
-    expect(namesOf(harness).slice(5)).toEqual(['python', 'either', 'arm/go 前', 'repeated']);
+    expect(namesOf(harness).slice(5)).toEqual(['python', 'anything', 'either', 'arm/go 前', 'repeated']);
     expect(harness.warnings).toEqual(
       [
-        /with no name, which are left out: 1/,
+        /with no name, which are left out: 2/,
         /"text": its inputSchema does not describe an object. It is left out/,
         /"encoded"/,
         /"misplaced": .*properties\/required/,

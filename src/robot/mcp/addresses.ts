@@ -6,28 +6,32 @@ export interface Address {
   transport: 'http' | 'sse';
 }
 
-/** The one that was written comes first. The others differ from it only by a last `/mcp` or `/sse`. */
+const REDIRECTS = [301, 302, 303, 307, 308];
+
+/** The one that was written comes first. The others differ from it only by a last `/`, `/mcp` or `/sse`. */
 export function addressesOf({ url, transport }: ServerConfig): Address[] {
-  const ending = (last: string): string => {
-    const other = new URL(url!);
-    other.pathname = other.pathname.replace(/(\/mcp|\/sse)?\/*$/, last);
-    return other.href;
-  };
+  const { pathname, href } = new URL(url!);
+  const at = (path: string): string => Object.assign(new URL(href), { pathname: path }).href;
+  const base = pathname.replace(/(\/mcp|\/sse)?\/*$/, '');
   const written: Address[] = [
     { url: url!, transport: 'http' },
     { url: url!, transport: 'sse' },
   ];
   const near: Address[] = [
-    { url: ending('/mcp'), transport: 'http' },
-    { url: ending('/sse'), transport: 'sse' },
+    { url: at(pathname.endsWith('/') ? pathname.slice(0, -1) : `${pathname}/`), transport: 'http' },
+    { url: at(`${base}/mcp`), transport: 'http' },
+    { url: at(`${base}/sse`), transport: 'sse' },
   ];
-  return [...(transport === 'sse' ? written.toReversed() : written), ...near.filter((each) => each.url !== url)];
+  return [...(transport === 'sse' ? written.toReversed() : written), ...near.filter((each) => each.url !== href)];
 }
 
-/** Something answered, but it is not an MCP server of that kind. The SDK's code for a wrong content type is -1. */
+/**
+ * Something answered, but it is not an MCP server of that kind. The SDK's code for a wrong content type is -1. It
+ * follows no redirect that would take the headers to another origin, or turn a POST into a GET.
+ */
 export function isElsewhere(error: unknown, { transport }: Address): boolean {
   const { code } = error as { code?: number };
-  return [404, 405, ...(transport === 'sse' ? [200, 400, 406] : [-1])].includes(code!);
+  return [404, 405, ...REDIRECTS, ...(transport === 'sse' ? [200, 400, 406] : [-1])].includes(code!);
 }
 
 /** Without its query, which may hold a key. */

@@ -78,7 +78,9 @@ function mistakeIn({ command, url, transport, headers = {} }: ServerConfig): str
     return 'cannot have a user or a password in its `url`. Put them in `headers`';
   if (command && Object.keys(headers).length) return 'has `headers`, which need a `url`. Give a process its `env`';
   // The error of `fetch` would quote the value.
-  const [odd] = Object.entries(headers).filter(([name, value]) => !/^[\w.-]+$/.test(name) || /[^ -~]/.test(value.trim()));
+  const [odd] = Object.entries(headers).filter(
+    ([name, value]) => !/^[\w.-]+$/.test(name) || /[^ -~]/.test(value.trim()),
+  );
   return odd && `has a header, "${oneLine(odd[0])}", with a character that HTTP cannot carry. Copy it again`;
 }
 

@@ -179,7 +179,9 @@ export class McpServer {
       }
     }
     const tried = [...new Set(addresses.map(pathOf))].join(', ');
-    throw new Error(`no MCP server answers at ${tried} of that host. Check its \`url\`. It said: ${this.#explain(first)}`);
+    throw new Error(
+      `no MCP server answers at ${tried} of that host. Check its \`url\`. It said: ${this.#explain(first)}`,
+    );
   }
 
   /** The next call opens a new HTTP session. No call is ever sent twice. */
