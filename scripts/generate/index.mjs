@@ -4,6 +4,7 @@ import { PROPERTIES } from '../../dist/check/properties.js';
 import { api } from './api.mjs';
 import { charts } from './charts.mjs';
 import { configuration } from './configuration.mjs';
+import { schemas } from './schemas.mjs';
 
 const read = (file) => (existsSync(file) ? readFileSync(file, 'utf8') : '');
 
@@ -26,6 +27,7 @@ const stale = [
   filled('docs/model-check.md', { properties, charts: charts() }),
   filled('docs/configuration.md', { keys: configuration() }),
   ['api.txt', await api()],
+  ...(await schemas()),
 ].filter(([file, text]) => read(file) !== text);
 
 if (!process.argv.includes('--check')) {
