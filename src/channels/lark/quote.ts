@@ -26,7 +26,7 @@ export async function readQuote({ post, log }: Office, { parentId, place }: Inbo
   const lost = { note: `(Thea cannot read ${which}. Do not guess what it says: ask.)`, pictures: [], partial: true };
   const items = await within(DEADLINE_MS, post.signal, () => post.api.get(parentId!)).catch((error: unknown) => {
     log(
-      `Could not read the quoted message ${parentId}: ${messageOf(error)}. In a group, it takes im:message.group_msg.`,
+      `Could not read the quoted message ${parentId}: ${messageOf(error)}`,
     );
     return [];
   });
