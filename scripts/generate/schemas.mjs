@@ -68,9 +68,7 @@ export function schemas() {
   suite.properties.variants.items.properties.config = {
     type: ['object', 'null'],
     propertyNames: { enum: Object.keys(sections) },
-    properties: Object.fromEntries(
-      Object.entries(sections).filter(([key]) => !config.properties[key].required),
-    ),
+    properties: Object.fromEntries(Object.entries(sections).filter(([key]) => !config.properties[key].required)),
   };
   return Promise.all(
     Object.entries({ config, suite }).map(async ([name, schema]) => {

@@ -25,9 +25,7 @@ export async function readQuote({ post, log }: Office, { parentId, place }: Inbo
   const which = place.topic ? 'the message that began this topic' : 'the message that the user quotes';
   const lost = { note: `(Thea cannot read ${which}. Do not guess what it says: ask.)`, pictures: [], partial: true };
   const items = await within(DEADLINE_MS, post.signal, () => post.api.get(parentId!)).catch((error: unknown) => {
-    log(
-      `Could not read the quoted message ${parentId}: ${messageOf(error)}`,
-    );
+    log(`Could not read the quoted message ${parentId}: ${messageOf(error)}`);
     return [];
   });
   const [first] = items;
