@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=assets/schemas/config.schema.json
 # Check your changes with: ./run.sh --check
 
 llm:

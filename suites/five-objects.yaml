@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../assets/schemas/suite.schema.json
 # One long job, with and without evaluation. It needs no key: thea eval suites/five-objects.yaml --workers 2
 version: 1
 llm: { provider: planner }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../assets/schemas/suite.schema.json
 # LIBERO with the scripted policy, after `thea libero-setup`: thea eval suites/libero.yaml
 # The mock model needs no key, but its two decisions suit this task only. For more tasks, name a real provider.
 version: 1

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../assets/schemas/suite.schema.json
 # A quick gate, with no key: thea eval suites/smoke.yaml --fresh
 # It exits with 3 if the harness succeeds less often than min_success_rate.
 version: 1

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/config.schema.json
 llm:
   # `mock` plays replay.jsonl once, whatever the instruction is, and needs no key.
   # For a real model, put its key in .env and name its provider here, such as anthropic or openai.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../assets/schemas/config.schema.json
 llm:
   provider: mock
   replay_path: replay.jsonl

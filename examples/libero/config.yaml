@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../assets/schemas/config.schema.json
 # LIBERO with no key and no GPU. The mock provider plays two fixed decisions, which suit task 0 only.
 # With a real provider the model reads the task and chooses the calls.
 llm:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../assets/schemas/config.schema.json
 # A Python robot with no TypeScript. From this folder:
 #   pip install -r requirements.txt
 #   thea --mode robot --instruction "Pick up the red cup"

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../assets/schemas/config.schema.json
 # A Nav2 base with a camera and a laser. Start rosbridge on the robot, and then, from this folder:
 #   thea --check --mode robot
 #   thea --mode robot

@@ -28,7 +28,9 @@ async function init(given: string): Promise<void> {
   try {
     await mkdir(dir, { recursive: true });
     for (const { template, name } of files) {
-      const content = await readFile(new URL(template, TEMPLATES));
+      const text = await readFile(new URL(template, TEMPLATES), 'utf8');
+      // The installed schema, so that an editor keeps up with an upgrade.
+      const content = text.replace(/(?<=\$schema=)\S+/, (path) => new URL(path, TEMPLATES).href);
       await writeFile(join(dir, name), content, { flag: 'wx', mode: name === '.env' ? 0o600 : 0o666 });
       written.push(name);
     }
