@@ -17,7 +17,8 @@ export function observeGoal(
 ): GoalState | undefined {
   if (signal.type === 'done' && signal.outcome === 'achieved' && !goal?.phase.startsWith('met'))
     report('the Task was achieved with no verdict of success since its last report');
-  if (!goal) return signal.type === 'goal_verdict' ? void report('a Task with no goal had one judged') : undefined;
+  if (!goal && signal.type === 'goal_verdict') report('a Task with no goal had one judged');
+  if (!goal) return undefined;
   const { phase, rounds } = goal;
   const awaited = phase === 'reported' || phase === 'seen';
   switch (signal.type) {

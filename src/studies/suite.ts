@@ -50,7 +50,7 @@ const variant = z.strictObject({
   config: z.record(z.string(), z.unknown()).nullish(),
 });
 
-const suiteSchema = z.strictObject({
+export const suiteSchema = z.strictObject({
   version: z.literal(1, 'a suite starts with `version: 1`'),
   name: name.optional(),
   seeds: starts.optional(),

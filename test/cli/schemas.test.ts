@@ -1,5 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Ajv } from 'ajv';
@@ -23,9 +22,11 @@ function check(file: string, expected: string) {
   expect(errorsOf(basename(schema), text)).toEqual([]);
 }
 
-const shipped = execFileSync('git', ['ls-files', '*.yaml', ':!test', ':!*atlas.yaml'], { encoding: 'utf8' });
+const shipped = ['assets', 'examples', 'suites']
+  .flatMap((dir) => readdirSync(dir, { recursive: true, encoding: 'utf8' }).map((file) => join(dir, file)))
+  .filter((file) => file.endsWith('.yaml') && !file.endsWith('atlas.yaml'));
 
-test.each(shipped.trim().split('\n'))('%s names its schema, and is valid by it', (file) => {
+test.each(['config.yaml', ...shipped])('%s names its schema, and is valid by it', (file) => {
   check(file, /(^|\/)suites\/|suite\.yaml$/.test(file) ? SUITE : CONFIG);
 });
 
