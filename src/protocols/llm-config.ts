@@ -48,7 +48,9 @@ export const llm = {
 
 export const compaction = section({
   enabled: z.boolean().optional().describe('On, except for the `mock` provider.'),
-  context_window: count.default(200_000).describe('The window of the model, in tokens.'),
+  context_window: count
+    .default(200_000)
+    .describe('The window of the model, in tokens. A smaller one that its server reports is used instead.'),
   reserve_tokens: z.number().int().min(0).default(16_384).describe('Compaction starts this far below the window.'),
   keep_recent_turns: z.number().int().min(0).default(4).describe('Whole Turns kept as they are.'),
   keep_recent_tokens: z.number().int().min(0).default(20_000).describe('The size of what is kept.'),

@@ -62,6 +62,8 @@ export interface ModelResponse {
 export interface ModelProtocol {
   /** Shown to people and recorded with results, such as `anthropic/<model>`. */
   readonly name?: string;
+  /** The model's window in tokens, once it is known. Compaction uses it where it is below `context_window`. */
+  readonly contextWindow?: number;
   /** One attempt. The Turn chart owns the deadline and the retries. */
   call(
     request: ModelRequest,
@@ -77,15 +79,18 @@ export class ModelError extends Error {
   readonly retryAfterMs?: number;
   /** For a `transient` error that is the model's own: what the next attempt is told. */
   readonly advice?: string;
+  /** What the attempt spent, if a response came and could not be used. */
+  readonly usage?: Usage;
 
   constructor(
     kind: ModelError['kind'],
     message: string,
-    options: { retryAfterMs?: number; advice?: string; cause?: unknown } = {},
+    options: { retryAfterMs?: number; advice?: string; usage?: Usage; cause?: unknown } = {},
   ) {
     super(message, options);
     this.kind = kind;
     this.retryAfterMs = options.retryAfterMs;
     this.advice = options.advice;
+    this.usage = options.usage;
   }
 }

@@ -12,7 +12,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/messages';
 import { type Message, ModelError, type ModelRequest, type Usage } from '../protocols/index.ts';
 import type { Endpoint } from './endpoint.ts';
-import { endedEarly } from './failures.ts';
+import { endedEarly, wholeBody } from './error-body.ts';
 import { type Adapter, openState, sealState } from './wire.ts';
 
 const CACHE = { cache_control: { type: 'ephemeral' } } as const;
@@ -27,23 +27,25 @@ type Block = ContentBlock & { json?: string };
 
 const isThinking = ({ type }: Block): boolean => type === 'thinking' || type === 'redacted_thinking';
 
-export function anthropicAdapter(endpoint: Endpoint): Adapter {
+export function anthropicAdapter(endpoint: Endpoint, send: typeof fetch): Adapter {
   const client = new Anthropic({
     baseURL: endpoint.baseUrl,
     apiKey: endpoint.key,
     defaultQuery: endpoint.query,
     defaultHeaders: endpoint.headers,
+    fetch: send,
     maxRetries: 0,
     timeout: Math.ceil(endpoint.llm.timeout_sec * 2000),
     streamIdleTimeout: null,
     fetchOptions: { redirect: 'manual' },
     logLevel: 'off',
   });
-  return async (request, { signal, onText }) => {
-    const { body, prefix } = messagesBody(request, endpoint);
-    const { blocks, stop_reason, usage } = await readStream(await client.messages.create(body, { signal }), onText);
+  return async (request, { signal, onText, maxTokens }) => {
+    const { body, prefix } = messagesBody(request, endpoint, maxTokens);
+    const { data, response } = await client.messages.create(body, { signal }).withResponse();
+    const { blocks, stop_reason, usage } = await readStream(eventsOf(data, response), onText);
     if (stop_reason === 'pause_turn' || stop_reason === 'schema_enforcement_failed')
-      throw new ModelError('transient', `the response was not finished (${stop_reason})`, { retryAfterMs: 0 });
+      throw new ModelError('transient', `the response was not finished (${stop_reason})`, { retryAfterMs: 0, usage });
     const thinking = blocks.filter(isThinking);
     // It is sent back at the head of its message, so it is kept only if it stood there, signed.
     const reusable = thinking.every(
@@ -68,6 +70,7 @@ export function anthropicAdapter(endpoint: Endpoint): Adapter {
 function messagesBody(
   request: ModelRequest,
   endpoint: Endpoint,
+  maxTokens: number,
 ): { body: MessageCreateParamsStreaming; prefix?: string } {
   const { model, effort, tier, llm } = endpoint;
   const { purpose, system, messages } = request;
@@ -91,7 +94,7 @@ function messagesBody(
   if (cached) Object.assign(turns.at(refreshed ? -2 : -1)?.content.at(-1) ?? {}, CACHE);
   const body: MessageCreateParamsStreaming = {
     model,
-    max_tokens: llm.max_tokens,
+    max_tokens: maxTokens,
     stream: true,
     ...(request.tools.length > 0 && {
       tools: request.tools as Tool[],
@@ -120,6 +123,28 @@ function blocksOf(message: Message): ContentBlockParam[] {
           source: { type: 'base64', media_type: mime_type as Base64ImageSource['media_type'], data },
         }));
   return text.length || rest.length ? [...text, ...rest] : [{ type: 'text', text: '(no text)' }];
+}
+
+/** A body that is no stream may be a whole message, an error or a web page. The SDK would find it empty. */
+async function* eventsOf(
+  stream: AsyncIterable<RawMessageStreamEvent>,
+  response: Response,
+): AsyncIterable<RawMessageStreamEvent> {
+  if (!/html|application\/json/.test(response.headers.get('content-type') ?? '')) return yield* stream;
+  const copy = response.clone();
+  let streamed = false;
+  for await (const event of stream) {
+    streamed = true;
+    yield event;
+  }
+  if (streamed) return;
+  const { content, stop_reason, usage } = wholeBody(await copy.text(), 'content');
+  const starts = (content as Block[]).map((content_block, index) => ({
+    type: 'content_block_start',
+    index,
+    content_block,
+  }));
+  yield* [...starts, { type: 'message_delta', delta: { stop_reason }, usage }] as RawMessageStreamEvent[];
 }
 
 async function readStream(

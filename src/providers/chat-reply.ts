@@ -1,6 +1,7 @@
 /** Puts a Chat response together from its chunks. It is tolerant of form, and never completes or repairs a value. */
 import { isMapping, ModelError, type ModelResponse, type Usage } from '../protocols/index.ts';
-import { endedEarly, ReportedError } from './failures.ts';
+import { endedEarly, ReportedError } from './error-body.ts';
+import { BAD_CALL_ADVICE } from './failures.ts';
 import { parsed } from './wire.ts';
 
 interface Fragment {
@@ -49,19 +50,9 @@ interface Call {
   extra?: unknown;
 }
 
-const BROKEN_OFF = [
-  'error',
-  'abort',
-  'aborted',
-  'network_error',
-  'insufficient_system_resource',
-  'malformed_function_call',
-];
+const BROKEN_OFF = ['error', 'abort', 'aborted', 'network_error', 'insufficient_system_resource'];
 const FILTERED = ['sensitive', 'recitation', 'prohibited_content'];
 const ORDINARY = ['stop', 'tool_calls', 'function_call'];
-const CALL_AS_TEXT =
-  /^\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|python_tag\|>|<｜(tool▁calls▁begin|DSML)｜|\[Called [\w-]+\] \{)/m;
-const [THINK, THOUGHT] = ['<think>', '</think>'];
 
 const isComplete = ({ input }: Call): boolean => input.trimEnd().endsWith('}') && isMapping(parsed(input));
 
@@ -70,8 +61,6 @@ export class ChatReply {
   readonly #calls: Call[] = [];
   readonly #reasoning: { reasoning_content?: string; reasoning?: string } = {};
   readonly #details: Record<string, unknown>[] = [];
-  /** The start of the content, held back while it may be a `<think>` block. */
-  #held = '';
   #text = '';
   #stop?: string;
   #usage?: Usage;
@@ -108,27 +97,26 @@ export class ChatReply {
     for (const fragment of fragments) this.#addFragment(fragment);
   }
 
-  finish({ closed, toolsOffered }: { closed: boolean; toolsOffered: boolean }): ModelResponse & { state?: object } {
+  finish({ closed }: { closed: boolean }): ModelResponse & { state?: object } {
     const calls = this.#calls;
     const stop = this.#stop?.toLowerCase();
     // With no reason given, a call that has no arguments yet cannot be told from one that needs none.
     if (!stop && !(closed && calls.every(isComplete))) throw endedEarly();
     if (stop && BROKEN_OFF.includes(stop))
       throw new ModelError('transient', `the server broke off the response (${stop})`);
-    if (toolsOffered && !calls.length && stop !== 'length' && CALL_AS_TEXT.test(this.#text))
-      throw new ModelError(
-        'transient',
-        'the model wrote a Tool Call as plain text, so nothing ran. Check that the server parses Tool Calls (llama.cpp needs --jinja).',
-      );
-    if (stop === 'tool_calls' && !calls.length)
-      throw new ModelError('transient', 'the server announced a Tool Call and sent none');
+    // Gemini's reason, alone or as `function_call_filter: MALFORMED_FUNCTION_CALL`.
+    if (stop?.includes('malformed_function_call'))
+      throw new ModelError('transient', `the server could not read the Tool Call (${stop})`, {
+        advice: BAD_CALL_ADVICE,
+        usage: this.#usage,
+      });
     const state = {
       ...this.#reasoning,
       ...(this.#details.length > 0 && { reasoning_details: this.#details }),
       ...(calls.some(({ extra }) => extra) && { extra_content: calls.map(({ extra }) => extra ?? null) }),
     };
     return {
-      text: this.#text || (this.#held.includes(THINK) ? '' : this.#held),
+      text: this.#text,
       tool_calls: calls.map(({ id, name, input }) => ({ id, name, input })),
       stop_reason: stop && FILTERED.includes(stop) ? 'content_filter' : this.#stop,
       usage: this.#usage,
@@ -136,14 +124,7 @@ export class ChatReply {
     };
   }
 
-  #addText(fragment: string): void {
-    let text = fragment;
-    if (!this.#text) {
-      text = (this.#held += fragment).trimStart();
-      if (THINK.startsWith(text)) return;
-      const end = text.indexOf(THOUGHT);
-      if (text.startsWith(THINK)) text = end < 0 ? '' : text.slice(end + THOUGHT.length).trimStart();
-    }
+  #addText(text: string): void {
     this.#text += text;
     if (text) this.#onText?.(text);
   }

@@ -4,6 +4,7 @@ import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/
 import { type AssistantMessage, isMapping, type Message, ModelError, type ModelRequest } from '../protocols/index.ts';
 import { type Chunk, ChatReply } from './chat-reply.ts';
 import type { Endpoint } from './endpoint.ts';
+import { readError } from './error-body.ts';
 import { dataUrl } from './images.ts';
 import { openaiClient, readEvents } from './openai-client.ts';
 import { type Adapter, openState, sealState } from './wire.ts';
@@ -15,11 +16,11 @@ const UNKNOWN = /unknown|unrecognized|unsupported|not support|unexpected|not per
 const ADJACENT = 'two user messages in a row';
 const MUST_ALTERNATE = /must alternate|role 'user' after role 'tool'|successive user/i;
 
-export function chatAdapter(endpoint: Endpoint): Adapter {
-  const client = openaiClient(endpoint);
+export function chatAdapter(endpoint: Endpoint, send: typeof fetch): Adapter {
+  const client = openaiClient(endpoint, send);
   const refused = new Set<string>();
-  return async (request, { signal, onText }) => {
-    const body = chatBody(request, endpoint, refused);
+  return async (request, { signal, onText, maxTokens }) => {
+    const body = chatBody(request, endpoint, maxTokens, refused);
     const response = await client.chat.completions
       .create(body, { signal })
       .asResponse()
@@ -31,7 +32,7 @@ export function chatAdapter(endpoint: Endpoint): Adapter {
       });
     const reply = new ChatReply(onText);
     const { closed } = await readEvents<Chunk>(response, (chunk) => reply.add(chunk));
-    const { state, ...result } = reply.finish({ closed, toolsOffered: request.tools.length > 0 });
+    const { state, ...result } = reply.finish({ closed });
     return { ...result, ...(state && { provider_state: sealState(endpoint, state) }) };
   };
 }
@@ -39,8 +40,9 @@ export function chatAdapter(endpoint: Endpoint): Adapter {
 /** What the server refused that the next attempt can do without. */
 function refusedForms(error: unknown, body: object): string[] {
   if (!(error instanceof APIError)) return [];
-  if (MUST_ALTERNATE.test(error.message)) return [ADJACENT];
-  if (![400, 422].includes(error.status) || !UNKNOWN.test(error.message)) return [];
+  const { words } = readError(error.error ?? error.message);
+  if (MUST_ALTERNATE.test(words)) return [ADJACENT];
+  if (![400, 422].includes(error.status) || !UNKNOWN.test(words)) return [];
   return OPTIONAL.filter((name) => name in body && error.message.includes(name));
 }
 
@@ -54,6 +56,7 @@ function alternate(messages: Message[]): Message[] {
 function chatBody(
   request: ModelRequest,
   endpoint: Endpoint,
+  maxTokens: number,
   refused: Set<string>,
 ): ChatCompletionCreateParamsStreaming {
   const { provider, service, model, effort, tier, llm } = endpoint;
@@ -71,7 +74,7 @@ function chatBody(
     ),
     stream: true,
     stream_options: { include_usage: true },
-    [cap]: llm.max_tokens,
+    [cap]: maxTokens,
     ...(tools.length > 0 && { tools }),
     ...(tools.length > 0 && service.singleCallSwitch && { parallel_tool_calls: false }),
     ...(llm.temperature !== undefined && { temperature: llm.temperature }),

@@ -1,5 +1,6 @@
 import type { LlmConfig } from '../protocols/index.ts';
 import { ConfigError } from '../protocols/errors.ts';
+import { type Proxy, proxyFor } from './network.ts';
 import { type Service, type ServiceName, SERVICES } from './services.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -13,6 +14,9 @@ export interface Endpoint {
   baseUrl: string;
   query: Record<string, string>;
   headers: Record<string, string>;
+  proxy?: Proxy;
+  /** It may be Ollama, llama.cpp or vLLM, which can be asked for their window. */
+  selfHosted: boolean;
   key?: string;
   /** The variable or setting that the key came from. */
   keySource?: string;
@@ -34,13 +38,21 @@ export function resolveEndpoint(provider: ServiceName, llm: LlmConfig, env: Envi
   const openaiSetting = (name: string): string | undefined =>
     provider === 'openai' ? variable(env, `OPENAI_${name}`, `LLM_${name}`) : undefined;
 
-  const address = llm.base_url || setting('BASE_URL') || service.baseUrl;
-  const url = parseAddress(address, llm.base_url ? 'llm.base_url' : `${prefixes[0]}_BASE_URL`, service);
-  const ownHost = url.host === new URL(service.baseUrl).host;
-  const api =
-    provider === 'anthropic' ? 'messages' : (llm.api ?? (provider === 'openai' && ownHost ? 'responses' : 'chat'));
+  const given = llm.base_url || setting('BASE_URL');
+  const usual = new URL(service.baseUrl);
+  let url = given ? parseAddress(given, llm.base_url ? 'llm.base_url' : `${prefixes[0]}_BASE_URL`, service) : usual;
+  const ownHost = url.host === usual.host;
+  const { key, keySource } = findKey(provider, llm, env, ownHost);
+  const ofKey = Object.entries(service.addressOfKey ?? {}).find(([start]) => key?.startsWith(start));
+  if (!given && ofKey) url = new URL(ofKey[1]);
 
-  let path = url.pathname.replace(/\/+$/, '').replace(/\/(chat\/completions|responses|messages)$/, '');
+  // People paste the address of one request, as a README's curl line shows it.
+  const pasted = url.pathname.replace(/\/+$/, '');
+  let path = pasted.replace(/\/((chat\/)?completions|responses|messages|models)$/, '');
+  if (provider === 'ollama') path = path.replace(ownHost ? /\/api(\/\w+)?$/ : /\/api\/(chat|generate|tags)$/, '');
+  if (ownHost && ['', '/v1', '/api/v1'].includes(path)) path = usual.pathname.replace(/\/$/, '');
+  const responses = provider === 'openai' && (ownHost || pasted.endsWith('/responses'));
+  const api = provider === 'anthropic' ? 'messages' : (llm.api ?? (responses ? 'responses' : 'chat'));
   if (api === 'messages') path = path.replace(/\/v1$/, '');
   else if (service.versioned && !path.endsWith('/v1')) path += '/v1';
 
@@ -53,7 +65,10 @@ export function resolveEndpoint(provider: ServiceName, llm: LlmConfig, env: Envi
     query: Object.fromEntries(url.searchParams),
     // llama.cpp closes a connection after a stream without saying so, which fails a request that follows at once.
     headers: url.protocol === 'http:' ? { connection: 'close' } : {},
-    ...findKey(provider, llm, env, ownHost),
+    proxy: proxyFor(url, env),
+    selfHosted: provider === 'ollama' || (service.imitated === true && !ownHost),
+    key,
+    keySource,
     effort: llm.reasoning_effort || openaiSetting('REASONING_EFFORT'),
     tier: llm.service_tier || openaiSetting('SERVICE_TIER'),
     llm,

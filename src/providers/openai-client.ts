@@ -2,19 +2,21 @@ import OpenAI from 'openai';
 import { Stream } from 'openai/core/streaming';
 import { isMapping, ModelError } from '../protocols/index.ts';
 import { type Endpoint, variable } from './endpoint.ts';
-import { endedEarly, ReportedError } from './failures.ts';
-import { parsed } from './wire.ts';
+import { wholeBody } from './error-body.ts';
 
 const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 
 class Client extends OpenAI {
-  /** The SDK reads only `error`, and vLLM, DashScope and FastAPI servers put their words at the top. */
+  /** The SDK reads only `error`, and many servers put their words elsewhere. */
   protected override makeStatusError(status: number, body: object, message: string | undefined, headers: Headers) {
-    return super.makeStatusError(status, isMapping(body) && !body.error ? { error: body } : body, message, headers);
+    return super.makeStatusError(status, { error: body }, message, headers);
   }
 }
 
-export function openaiClient({ provider, baseUrl, query, headers, key, llm, env }: Endpoint): OpenAI {
+export function openaiClient(
+  { provider, baseUrl, query, headers, key, llm, env }: Endpoint,
+  send: typeof fetch,
+): OpenAI {
   // The SDK would send the OpenAI account's ids and headers to any address.
   const ownAccount = provider === 'openai' && (!llm.base_url || new URL(baseUrl).host === 'api.openai.com');
   const custom = ownAccount ? [] : (process.env.OPENAI_CUSTOM_HEADERS?.match(/^[^:\n]+(?=:)/gm) ?? []);
@@ -35,6 +37,7 @@ export function openaiClient({ provider, baseUrl, query, headers, key, llm, env 
         'http-referer': variable(env, 'OPENROUTER_HTTP_REFERER') ?? null,
       }),
     },
+    fetch: send,
     maxRetries: 0,
     timeout: Math.ceil(llm.timeout_sec * 2000),
     fetchOptions: { redirect: 'manual' },
@@ -78,14 +81,6 @@ export async function readEvents<Event>(
   }
   if (events) return { closed: /^data: ?\[DONE\]/m.test(tail) };
 
-  const body = parsed(whole);
-  if (whole.trimStart().startsWith('<'))
-    throw new ModelError(
-      'fatal',
-      'the address answered with a web page. Check llm.base_url, which usually ends in /v1.',
-    );
-  if (!isMapping(body)) throw endedEarly();
-  if (body.error || !(body.choices || body.output)) throw new ReportedError(body.error ?? body);
-  onEvent(body as Event);
+  onEvent(wholeBody(whole, 'choices', 'output') as Event);
   return { closed: true };
 }

@@ -2,14 +2,17 @@ import type { LlmConfig, ModelProtocol } from '../protocols/index.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { type Endpoint, type Environment, resolveEndpoint, variable } from './endpoint.ts';
 import { toModelError } from './failures.ts';
+import { openFetch } from './network.ts';
 import { mockModel } from './replay.ts';
+import { checkingReplies } from './replies.ts';
 import { SERVICES } from './services.ts';
+import { ModelWindow } from './window.ts';
 import { type Adapter, toWire } from './wire.ts';
 
-const ADAPTERS: Record<Endpoint['api'], (endpoint: Endpoint) => Promise<Adapter>> = {
-  chat: async (endpoint) => (await import('./chat.ts')).chatAdapter(endpoint),
-  responses: async (endpoint) => (await import('./responses.ts')).responsesAdapter(endpoint),
-  messages: async (endpoint) => (await import('./anthropic.ts')).anthropicAdapter(endpoint),
+const ADAPTERS: Record<Endpoint['api'], (endpoint: Endpoint, send: typeof fetch) => Promise<Adapter>> = {
+  chat: async (endpoint, send) => (await import('./chat.ts')).chatAdapter(endpoint, send),
+  responses: async (endpoint, send) => (await import('./responses.ts')).responsesAdapter(endpoint, send),
+  messages: async (endpoint, send) => (await import('./anthropic.ts')).anthropicAdapter(endpoint, send),
 };
 
 /** Builds the model that `llm` names. No SDK is loaded and nothing is sent until its first call. */
@@ -25,19 +28,38 @@ export async function openModel(
     );
   if (provider === 'mock') return mockModel(llm.replay_path || variable(env, 'LLM_REPLAY'), baseDir);
 
-  const endpoint = resolveEndpoint(provider, llm, env);
-  let adapter: Promise<Adapter> | undefined;
+  return servedModel(resolveEndpoint(provider, llm, env));
+}
+
+function servedModel(endpoint: Endpoint): ModelProtocol {
+  const window = new ModelWindow(endpoint);
+  const connect = async (): Promise<{ send: typeof fetch; adapter: Adapter }> => {
+    const send = await openFetch(endpoint.proxy, endpoint.llm.timeout_sec);
+    return { send, adapter: checkingReplies(await ADAPTERS[endpoint.api](endpoint, send)) };
+  };
+  let connection: ReturnType<typeof connect> | undefined;
+  let failures = 0;
   return {
-    name: `${provider}/${endpoint.model}`,
+    name: `${endpoint.provider}/${endpoint.model}`,
+    get contextWindow() {
+      return window.tokens;
+    },
     async call(request, options) {
-      const send = await (adapter ??= ADAPTERS[endpoint.api](endpoint));
-      const wire = await toWire(request, endpoint);
+      const { send, adapter } = await (connection ??= connect());
+      await window.learn(send, options.signal);
+      const wire = await toWire(request, endpoint, { rulesInWords: window.isOllama || endpoint.provider === 'ollama' });
       try {
         options.signal.throwIfAborted();
-        return wire.readBack(await send(wire.request, options));
+        const response = await window.fit(wire.request, (maxTokens) =>
+          adapter(wire.request, { ...options, maxTokens }),
+        );
+        failures = 0;
+        return wire.readBack(response);
       } catch (error) {
         options.signal.throwIfAborted();
-        throw toModelError(error, endpoint);
+        const failure = toModelError(error, endpoint, { failures: failures++, enlarge: window.enlarge });
+        window.failed(failure);
+        throw failure;
       }
     },
   };

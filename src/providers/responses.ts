@@ -11,7 +11,7 @@ import type {
 import type { AssistantMessage, Message, ModelRequest, ModelResponse } from '../protocols/index.ts';
 import { ModelError } from '../protocols/index.ts';
 import type { Endpoint } from './endpoint.ts';
-import { endedEarly, ReportedError } from './failures.ts';
+import { endedEarly, ReportedError } from './error-body.ts';
 import { dataUrl } from './images.ts';
 import { openaiClient, readEvents } from './openai-client.ts';
 import { type Adapter, digest, openState, sealState } from './wire.ts';
@@ -25,10 +25,10 @@ type Kept =
   | { type: 'function_call'; id?: string }
   | { type: 'message'; id: string; phase?: ResponseOutputMessage['phase']; length: number };
 
-export function responsesAdapter(endpoint: Endpoint): Adapter {
-  const client = openaiClient(endpoint);
-  return async (request, { signal, onText }) => {
-    const raw = await client.responses.create(responsesBody(request, endpoint), { signal }).asResponse();
+export function responsesAdapter(endpoint: Endpoint, send: typeof fetch): Adapter {
+  const client = openaiClient(endpoint, send);
+  return async (request, { signal, onText, maxTokens }) => {
+    const raw = await client.responses.create(responsesBody(request, endpoint, maxTokens), { signal }).asResponse();
     const items: ResponseOutputItem[] = [];
     let final: Response | undefined;
     await readEvents<ResponseStreamEvent | Response>(raw, (event) => {
@@ -49,6 +49,7 @@ export function responsesAdapter(endpoint: Endpoint): Adapter {
 function responsesBody(
   { purpose, system, tools, messages }: ModelRequest,
   endpoint: Endpoint,
+  maxTokens: number,
 ): ResponseCreateParamsStreaming {
   const { model, effort, tier, llm } = endpoint;
   const marked = purpose === 'decide' && CACHES_AT_MARKS.test(model);
@@ -60,7 +61,7 @@ function responsesBody(
     store: false,
     // Models before the reasoning ones refuse to be asked for it.
     ...(!/^(ft:)?(chat)?gpt-[34]/.test(model) && { include: ['reasoning.encrypted_content'] }),
-    max_output_tokens: llm.max_tokens,
+    max_output_tokens: maxTokens,
     ...(purpose === 'decide' && { prompt_cache_key: `thea-${digest(system).slice(0, 32)}` }),
     ...(marked && { prompt_cache_options: { mode: 'explicit' } }),
     ...(tools.length > 0 && {

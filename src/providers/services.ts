@@ -13,12 +13,16 @@ export interface ImageLimits {
 /** What differs from one provider to the next. */
 export interface Service {
   baseUrl: string;
+  /** Where a key that starts like this belongs instead. */
+  addressOfKey?: Record<string, string>;
   model: string;
   /** The variables that may hold its key, the usual one first. None if it needs no key. */
   keyVariables: string[];
   images: ImageLimits;
   /** Its addresses always end in `/v1`, so that is added where it was left off. */
   versioned?: true;
+  /** Any other address is likely a server of the user's own that speaks this API. */
+  imitated?: true;
   /** Claude may be behind it, which limits the characters of call ids and argument names. */
   strictNames?: true;
   /** It takes `parallel_tool_calls`. */
@@ -37,6 +41,7 @@ export const SERVICES: Record<ServiceName, Service> = {
     model: 'claude-sonnet-5-6',
     keyVariables: ['ANTHROPIC_API_KEY'],
     images: { ...IMAGES, count: 100 },
+    imitated: true,
     strictNames: true,
   },
   openai: {
@@ -44,6 +49,7 @@ export const SERVICES: Record<ServiceName, Service> = {
     model: 'gpt-5.6-terra',
     keyVariables: ['OPENAI_API_KEY'],
     images: { ...IMAGES, count: 100 },
+    imitated: true,
     singleCallSwitch: true,
     completionTokens: true,
   },
@@ -58,7 +64,8 @@ export const SERVICES: Record<ServiceName, Service> = {
   },
   mimo: {
     baseUrl: 'https://token-plan-cn.xiaomimimo.com/v1',
-    model: 'mimo-v2.5',
+    model: 'mimo-v2.6-flash',
+    addressOfKey: { 'sk-': 'https://api.xiaomimimo.com/v1' },
     keyVariables: ['MIMO_API_KEY', 'XIAOMI_API_KEY', 'MI_API_KEY'],
     images: IMAGES,
     versioned: true,

@@ -44,6 +44,24 @@ const NOT_AT_THE_TOP = [...CHOICES, 'allOf', 'not', 'enum', 'const', 'if', 'then
 /** Anchored, with no look-around, lazy repeat or escaped class: what every provider's grammar compiler reads. */
 const PLAIN_PATTERN = /^\^(?!.*(\(\?|[*+?}]\?|\\[A-Za-z0-9])).*\$$/s;
 
+const RULE_WORDS = {
+  minimum: 'at least',
+  exclusiveMinimum: 'more than',
+  maximum: 'at most',
+  exclusiveMaximum: 'less than',
+  multipleOf: 'a multiple of',
+  minLength: 'least length',
+  maxLength: 'greatest length',
+  minItems: 'least number of items',
+  maxItems: 'greatest number of items',
+  pattern: 'matching',
+  format: 'in the format',
+  const: 'exactly',
+  oneOf: 'fitting one of',
+  allOf: 'fitting all of',
+  default: 'by default',
+};
+
 export function portableSchema(root: JsonSchema): ObjectSchema {
   let expansions = 0;
 
@@ -130,6 +148,27 @@ function flatten(schema: JsonSchema): ObjectSchema {
     type: 'object',
     properties: Object.fromEntries(properties),
     ...(required.length > 0 && { required }),
+  };
+}
+
+/** Ollama shows a model only the type, description and choices of each argument, so its other rules are said too. */
+export function withRulesInWords(schema: JsonSchema): JsonSchema {
+  const rules = Object.entries(RULE_WORDS).flatMap(([key, words]) =>
+    // zod gives every integer the bounds of a safe one.
+    schema[key] === undefined || Math.abs(Number(schema[key])) === Number.MAX_SAFE_INTEGER
+      ? []
+      : [`${words} ${JSON.stringify(schema[key])}`],
+  );
+  const { properties, items, anyOf } = schema;
+  const members = Object.entries(isMapping(properties) ? (properties as Record<string, JsonSchema>) : {});
+  return {
+    ...schema,
+    ...(rules.length > 0 && { description: withNote(schema.description, `(${rules.join(', ')})`) }),
+    ...(members.length > 0 && {
+      properties: Object.fromEntries(members.map(([name, member]) => [name, withRulesInWords(member)])),
+    }),
+    ...(isMapping(items) && { items: withRulesInWords(items) }),
+    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(withRulesInWords) }),
   };
 }
 

@@ -6,10 +6,13 @@ import type { Arguments, ToolDefinition } from '../protocols/tool.ts';
 import { parseJson } from '../text/json.ts';
 import type { Endpoint } from './endpoint.ts';
 import { fitImages } from './images.ts';
-import { portableSchema } from './tool-schema.ts';
+import { portableSchema, withRulesInWords } from './tool-schema.ts';
 
 /** Speaks one API. It gets a request that `toWire` has made legal. */
-export type Adapter = (request: ModelRequest, options: Parameters<ModelProtocol['call']>[1]) => Promise<ModelResponse>;
+export type Adapter = (
+  request: ModelRequest,
+  options: Parameters<ModelProtocol['call']>[1] & { maxTokens: number },
+) => Promise<ModelResponse>;
 
 const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 const ARGUMENT_NAME = /^[\w.-]{1,64}$/;
@@ -39,9 +42,10 @@ export function openState({ provider_state: state }: AssistantMessage, endpoint:
 export async function toWire(
   request: ModelRequest,
   endpoint: Endpoint,
+  { rulesInWords = false } = {},
 ): Promise<{ request: ModelRequest; readBack(response: ModelResponse): ModelResponse }> {
   const strict = endpoint.service.strictNames === true;
-  const tools = request.tools.map((tool) => wireTool(tool, strict));
+  const tools = request.tools.map((tool) => wireTool(tool, strict, rulesInWords));
   let messages = renameCalls(request.messages, tools, strict);
   // Some providers refuse Tool Calls in a request that offers no Tools.
   if (endpoint.llm.collapse_tool_history || !tools.length) messages = messages.map(collapse);
@@ -58,8 +62,13 @@ function legalName(name: string, rule: RegExp): string {
   return `${readable.slice(0, 55)}_${digest(name).slice(0, 8)}`;
 }
 
-function wireTool({ name, description, input_schema }: ToolDefinition, strict: boolean): WireTool {
+function wireTool(
+  { name, description, input_schema }: ToolDefinition,
+  strict: boolean,
+  rulesInWords: boolean,
+): WireTool {
   const schema = portableSchema(input_schema);
+  if (rulesInWords) schema.properties = withRulesInWords(schema).properties as typeof schema.properties;
   const renamed: WireTool['renamed'] = Object.keys(schema.properties)
     .filter((key) => strict && !ARGUMENT_NAME.test(key))
     .map((key) => [key, legalName(key, ARGUMENT_NAME)]);
@@ -70,6 +79,7 @@ function wireTool({ name, description, input_schema }: ToolDefinition, strict: b
   // Skills, Memory and error messages use the real names, so the model is told which is which.
   const wireName = legalName(name, TOOL_NAME);
   const notes = [
+    rulesInWords && typeof schema.description === 'string' ? schema.description : '',
     wireName === name ? '' : `Elsewhere this Tool is called "${name}".`,
     ...renamed.map(([own, wire]) => `The argument ${wire} stands for "${own}".`),
   ];
@@ -127,7 +137,8 @@ export const parsed = (text: unknown): unknown => (typeof text === 'string' ? pa
 type ReturnedCall = NonNullable<ModelResponse['tool_calls']>[number];
 
 function readCall(call: ReturnedCall, tools: WireTool[]): ReturnedCall {
-  const named = call.name.trim().replace(/^functions\./, '');
+  // gpt-oss runs its next mark into the name.
+  const named = call.name.trim().replace(/^functions\.|<\|channel\|>.*/g, '');
   const tool =
     tools.find(({ original }) => original === call.name) ?? tools.find(({ definition }) => definition.name === named);
   // Some servers encode the arguments twice.

@@ -1,6 +1,6 @@
 import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
-import { imageTokens } from '../../src/runtime/context/tokens.ts';
+import { imageTokens } from '../../src/actors/model/image-tokens.ts';
 import { defineTool, ModelError } from '../../src/index.ts';
 import { call, PIXEL, rig, runTask } from '../support/rig.ts';
 

@@ -1,21 +1,7 @@
 import { inspect } from 'node:util';
 import { describe, expect, it, vi } from 'vitest';
 import { rig, runTask } from '../support/rig.ts';
-import { APIS, standIn } from './services.ts';
-
-async function failureOf(llm: object) {
-  const { model } = await rig({}, { llm });
-  const request = {
-    purpose: 'evaluate' as const,
-    system: 'Judge.',
-    tools: [],
-    messages: [{ role: 'user' as const, content: 'Well?' }],
-  };
-  return Promise.resolve(model.call(request, { signal: new AbortController().signal })).then(
-    () => expect.unreachable(),
-    (error) => error,
-  );
-}
+import { APIS, failureOf, standIn } from './services.ts';
 
 const said = (status: number, message: string, code?: string) => ({ status, body: { error: { message, code } } });
 

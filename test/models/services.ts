@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { defineTool } from '../../src/index.ts';
+import { expect } from 'vitest';
+import { createModel, defineTool } from '../../src/index.ts';
 import { loopbackAnthropic } from '../support/loopback-anthropic.ts';
 import { loopbackOpenAI } from '../support/loopback-openai.ts';
 
@@ -14,6 +15,20 @@ export async function standIn(provider: string, script: Parameters<typeof loopba
   Object.assign(server.llm, { api: 'responses' });
   return server;
 }
+
+/** One attempt, as a judge or a summary makes it. */
+export function askOnce(model: any, more = {}, onText?: (text: string) => void) {
+  const request = { purpose: 'evaluate', system: 'Judge.', tools: [], messages: [{ role: 'user', content: 'Well?' }] };
+  return model.call({ ...request, ...more }, { signal: new AbortController().signal, onText });
+}
+
+export const rejection = (attempt: Promise<unknown>) =>
+  attempt.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
+
+export const failureOf = async (llm: any) => rejection(askOnce(await createModel(llm)));
 
 /** A motion Tool whose arguments are all optional, so that it would run on whatever is left of them. */
 export function lowerTool() {

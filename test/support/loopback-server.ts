@@ -60,6 +60,9 @@ export async function serve(dialect: Dialect, script: Step[] | Exclude<Step, Rep
     headers: [] as IncomingHttpHeaders[],
     paths: [] as string[],
     refusals: [] as string[],
+    /** What a local server answers beside the model's API, by path, and the paths that were asked. */
+    pages: {} as Record<string, (url: URL) => unknown>,
+    asked: [] as string[],
     /** Responses that the client left before their end. */
     abandoned: 0,
   };
@@ -91,7 +94,12 @@ export async function serve(dialect: Dialect, script: Step[] | Exclude<Step, Rep
     response.on('close', () => void (seen.abandoned += response.writableEnded ? 0 : 1));
     try {
       const text = Buffer.concat(await request.toArray()).toString();
-      await answer(request.url!.split('?')[0]!, text, request.headers, response);
+      const url = new URL(request.url!, origin);
+      if (request.method === 'POST' && url.pathname !== '/api/generate')
+        return await answer(url.pathname, text, request.headers, response);
+      seen.asked.push(url.pathname);
+      const page = seen.pages[url.pathname];
+      response.writeHead(page ? 200 : 404).end(page ? JSON.stringify(page(url)) : '404 page not found');
     } catch (error: any) {
       seen.refusals.push(error.message);
       if (!response.headersSent) response.writeHead(error.status ?? 400, { 'content-type': 'application/json' });

@@ -14,7 +14,7 @@ export async function decide(
   request: ModelRequest,
   { model, failures, stream }: { model: ModelProtocol; failures: number; stream: (text: string) => void },
   signal: AbortSignal,
-): Promise<ModelResponse | Decision> {
+): Promise<ModelResponse | (Decision & Pick<ModelResponse, 'usage'>)> {
   let streaming = true;
   const onText = (text: string): void => (streaming && text && !signal.aborted ? stream(text) : undefined);
   try {
@@ -27,9 +27,9 @@ export async function decide(
     return { text, tool_calls, stop_reason, usage, provider_state };
   } catch (error) {
     if (signal.aborted || !(error instanceof ModelError) || error.kind === 'fatal') throw error;
-    const cause = messageOf(error);
-    if (error.kind === 'overflow') return { kind: 'overflow', cause };
-    return { kind: 'transient', waitMs: backOffMs(error, failures), cause, advice: error.advice };
+    const [cause, { advice, usage }] = [messageOf(error), error];
+    if (error.kind === 'overflow') return { kind: 'overflow', cause, usage };
+    return { kind: 'transient', waitMs: backOffMs(error, failures), cause, advice, usage };
   } finally {
     streaming = false;
   }

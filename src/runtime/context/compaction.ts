@@ -7,7 +7,8 @@ import { messageTokens } from './tokens.ts';
 const SUMMARY_HEADING =
   "[From the harness] Earlier Turns were replaced by this summary. It is a record, not a request. The user's words for the current Task follow it unchanged, and some of that work may be done already.";
 const SUMMARY_TOKENS = { min: 300, max: 3000 };
-const MAX_CORRECTION = 3;
+/** The estimate is lowered only for a window that the server reported, where a request that is too long is refused. */
+const CORRECTION = { min: 0.6, max: 3 };
 /** The share of the window by which history must grow between two attempts, unless the window is nearly full. */
 const REST = 0.05;
 
@@ -19,10 +20,8 @@ export class Compaction {
   readonly enabled: boolean;
   readonly #settings: Config['context']['compaction'];
   readonly #history: History;
-  /** Compaction starts here. */
-  readonly #threshold: number;
-  /** Past this, a response may not fit. */
-  readonly #ceiling: number;
+  readonly #realWindow: () => number | undefined;
+  readonly #maxResponseTokens: number;
   /** The provider's count for each token of our estimate. */
   #correction = 1;
   #estimate = 0;
@@ -30,15 +29,12 @@ export class Compaction {
   #taskStart = 0;
   #attempt = { revision: -1, tokens: 0 };
 
-  constructor({ context: { compaction }, llm }: Config, history: History) {
-    const { context_window: window, reserve_tokens } = compaction;
-    // The default reserve alone would fill a small window.
-    const reserve = reserve_tokens > window * 0.75 ? window / 2 : reserve_tokens;
+  constructor({ context: { compaction }, llm }: Config, history: History, realWindow: () => number | undefined) {
     this.enabled = compaction.enabled ?? llm.provider !== 'mock';
     this.#settings = compaction;
     this.#history = history;
-    this.#threshold = window - reserve;
-    this.#ceiling = window - Math.min(reserve, llm.max_tokens);
+    this.#realWindow = realWindow;
+    this.#maxResponseTokens = llm.max_tokens;
   }
 
   beginTask(): void {
@@ -47,18 +43,20 @@ export class Compaction {
 
   /** Takes the provider's count of the request that was last measured. */
   correct(inputTokens: number): void {
+    const least = this.#realWindow() ? CORRECTION.min : 1;
     if (this.#estimate && inputTokens > 0)
-      this.#correction = Math.min(Math.max(inputTokens / this.#estimate, 1), MAX_CORRECTION);
+      this.#correction = Math.min(Math.max(inputTokens / this.#estimate, least), CORRECTION.max);
   }
 
   due(fixed: number): boolean {
     const { revision, tokens, messages } = this.#history;
     const size = this.#measure(fixed);
-    if (size < this.#threshold) return false;
+    const { window, threshold, ceiling } = this.#limits(fixed);
+    if (size < threshold) return false;
     const oldest = messages.findIndex(isResponse);
-    if (size > this.#ceiling) return oldest >= 0;
+    if (size > ceiling) return oldest >= 0;
     const grown = revision === this.#attempt.revision ? (tokens - this.#attempt.tokens) * this.#correction : Infinity;
-    return oldest < messages.findLastIndex(isResponse) && grown >= this.#settings.context_window * REST;
+    return oldest < messages.findLastIndex(isResponse) && grown >= window * REST;
   }
 
   /** Replaces old Turns with a summary. If it throws, the history is as it was. */
@@ -71,16 +69,18 @@ export class Compaction {
 
     const turns = splitTurns(history.messages);
     const spoken = tokensOf(this.#userWords(history.messages.length));
-    const room = this.#threshold / this.#correction - fixed - spoken;
-    const request = this.#ceiling / this.#correction;
+    const { threshold, ceiling } = this.#limits(fixed);
+    const room = threshold / this.#correction - fixed - spoken;
+    const request = ceiling / this.#correction;
     const summary = Math.floor(Math.min(Math.max(room / 4, SUMMARY_TOKENS.min), SUMMARY_TOKENS.max));
     // Below the threshold, it was the provider that found the request too long.
-    const budget = tokens_before < this.#threshold ? Math.min(room, tokens) / 2 : room / 2;
+    const budget = tokens_before < threshold ? Math.min(room, tokens) / 2 : room / 2;
     const kept = this.#countKept(turns, budget, request - fixed - spoken - summary);
     const old = turns.slice(0, turns.length - kept);
     if (!old.length) throw new Error('There is no earlier Turn to summarise.');
 
-    const written = await summarise(old, this.#settings, { summary, request }, work);
+    // A record of results is denser than the prompt that the correction was measured on.
+    const written = await summarise(old, this.#settings, { summary, request: Math.min(request, ceiling) }, work);
     if (history.revision !== revision) throw new Error('The history was replaced while it was being summarised.');
     const cut = old.slice(0, written.turns).flat().length;
     history.replace([
@@ -91,6 +91,16 @@ export class Compaction {
     this.#taskStart = 1 + Math.max(0, this.#taskStart - cut);
     this.#attempt = { revision: history.revision, tokens: history.tokens };
     return { tokens_before, tokens_after: this.#measure(fixed) };
+  }
+
+  /** Compaction starts at the `threshold`. Past the `ceiling`, a response may not fit. */
+  #limits(fixed: number): { window: number; threshold: number; ceiling: number } {
+    const { context_window, reserve_tokens } = this.#settings;
+    const window = Math.min(context_window, this.#realWindow() || Infinity);
+    const free = Math.max(0, window - fixed * this.#correction);
+    // The default reserve alone would fill a small window. History and the response then share what is free.
+    const reserve = reserve_tokens > Math.min(window * 0.75, free) ? free / 2 : reserve_tokens;
+    return { window, threshold: window - reserve, ceiling: window - Math.min(reserve, this.#maxResponseTokens) };
   }
 
   #measure(fixed: number): number {

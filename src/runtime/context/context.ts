@@ -1,5 +1,5 @@
 import type { Config, ContextParts, MemoryProtocol, Message, ModelRequest, Remembered } from '../../protocols/index.ts';
-import type { TheaEvent, Tool, ToolDefinition, Visual } from '../../protocols/index.ts';
+import type { ModelProtocol, TheaEvent, Tool, ToolDefinition, Visual } from '../../protocols/index.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
 import { within } from '../../actors/timing.ts';
 import type { ContextWork } from '../../actors/model/ask.ts';
@@ -44,13 +44,13 @@ export class Context {
   #task?: TaskContext;
   #measuring = false;
 
-  constructor(config: Config, parts: ContextParts) {
+  constructor(config: Config, parts: ContextParts & { model?: ModelProtocol }) {
     if (parts.memory && typeof parts.memory.read !== 'function')
       throw new ConfigError('`memory` needs a read() method. For Memory in files, set memory.dir.');
     this.#parts = parts;
     this.#prompt = systemPromptOf(config);
     this.#skills = new Skills(parts.skills ?? []);
-    this.#compaction = new Compaction(config, this.history);
+    this.#compaction = new Compaction(config, this.history, () => parts.model?.contextWindow);
     // The whole of this deadline would end the Task.
     this.#readTimeoutMs = (config.safety.hook_timeout_sec * 1000) / 2;
   }

@@ -1,0 +1,90 @@
+/** Tells a Tool Call that was written as text from a report. Nothing is ever taken from it to run. */
+import { isDeepStrictEqual } from 'node:util';
+import { isMapping, type ModelRequest, type ToolDefinition } from '../protocols/index.ts';
+import { parseJson } from '../text/json.ts';
+
+/** The marks of the usual chat templates, and of `collapse_tool_history`, which a model may imitate. */
+const MARK = [
+  String.raw`<(?:[\w-]+:)?(?:tool_calls?|toolcall|tool_use|tool_code|function_calls?)>`,
+  String.raw`<(?:function|invoke)(?:=| name=)`,
+  String.raw`<\|(?:tool_call\w*|python_tag|python_start|action_start)\|?>`,
+  String.raw`<｜(?:tool▁calls?▁begin|DSML)｜>?`,
+  String.raw`<\|channel\|>\w+ to=`,
+  String.raw`\[TOOL_(?:CALLS|REQUEST)\]`,
+  String.raw`\[Called [\w-]+\] (?=\{)`,
+  'functools(?=\\[)',
+  '```tool_(?:call|code)',
+].join('|');
+const NAME_KEYS = ['name', 'tool', 'tool_name', 'function', 'action', 'recipient_name'];
+const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'params', 'input', 'tool_input', 'action_input'];
+const WRAPPERS = ['tool_calls', 'tool_call', 'function_call', 'function', 'tool_uses'];
+/** What may stand around a call without being prose: a fence, a tag, the brackets of a list. */
+const FRAME = /```\w*|<\/?[\w|]+>|[\s[\],]/g;
+const NEARBY_CHARS = 200;
+
+export function writesCall(text: string, request: ModelRequest): boolean {
+  // The names are those on the wire, which hold nothing that a pattern would read.
+  const tool = `(?:\\w+\\.)?(?:${request.tools.map(({ name }) => name).join('|')})\\b`;
+  const values = String.raw`\(\s*(?:(?:\w+\s*[=:]|[{["'\d-])(?:[^()]|\([^()]*\))*)?\)`;
+  const forms = [
+    String.raw`^[ \t]*(?:${MARK})`,
+    String.raw`(?:${MARK})\s*(?:[{[<]|(?:call:|")?${tool})`,
+    String.raw`^[ \t]*(?:<${tool}(?:>\s*[<{]|\s+\w+=|\s*/>)|Action: *${tool}\s+Action Input:)`,
+    String.raw`^</parameter>\s*</(?:function|invoke)>`,
+    // As code, and the last thing said.
+    String.raw`^[ \t]*[[\`]?(?:print\()?(?:${tool}(?:${values}|:?\s*\{\s*(?:"[^\n]*)?\})(?:, *)?)+[)\];\`\s]*(?![^])`,
+  ];
+  if (forms.some((form) => new RegExp(form, 'm').test(text))) return true;
+
+  const broken = new RegExp(String.raw`^\{\s*(["'])name\1\s*:\s*\1${tool}\1\s*,\s*\1(arguments|parameters)\1`);
+  return objectsIn(text).some(([start, end]) => {
+    const bare = (around: string | undefined): boolean => !around?.replace(FRAME, '');
+    const [before, after] = [text.slice(Math.max(0, start - NEARBY_CHARS), start), text.slice(end, end + NEARBY_CHARS)];
+    const last = bare(after);
+    if (!last && !(bare(before.split('\n').at(-1)) && bare(after.split('\n')[0]))) return false;
+    const value = parseJson(text.slice(start, end));
+    if (value === undefined) return broken.test(text.slice(start, end));
+    return isCall(value, request.tools) && (last || !wasMade(value, request));
+  });
+}
+
+/** Where each outermost object starts and ends. One that is never closed ends with the text. */
+function objectsIn(text: string): [start: number, end: number][] {
+  const spans: [number, number][] = [];
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (inString && char === '\\') at++;
+    else if (depth && char === '"') inString = !inString;
+    else if (inString) continue;
+    else if (char === '{' && (depth || /^\s*["']/.test(text.slice(at + 1, at + NEARBY_CHARS)))) {
+      if (!depth++) spans.push([at, text.length]);
+    } else if (char === '}' && depth && !--depth) spans.at(-1)![1] = at + 1;
+  }
+  return spans;
+}
+
+/** It names a Tool and holds nothing but arguments. With a result or a status beside them, it is a report. */
+function isCall(value: unknown, tools: ToolDefinition[], depth = 0): boolean {
+  if (!isMapping(value) || depth > 2) return false;
+  if (WRAPPERS.some((key) => [value[key]].flat().some((inner) => isCall(inner, tools, depth + 1)))) return true;
+  const keys = Object.keys(value).filter((key) => !['id', 'type', 'thought'].includes(key));
+  const nameKey = NAME_KEYS.find((key) => typeof value[key] === 'string');
+  const name = nameKey ? String(value[nameKey]).replace(/^functions\./, '') : keys.length === 1 && keys[0];
+  const inner = nameKey ? undefined : value[keys[0] ?? ''];
+  if (!nameKey && !isMapping(inner)) return false;
+  const rest = isMapping(inner) ? Object.keys(inner) : keys.filter((key) => key !== nameKey);
+  const tool = tools.find((each) => each.name === name);
+  // A model also invents Tools.
+  if (!tool) return nameKey === 'name' && rest.join() === 'arguments';
+  return rest.every((key) => ARGUMENT_KEYS.includes(key) || Object.hasOwn(tool.input_schema.properties ?? {}, key));
+}
+
+/** A report may quote a call of the history, and go on to say how it went. */
+function wasMade(value: unknown, { messages }: ModelRequest): boolean {
+  const parts = Object.values(value as object);
+  return messages
+    .flatMap((message) => (message.role === 'assistant' && message.tool_calls) || [])
+    .some(({ name, input }) => parts.includes(name) && parts.some((part) => isDeepStrictEqual(part, input)));
+}

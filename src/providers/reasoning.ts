@@ -1,0 +1,60 @@
+/** Reasoning that a server left in the text, because it does not know the model's marks for it. */
+
+const TAGS = ['think', 'thinking', 'thought', 'reasoning', 'seed:think', 'mm:think'];
+const BLOCKS: [open: string, close: string][] = [
+  ...TAGS.map((tag): [string, string] => [`<${tag}>`, `</${tag}>`]),
+  ['[THINK]', '[/THINK]'],
+  ['◁think▷', '◁/think▷'],
+  ['<|channel>thought', '<channel|>'],
+  // gpt-oss heads its answer too. Those marks enclose nothing.
+  ['<|channel|>analysis', '<|end|>'],
+  ['<|start|>assistant', ''],
+  ['<|channel|>final<|message|>', ''],
+];
+const END_MARK = /<\|(return|end|im_end|eot_id)\|>\s*$/;
+
+/** Takes a text in fragments, and gives what follows its opening blocks. A mark further on is the model's own word. */
+export class AfterReasoning {
+  #held = '';
+  #close = '';
+  #answering = false;
+
+  add(fragment: string): string {
+    if (this.#answering) return fragment;
+    this.#held += fragment;
+    for (;;) {
+      const end = this.#held.indexOf(this.#close);
+      if (end < 0) {
+        this.#held = this.#held.slice(-this.#close.length);
+        return '';
+      }
+      const rest = this.#held.slice(end + this.#close.length).trimStart();
+      const [open = '', close = ''] = BLOCKS.find(([mark]) => rest.startsWith(mark)) ?? [];
+      [this.#held, this.#close] = [rest.slice(open.length), close];
+      if (open) continue;
+      this.#answering = !BLOCKS.some(([mark]) => mark.startsWith(rest));
+      return this.#answering ? rest : '';
+    }
+  }
+
+  /** What was held back because it began like a mark. */
+  end(): string {
+    return this.#answering || this.#close ? '' : this.#held;
+  }
+}
+
+/** `unopened`: the chat template opened the block in the prompt, so the text holds only the closing mark. */
+export function withoutReasoning(whole: string): { text: string; unopened: boolean } {
+  const filter = new AfterReasoning();
+  const text = (filter.add(whole) + filter.end()).replace(END_MARK, '');
+  for (const [open, close] of BLOCKS) {
+    const at = close ? text.indexOf(close) : -1;
+    const after = text.slice(at + close.length);
+    const quoted = /^(`|'|")\1$/.test(text.charAt(at - 1) + after.charAt(0));
+    if (at >= 0 && !quoted && !text.slice(0, at).includes(open)) {
+      const rest = new AfterReasoning();
+      return { text: rest.add(after) + rest.end(), unopened: true };
+    }
+  }
+  return { text, unopened: false };
+}

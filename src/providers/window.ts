@@ -1,0 +1,104 @@
+/** Keeps each request inside the window that the server really gives. Ollama would cut it without a word. */
+import { imageTokens } from '../actors/model/image-tokens.ts';
+import { type Message, ModelError, type ModelRequest, type ModelResponse, stopKindOf } from '../protocols/index.ts';
+import type { Endpoint } from './endpoint.ts';
+import { type Served, servedWindow } from './served-window.ts';
+
+/** Room for one short Tool Call. */
+const LEAST_RESPONSE_TOKENS = 128;
+/** What a chat template adds: around the prompt and its Tools, and around each message. */
+const TEMPLATE_TOKENS = { prompt: 64, message: 8 };
+/** Roughly a token each for a local model, whose digits count singly. Compaction's estimate is too coarse to refuse by. */
+const PIECE = /[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|\d| (?=\d)|[!-/:-@[-`{-~]{1,3}|\n+| {2,8}|[^ ]/g;
+const STATED =
+  /maximum context length (?:is|of) (\d+)|available context size \((\d+)|tokens > (\d+) maximum|tokens allowed \((\d+)/i;
+const ENLARGE = {
+  ollama: 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768, or raise num_ctx if the Modelfile sets it',
+  'llama.cpp': 'Start llama.cpp with a larger --ctx-size, or fewer --parallel slots',
+  vllm: 'Start vLLM with a larger --max-model-len',
+  other:
+    "Set context.compaction.context_window to the model's window. If that is too small, enlarge it or lower llm.max_tokens",
+};
+
+export class ModelWindow {
+  readonly #endpoint: Endpoint;
+  #served: Served = {};
+  #stated?: number;
+  #current = false;
+
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
+  }
+
+  get tokens(): number | undefined {
+    return this.#served.tokens ?? this.#stated;
+  }
+
+  get isOllama(): boolean {
+    return this.#served.server === 'ollama';
+  }
+
+  get enlarge(): string {
+    return ENLARGE[this.#served.server ?? 'other'];
+  }
+
+  /** Ollama is asked before every call, since it would not complain if a restart had shrunk its window. */
+  async learn(send: typeof fetch, signal: AbortSignal): Promise<void> {
+    const { isOllama } = this;
+    if (!this.#endpoint.selfHosted || (this.#current && !isOllama)) return;
+    const served = await servedWindow(this.#endpoint, send, { signal, isOllama });
+    signal.throwIfAborted();
+    if (served.tokens || !this.#served.tokens) this.#served = served;
+    this.#current = true;
+  }
+
+  /** The server may be restarted after a failure, and a refusal often states the window. */
+  failed({ kind, message }: ModelError): void {
+    this.#current = false;
+    const stated = kind === 'overflow' && STATED.exec(message)?.slice(1).find(Boolean);
+    if (stated) this.#stated = Number(stated);
+  }
+
+  /** Sends the request with a cap on the response that fits too: vLLM refuses any other, and Ollama drops the prompt for it. */
+  async fit(request: ModelRequest, send: (maxTokens: number) => Promise<ModelResponse>): Promise<ModelResponse> {
+    const { max_tokens } = this.#endpoint.llm;
+    const window = this.tokens;
+    if (!window) return send(max_tokens);
+    const fixed = request.messages.filter((message) => message.role === 'user' && message.refreshed);
+    const needed = promptTokens(request);
+    const least = Math.min(LEAST_RESPONSE_TOKENS, max_tokens);
+    const tooLong = (what: string): string => `${what}, and the model's window is ${window}. ${this.enlarge}.`;
+    if (this.isOllama && needed + least > window) {
+      const bare = promptTokens({ ...request, messages: fixed }) + least;
+      const what = 'with no history, the system prompt, the Tools, the current situation and a short response';
+      if (bare > window) throw new ModelError('fatal', tooLong(`${what} need about ${bare} tokens`));
+      throw new ModelError('overflow', tooLong(`the request and a short response need about ${needed + least} tokens`));
+    }
+
+    // A server that refuses an excess gets a margin, so that an error in the count costs no attempt.
+    const room = window - Math.ceil(needed * (this.isOllama ? 1 : 1.15));
+    const cap = Math.min(max_tokens, Math.max(room, least));
+    const response = await send(cap);
+    const { usage, stop_reason } = response;
+    const cutOff = cap < max_tokens && stopKindOf(stop_reason) === 'cut_off';
+    if (cutOff || (this.isOllama && usage && usage.input_tokens + usage.output_tokens > window))
+      throw new ModelError('overflow', tooLong('the request and its response ran out of tokens'), { usage });
+    return response;
+  }
+}
+
+export function promptTokens({ system, tools, messages }: ModelRequest): number {
+  const described = tools.map((tool) => JSON.stringify({ type: 'function', function: tool }));
+  const start = TEMPLATE_TOKENS.prompt + pieces([system, ...described].join('\n'));
+  return messages.reduce((sum, message) => sum + TEMPLATE_TOKENS.message + contentTokens(message), start);
+}
+
+function contentTokens(message: Message): number {
+  const text = pieces(message.content);
+  if (message.role === 'assistant') return text + pieces(JSON.stringify(message.tool_calls) ?? '');
+  return message.role === 'user' ? (message.images ?? []).reduce((sum, image) => sum + imageTokens(image), text) : text;
+}
+
+function pieces(text: string): number {
+  return text.match(PIECE)?.length ?? 0;
+}
