@@ -1,15 +1,19 @@
 /** Tells a Tool Call that was written as text from a report. Nothing is ever taken from it to run. */
 import { isDeepStrictEqual } from 'node:util';
-import { isMapping, type ModelRequest, type ToolDefinition } from '../protocols/index.ts';
+import { isMapping, type ModelRequest, type ModelResponse, type ToolDefinition } from '../protocols/index.ts';
 import { parseJson } from '../text/json.ts';
+import { parsed } from './wire.ts';
 
+/** A special token has bars around its name, which servers decode in several ways. */
+const BARS = '[|｜‖]+';
 /** The marks of the usual chat templates, and of `collapse_tool_history`, which a model may imitate. */
 const MARK = [
   String.raw`<(?:[\w-]+:)?(?:tool_calls?|toolcall|tool_use|tool_code|function_calls?)>`,
   String.raw`<(?:function|invoke)(?:=| name=)`,
-  String.raw`<\|(?:tool_call\w*|python_tag|python_start|action_start)\|?>`,
-  String.raw`<｜(?:tool▁calls?▁begin|DSML)｜>?`,
-  String.raw`<\|channel\|>\w+ to=`,
+  String.raw`<${BARS}(?:tool[_▁]call[\w▁]*|python_tag|python_start|action_start|START_ACTION)(?:${BARS})?>`,
+  String.raw`<${BARS}DSML${BARS}\w*(?:>| name=)?`,
+  String.raw`<\|channel\|>(?:\w+ to=|commentary[^{\n]{0,40}(?=\{))`,
+  String.raw`to=(?=functions\.)`,
   String.raw`\[TOOL_(?:CALLS|REQUEST)\]`,
   String.raw`\[Called [\w-]+\] (?=\{)`,
   'functools(?=\\[)',
@@ -21,6 +25,7 @@ const WRAPPERS = ['tool_calls', 'tool_call', 'function_call', 'function', 'tool_
 /** What may stand around a call without being prose: a fence, a tag, the brackets of a list. */
 const FRAME = /```\w*|<\/?[\w|]+>|[\s[\],]/g;
 const NEARBY_CHARS = 200;
+const MAX_CODE_CHARS = 4000;
 
 export function writesCall(text: string, request: ModelRequest): boolean {
   // The names are those on the wire, which hold nothing that a pattern would read.
@@ -31,10 +36,15 @@ export function writesCall(text: string, request: ModelRequest): boolean {
     String.raw`(?:${MARK})\s*(?:[{[<]|(?:call:|")?${tool})`,
     String.raw`^[ \t]*(?:<${tool}(?:>\s*[<{]|\s+\w+=|\s*/>)|Action: *${tool}\s+Action Input:)`,
     String.raw`^</parameter>\s*</(?:function|invoke)>`,
-    // As code, and the last thing said.
-    String.raw`^[ \t]*[[\`]?(?:print\()?(?:${tool}(?:${values}|:?\s*\{\s*(?:"[^\n]*)?\})(?:, *)?)+[)\];\`\s]*(?![^])`,
   ];
   if (forms.some((form) => new RegExp(form, 'm').test(text))) return true;
+
+  // As code, and the last thing said. A block that holds other code too is a program, which a report may show.
+  const code = String.raw`[[\`]?(?:print\()?(?:${tool}(?:${values}|:?\s*\{\s*(?:"(?:[^{}]|\{[^{}]*\})*)?\})\)?[,;]?\s*)+[\]\`]?$`;
+  const parts = text.slice(-MAX_CODE_CHARS).trim().split('```');
+  const block = parts.length > 2 && !parts.at(-1) && parts.at(-2)!.replace(/^\w*\n/, '');
+  if (new RegExp(block ? `^${code}` : String.raw`(?:^|\n)[ \t]*${code}`).test((block || parts.at(-1)!).trim()))
+    return true;
 
   const broken = new RegExp(String.raw`^\{\s*(["'])name\1\s*:\s*\1${tool}\1\s*,\s*\1(arguments|parameters)\1`);
   return objectsIn(text).some(([start, end]) => {
@@ -45,6 +55,15 @@ export function writesCall(text: string, request: ModelRequest): boolean {
     const value = parseJson(text.slice(start, end));
     if (value === undefined) return broken.test(text.slice(start, end));
     return isCall(value, request.tools) && (last || !wasMade(value, request));
+  });
+}
+
+/** A server that half parsed a call sends it with no arguments, and leaves them in the text. */
+export function leavesArguments({ text = '', tool_calls = [] }: ModelResponse, { tools }: ModelRequest): boolean {
+  const written = [...text.matchAll(/(?:parameter(?:=| name=")|<arg_key>)([\w.-]+)/g)].map(([, key]) => key!);
+  return tool_calls.some(({ name, input }) => {
+    const known = tools.find((tool) => tool.name === name)?.input_schema.properties ?? {};
+    return isDeepStrictEqual(parsed(input || {}), {}) && written.some((key) => Object.hasOwn(known, key));
   });
 }
 

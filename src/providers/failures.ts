@@ -10,14 +10,16 @@ const MAX_WORDS_CHARS = 600;
 /** For a limit by the minute that gives no wait: a burst may pass at once, and else the minute must. */
 const THROTTLE_WAITS_MS = { first: 2000, later: 60_000 };
 const BAD_CALL =
-  /tool_use_failed|output_parse_failed|malformed_function_call|(error parsing|failed to parse) (tool call|input at pos)|tool call validation failed/i;
+  /tool_use_failed|output_parse_failed|malformed_function_call|(error parsing|failed to parse) (tool call|input at pos)|tool call validation failed|(invalid|malformed) (tool call|function( call)?) arguments|function\.arguments.{0,60}JSON/i;
 const OVERFLOW =
-  /context[ _](length|window|size|limit)|(prompt|input) (is )?too long|range of input length|maximum (prompt|model) length|input token count|too many tokens|request_too_large|exceeds max length|exceeded model token limit/i;
+  /context[ _](length|window|size|limit|overflow)|(prompt|input) (\(\d+ tokens\) )?(is )?too long|range of input length|maximum (prompt|model) length|input token count|too many tokens|request_too_large|exceeds max length|exceeded model token limit/i;
 /** Qwen and Gemini word their limits by the minute as OpenAI words an empty account. */
 const BY_THE_MINUTE = /#token-limit|(?<!free )allocated quota exceeded|\b[TR]PM\b|(tokens|requests) per min/i;
 const THROTTLED = /rate[ _]?limit|throttling|too many requests|resource_exhausted|please wait before/i;
 const NO_CREDIT =
-  /insufficient_(user_)?quota|credit balance|insufficient balance|balance is insufficient|arrearage|余额不足/i;
+  /insufficient_(user_)?quota|credit balance|insufficient (balance|credits)|balance is insufficient|arrearage|余额不足/i;
+/** Of a plan, by the day or the month. It comes as a 429, and no retry outlasts it. */
+const ALLOWANCE = /usage[ _]limit|(billing[ _]hard|hard[ _]billing)[ _]limit|terminal_quota_exhausted/i;
 const NO_REGION = /unsupported_country|(location|region|territory) (is )?not supported/i;
 const BAD_KEY = /api[ _]key (is )?(not valid|invalid|expired)|(invalid|incorrect|pass a valid)[ _]api[ _]key/i;
 const NO_VISION =
@@ -72,7 +74,11 @@ export function toModelError(error: unknown, endpoint: Endpoint, circumstances: 
   });
 }
 
-function diagnose({ status, codes, words }: Said, endpoint: Endpoint, { failures, enlarge }: Circumstances): Diagnosis {
+function diagnose(
+  { status, codes, words, waitMs }: Said,
+  endpoint: Endpoint,
+  { failures, enlarge }: Circumstances,
+): Diagnosis {
   const { keySource = 'llm.api_key_env', provider, model } = endpoint;
   const all = `${codes} ${words}`;
   const fatal = (hint?: string): Diagnosis => ({ kind: 'fatal', hint });
@@ -82,7 +88,10 @@ function diagnose({ status, codes, words }: Said, endpoint: Endpoint, { failures
     return { kind: 'overflow', hint: "one request is over the account's limit for a minute: lower llm.max_tokens" };
   if (BY_THE_MINUTE.test(all) || (provider === 'qwen' && status === 429 && /current quota/i.test(all)))
     return { kind: 'transient', waitMs: failures ? THROTTLE_WAITS_MS.later : THROTTLE_WAITS_MS.first };
-  if (status === 402 || NO_CREDIT.test(all)) return fatal("check the account's credit");
+  if (status === 402 || NO_CREDIT.test(all))
+    return fatal(`check the account's credit${words.includes('max_tokens') ? ', or lower llm.max_tokens' : ''}`);
+  if (ALLOWANCE.test(all) && (waitMs ?? Infinity) > THROTTLE_WAITS_MS.later)
+    return fatal("the account's allowance is spent: wait until it is renewed, or raise it");
   if (NO_REGION.test(all)) return fatal('the service is closed to this region: choose another, or check HTTPS_PROXY');
   if (status === 401 || BAD_KEY.test(all)) return fatal(`check the key in ${keySource}${keyNote(endpoint)}`);
   if (status === 429 || THROTTLED.test(all)) return { kind: 'transient' };

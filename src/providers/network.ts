@@ -39,7 +39,10 @@ function covers(entry: string, { hostname, host, port, protocol }: URL): boolean
 export async function openFetch(proxy: Proxy | undefined, timeoutSec: number): Promise<typeof fetch> {
   if (!proxy && timeoutSec <= NODE_PATIENCE_SEC) return (input, init) => fetch(input, init);
   if (proxy && !(URL.canParse(proxy.address) && /^https?:/i.test(proxy.address)))
-    throw new ModelError('fatal', `${proxy.source} is not an HTTP proxy's address. Write it like http://proxy:3128`);
+    throw new ModelError(
+      'fatal',
+      `${proxy.source} is not an HTTP proxy's address. Write it like http://proxy:3128, or add the model's host to NO_PROXY`,
+    );
   const undici = await import('undici');
   // The attempt's own deadline ends every wait.
   const patient = { headersTimeout: 0, bodyTimeout: 0 };

@@ -6,12 +6,23 @@ const BLOCKS: [open: string, close: string][] = [
   ['[THINK]', '[/THINK]'],
   ['◁think▷', '◁/think▷'],
   ['<|channel>thought', '<channel|>'],
-  // gpt-oss heads its answer too. Those marks enclose nothing.
+  ['<|START_THINKING|>', '<|END_THINKING|>'],
+  ['<|begin_of_thought|>', '<|end_of_thought|>'],
   ['<|channel|>analysis', '<|end|>'],
+  // What is left of gpt-oss's marks when a server skips special tokens.
+  ['<|channel|>analysis', 'assistantfinal'],
+  // Some models head their answer too. Those marks enclose nothing.
+  ['<answer>', ''],
   ['<|start|>assistant', ''],
   ['<|channel|>final<|message|>', ''],
 ];
-const END_MARK = /<\|(return|end|im_end|eot_id)\|>\s*$/;
+const END_MARK = /(<\|end\|>|<\/answer>)\s*$/;
+const SPECIAL_TOKEN = /(?<!`)<\|\w+\|>/g;
+
+/** Such as the `<|begin_of_box|>` that GLM puts around its answer. */
+export function withoutSpecialTokens(text: string): string {
+  return text.replace(SPECIAL_TOKEN, '');
+}
 
 /** Takes a text in fragments, and gives what follows its opening blocks. A mark further on is the model's own word. */
 export class AfterReasoning {

@@ -6,12 +6,13 @@ import { type Served, servedWindow } from './served-window.ts';
 
 /** Room for one short Tool Call. */
 const LEAST_RESPONSE_TOKENS = 128;
+const MAX_DENSITY = 3;
 /** What a chat template adds: around the prompt and its Tools, and around each message. */
 const TEMPLATE_TOKENS = { prompt: 64, message: 8 };
 /** Roughly a token each for a local model, whose digits count singly. Compaction's estimate is too coarse to refuse by. */
 const PIECE = /[A-Z]?[a-z]{1,8}|[A-Z]{1,3}|\d| (?=\d)|[!-/:-@[-`{-~]{1,3}|\n+| {2,8}|[^ ]/g;
 const STATED =
-  /maximum context length (?:is|of) (\d+)|available context size \((\d+)|tokens > (\d+) maximum|tokens allowed \((\d+)/i;
+  /maximum context length (?:is|of) (\d+)|context length (?:is|of) only (\d+)|available context size \((\d+)|tokens > (\d+) maximum|tokens allowed \((\d+)/i;
 const ENLARGE = {
   ollama: 'Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, such as 32768, or raise num_ctx if the Modelfile sets it',
   'llama.cpp': 'Start llama.cpp with a larger --ctx-size, or fewer --parallel slots',
@@ -25,6 +26,8 @@ export class ModelWindow {
   #served: Served = {};
   #stated?: number;
   #current = false;
+  /** The server's last count for each token of ours. Some tokenizers spend several on one letter of another script. */
+  readonly #density: Partial<Record<ModelRequest['purpose'], number>> = {};
 
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
@@ -65,7 +68,8 @@ export class ModelWindow {
     const window = this.tokens;
     if (!window) return send(max_tokens);
     const fixed = request.messages.filter((message) => message.role === 'user' && message.refreshed);
-    const needed = promptTokens(request);
+    const estimate = promptTokens(request);
+    const needed = Math.ceil(estimate * (this.#density[request.purpose] ?? 1));
     const least = Math.min(LEAST_RESPONSE_TOKENS, max_tokens);
     const tooLong = (what: string): string => `${what}, and the model's window is ${window}. ${this.enlarge}.`;
     if (this.isOllama && needed + least > window) {
@@ -80,6 +84,10 @@ export class ModelWindow {
     const cap = Math.min(max_tokens, Math.max(room, least));
     const response = await send(cap);
     const { usage, stop_reason } = response;
+    const counted = usage?.input_tokens ?? 0;
+    this.#density[request.purpose] = Math.min(Math.max(counted / estimate, 1), MAX_DENSITY);
+    // The server has been given a larger window since its refusal.
+    if (counted > (this.#stated ?? Infinity)) this.#stated = undefined;
     const cutOff = cap < max_tokens && stopKindOf(stop_reason) === 'cut_off';
     if (cutOff || (this.isOllama && usage && usage.input_tokens + usage.output_tokens > window))
       throw new ModelError('overflow', tooLong('the request and its response ran out of tokens'), { usage });

@@ -32,6 +32,7 @@ describe.each(APIS)('%s', (api) => {
     ["Gemini's wait", gemini(429, QUOTA, { details: [{}, { retryDelay: '39s' }] }), waiting(39_000)],
     ['a wait in words', said(429, 'Rate limit reached. Please try again in 1m8.5s.'), waiting(68_500)],
     ['a short wait in words', said(429, 'Please try again in 350ms.'), waiting(350)],
+    ['an allowance that is soon renewed', said(429, 'Usage limit reached. Try again in 20s.'), waiting(20_000)],
     ['a throttle under 400', said(400, 'Too many tokens, please wait before trying again.'), { kind: 'transient' }],
     [
       "a request over Groq's minute",

@@ -26,6 +26,8 @@ describe.each(APIS)('%s', (api) => {
     '<thought>Is it?</thought>',
     '<think></think><think>Is it?</think>',
     '<seed:think>Is it?</seed:think>',
+    '<|START_THINKING|>Is it?<|END_THINKING|>',
+    '<think>Is it?</think><answer>',
     '[THINK]Is it?[/THINK]',
     '◁think▷Is it?◁/think▷',
     '<|channel>thought\nIs it?<channel|>',
@@ -34,12 +36,16 @@ describe.each(APIS)('%s', (api) => {
     expect(await read(`${start}It is.`)).toEqual([{ text: 'It is.', streamed: 'It is.' }]);
   });
 
-  it.each(['It wrote <think>a</think> there.', 'The mark is `</think>`.', '<thin', '[1] is done.'])(
-    'keeps %j whole',
-    async (text) => {
-      expect(await read(text)).toEqual([{ text, streamed: text }]);
-    },
-  );
+  it.each([
+    'It wrote <think>a</think> there.',
+    'The mark is `</think>`.',
+    'It ends in `<|im_end|>`.',
+    'analysis is done.',
+    '<thin',
+    '[1] is done.',
+  ])('keeps %j whole', async (text) => {
+    expect(await read(text)).toEqual([{ text, streamed: text }]);
+  });
 
   it('drops reasoning that only has a closing mark, and from then on does not stream it', async () => {
     const [first, ...later] = await read('Is it?\n</think>\nIt is.', 'And now?</think>Still.', 'Plain.');

@@ -94,6 +94,14 @@ describe.each(APIS)('%s', (api) => {
     expect((await runTask(await rig({}, { llm: server.llm }))).done.task_status).toBe('completed');
   });
 
+  it('forgets a stated window once the server has taken more', async () => {
+    const refusal = { status: 400, body: { message: "This model's maximum context length is 90 tokens." } };
+    const model = await createModel((await standIn(api, [refusal])).llm as any);
+    await rejection(askOnce(model));
+    expect(model.contextWindow).toBe(90);
+    expect([(await askOnce(model)).usage.input_tokens, model.contextWindow]).toEqual([100, undefined]);
+  });
+
   it('asks a server that tells nothing only once', async () => {
     const server = await standIn(api, patrol(3));
     await runTask(await rig({ tools: [look()] }, { llm: server.llm }));

@@ -39,6 +39,11 @@ const CALLS = [
   'I will lower it.\nlower({"z": 0.9})',
   'lower {"z": 0.9}',
   fenced('print(default_api.lower(z=0.9))', 'python'),
+  fenced('lower(z=0.9)\nlower(z=0.3)', 'python'),
+  'Lowering.\n`lower(z=0.9)`',
+  '<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "lower"}]<|END_ACTION|>',
+  'On it.<|DSML|invoke name="lower">',
+  'analysisGo down.assistantcommentary to=functions.lower json{"z": 0.9}',
   'Thought: it is too high.\nAction: lower\nAction Input: {"z": 0.9}',
   '[Called lower] {"z":0.9}',
   `<think>Down.</think>${JSON_CALL}`,
@@ -58,7 +63,15 @@ const REPORTS = [
   '{"name": "lower", "arguments": {"z": 0.3}, "result": "ok"}',
   '{"lower": "done"}',
   '{"lower": {"success": true}}',
+  // A model that repeats itself must not hold up the process.
+  `${'lower {"z": 1} '.repeat(60)}is what the log says.`,
   'The log shows a <tool_call> tag near the lower shelf.',
+  `It is down. A script for next time:\n${fenced('for z in (0.5, 0.3):\n    lower(z=z)', 'python')}`,
+  `The label says:\n${fenced('SKU 4411\nlower (fragile)', 'text')}`,
+  `To see the log:\n${fenced('tail -n 20 arm.log', 'sh')}`,
+  `On the table:\n${fenced(JSON.stringify([{ name: 'cup', at: [1, 2] }, { name: 'plate' }], null, 2))}`,
+  `Its settings:\n${fenced('tool: lower\narguments:\n  z: 0.3', 'yaml')}`,
+  `Steps:\n${fenced('{"steps": [{"name": "lower", "arguments": {"z": 0.3}}], "done": true}')}`,
 ];
 
 const HISTORY = {
@@ -105,6 +118,14 @@ describe.each(APIS)('%s', (api) => {
   it('leaves the text alone beside a real call, and where no Tool is offered', async () => {
     expect((await askOnce(await answering({ text: JSON_CALL, ...LOWER }), HISTORY)).tool_calls).toHaveLength(1);
     expect((await askOnce(await answering({ text: JSON_CALL }))).text).toBe(JSON_CALL);
+  });
+
+  it('runs a call with no arguments, unless they were left in the text', async () => {
+    const tool_calls = [{ name: 'lower', input: {} }];
+    const plain = await answering({ text: 'The parameter z keeps its default.', tool_calls });
+    expect((await askOnce(plain, HISTORY)).tool_calls).toHaveLength(1);
+    const half = await answering({ text: '<parameter=z>0.9</parameter>', tool_calls });
+    expect(await rejection(askOnce(half, HISTORY))).toMatchObject({ kind: 'transient' });
   });
 
   it("reads a name that runs into gpt-oss's next mark", async () => {

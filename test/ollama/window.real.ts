@@ -1,5 +1,5 @@
 /**
- * Starts an Ollama of its own, with its default window, and reads in its log whether it cut a prompt. Every request is
+ * Starts an Ollama of its own, with the 4,096 tokens that are its default on a small machine, and reads in its log whether it cut a prompt. Every request is
  * really answered. So small a model calls no Tool, so the call is added to its answer.
  */
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
@@ -77,6 +77,24 @@ const look = defineTool({
   run: () => ({ success: true, saw: 'A wall, a door and a table. '.repeat(5), at: [0.125, -1.5, 0.75] }),
 });
 
+async function patrol(real: any, tool: typeof look, turns: number) {
+  const prompts: number[] = [];
+  const model = Object.create(real);
+  model.call = async (request: any, options: any) => {
+    const response = await real.call(request, options);
+    const more = request.purpose === 'decide' && prompts.push(response.usage!.input_tokens) < turns;
+    return more ? { ...response, ...call('look'), provider_state: undefined } : response;
+  };
+  const { done, of } = await runTask(await rig({ model, tools: [tool] }), { maxTurns: turns });
+  console.log(`${of('context_compaction').length} compactions; the largest prompt had ${Math.max(...prompts)} tokens`);
+
+  expect(done).toMatchObject({ task_status: 'completed', turns });
+  expect(log.match(CUT)).toBeNull();
+  expect(of('context_compaction').map(({ success }) => success)).toSatisfy(
+    (all: boolean[]) => all.length > 0 && all.every(Boolean),
+  );
+}
+
 it('Ollama cuts a long history, and says so only in its log', async () => {
   const messages = ['A wall. '.repeat(2000), 'Well?'].map((content) => ({ role: 'user', content }));
   const { usage } = await post('/v1/chat/completions', { model: 'smol', messages, max_tokens: 1 });
@@ -93,24 +111,7 @@ describe.each([
 
   it('loses none of 70 Turns, though another client had loaded the model larger', async () => {
     await post('/api/generate', { model: 'smol', options: { num_ctx: 8192 } });
-    const real = await createModel(llm());
-    const prompts: number[] = [];
-    const model = Object.create(real);
-    model.call = async (request: any, options: any) => {
-      const response = await real.call(request, options);
-      const more = request.purpose === 'decide' && prompts.push(response.usage!.input_tokens) < 70;
-      return more ? { ...response, ...call('look'), provider_state: undefined } : response;
-    };
-    const { done, of } = await runTask(await rig({ model, tools: [look] }), { maxTurns: 70 });
-    console.log(
-      `${of('context_compaction').length} compactions; the largest prompt had ${Math.max(...prompts)} tokens`,
-    );
-
-    expect(done).toMatchObject({ task_status: 'completed', turns: 70 });
-    expect(log.match(CUT)).toBeNull();
-    expect(of('context_compaction').map(({ success }) => success)).toSatisfy(
-      (all: boolean[]) => all.length > 0 && all.every(Boolean),
-    );
+    await patrol(await createModel(llm()), look, 70);
   });
 
   it('says what to set when the system prompt alone is too long', async () => {
@@ -122,6 +123,12 @@ describe.each([
     const { done } = await runTask(await rig({}, { llm: { ...llm(), model: 'absent' } }));
     expect(done.error).toContain('set llm.model');
   });
+});
+
+it('loses no Turn in a script that costs this model several tokens a letter', async () => {
+  const real = await createModel({ provider: 'ollama', model: 'smol', base_url: origin } as any);
+  const saw = '桌子旁边有一把蓝色的椅子和一扇窗户。'.repeat(12);
+  await patrol(real, { ...look, run: () => ({ success: true, saw }) }, 12);
 });
 
 it("a Tool's bound reaches the prompt, though Ollama drops it from the schema", async () => {
