@@ -4,7 +4,7 @@
  */
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -14,7 +14,7 @@ import { z } from 'zod';
 import { createModel, defineTool } from '../../src/index.ts';
 import { call, rig, runTask } from '../support/rig.ts';
 
-/** SmolLM2's own template shows no Tools. The stops keep each answer to a few words. */
+/** SmolLM2's own template shows no Tools. The cut model follows "It is" with a full stop, and then spaces. */
 const modelfile = (weights: string) => `FROM ${weights}
 TEMPLATE """<|im_start|>system
 {{ .System }}{{ range .Tools }}
@@ -22,11 +22,28 @@ TEMPLATE """<|im_start|>system
 {{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
 {{ .Content }}{{ range .ToolCalls }}<tool_call>{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}</tool_call>{{ end }}<|im_end|>
 {{ end }}{{ end }}<|im_start|>assistant
-I see"""
-PARAMETER temperature 0
+It is"""
+PARAMETER top_k 1
+PARAMETER repeat_penalty 1
 PARAMETER num_thread 1
-${['<|im_end|>', '.', ',', ':'].map((stop) => `PARAMETER stop "${stop}"`).join('\n')}
+PARAMETER stop " "
 `;
+
+/** The tokenizer and first layer, which a CPU runs many times faster. With its attention muted, the answer never varies. */
+function firstLayerOf(from: string, to: string): string {
+  cpSync(from, to, { recursive: true, dereference: true });
+  const config = JSON.parse(readFileSync(join(to, 'config.json'), 'utf8'));
+  writeFileSync(join(to, 'config.json'), JSON.stringify({ ...config, num_hidden_layers: 1 }));
+  const weights = readFileSync(join(to, 'model.safetensors'));
+  const header = weights.subarray(8, 8 + weights.readUInt32LE());
+  const tensors = JSON.parse(header.toString());
+  weights.subarray(8 + header.length).fill(0, ...tensors['model.layers.0.self_attn.o_proj.weight'].data_offsets);
+  const kept = Object.entries(tensors).filter(([name]) => !/layers\.[1-9]/.test(name));
+  header.fill(' ').write(JSON.stringify(Object.fromEntries(kept)));
+  writeFileSync(join(to, 'model.safetensors'), weights);
+  return to;
+}
+
 const CUT = /truncating input|context limit hit/;
 
 const home = mkdtempSync(join(tmpdir(), 'thea-ollama-'));
@@ -55,7 +72,7 @@ beforeAll(async () => {
   server = started;
   started.stderr.on('data', (text) => (log += text));
   await vi.waitFor(() => fetch(origin), 60_000);
-  writeFileSync(join(home, 'Modelfile'), modelfile(weights));
+  writeFileSync(join(home, 'Modelfile'), modelfile(firstLayerOf(weights, join(home, 'weights'))));
   await promisify(execFile)('ollama', ['create', 'smol'], { env, cwd: home });
 });
 
@@ -86,13 +103,14 @@ async function patrol(real: any, tool: typeof look, turns: number) {
     return more ? { ...response, ...call('look'), provider_state: undefined } : response;
   };
   const { done, of } = await runTask(await rig({ model, tools: [tool] }), { maxTurns: turns });
-  console.log(`${of('context_compaction').length} compactions; the largest prompt had ${Math.max(...prompts)} tokens`);
-
-  expect(done).toMatchObject({ task_status: 'completed', turns });
-  expect(log.match(CUT)).toBeNull();
-  expect(of('context_compaction').map(({ success }) => success)).toSatisfy(
-    (all: boolean[]) => all.length > 0 && all.every(Boolean),
+  console.log(
+    `${log.match(new RegExp(CUT, 'g'))?.length ?? 0} prompts cut; ${of('context_compaction').length} compactions; the largest prompt had ${Math.max(...prompts)} tokens`,
   );
+
+  expect(done, done.error).toMatchObject({ task_status: 'completed', turns });
+  expect(log.match(CUT)).toBeNull();
+  expect(of('context_compaction')).not.toEqual([]);
+  expect(of('context_compaction').filter(({ success }) => !success)).toEqual([]);
 }
 
 it('Ollama cuts a long history, and says so only in its log', async () => {
