@@ -1,6 +1,7 @@
 /** `servers` in a file: any of its forms as one list, with the JSON files of other clients that it names. */
 import { readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import stripJsonComments from 'strip-json-comments';
 import { decodeText, resolvePath, shown } from '../files/text-file.ts';
 import { parseYamlFile, type YamlFile } from '../files/yaml-file.ts';
 import { ConfigError, type ConfigProblem, messageOf } from '../protocols/errors.ts';
@@ -47,8 +48,6 @@ function readJson(path: string): YamlFile {
   if (!info?.isFile()) throw new ConfigError(`there is no file ${path}.`);
   if (info.size > MAX_BYTES) throw new ConfigError(`${path} has ${info.size} bytes, and the limit is ${MAX_BYTES}.`);
   // JSON is YAML, but for the comments and tabs that editors allow.
-  const text = decodeText(readFileSync(path), path)
-    .text.replace(/"(?:[^"\\\n]|\\.)*"|\/\/.*/g, (part) => (part.startsWith('"') ? part : ''))
-    .replaceAll('\t', ' ');
+  const text = stripJsonComments(decodeText(readFileSync(path), path).text).replaceAll('\t', ' ');
   return parseYamlFile(text, shown(path), 'mcpServers');
 }
