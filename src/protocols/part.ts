@@ -71,6 +71,9 @@ export interface TrialTask {
   instruction?: string;
   /** Where each thing must end up. */
   goal?: Record<string, string | undefined>;
+  scene?: string;
+  /** Things that must end where they began. `all` is everything that the goal does not name. */
+  unchanged?: 'all' | string[];
 }
 
 /** What a study needs of a robot. */
@@ -81,6 +84,6 @@ export interface Trial {
   reset(start: { seed: number | null; initial_state: number | null }, task: TrialTask): Promise<string>;
   /** Parts that run the policy with no model and no evaluator, and still leave a log. */
   alone(task: TrialTask, variant: { repeat_grasps?: number }): HarnessParts;
-  /** The simulator's word. It rejects after a crash. */
+  /** The simulator's word that the goal holds, and that nothing else has changed that must not. It rejects after a crash. */
   result(task: TrialTask): Promise<{ succeeded: boolean; steps: number }>;
 }

@@ -9,12 +9,19 @@ export interface Relation {
   object: string;
 }
 
-export interface SceneObject {
+export interface ScenePlace {
+  /** Metres, in the map frame. */
+  position: [x: number, y: number, z: number];
+  /** The ref of what it stands on. */
+  on?: string;
+  /** The ref of its container. */
+  inside?: string;
+}
+
+export interface SceneObject extends ScenePlace {
   ref: string;
   /** In words, such as `red cup`. */
   label: string;
-  /** Metres, in the map frame. */
-  position: [x: number, y: number, z: number];
   size?: [x: number, y: number, z: number];
   confidence: number;
   /** How long ago it was last seen. */
@@ -23,6 +30,10 @@ export interface SceneObject {
   state?: string;
   /** For containers: the refs seen inside, or `null` while nobody has looked. */
   contents?: string[] | null;
+  /** For surfaces: `false` while things may stand on it unseen. */
+  looked_at?: boolean;
+  /** Places that it has left, oldest first. */
+  earlier?: ScenePlace[];
 }
 
 export interface SceneSnapshot {

@@ -6,6 +6,7 @@ import type {
   ObservationProvider,
   PostExecutionObservationProvider,
 } from '../protocols/observation.ts';
+import { isMapping } from '../protocols/parse-config.ts';
 import type { HardwareDriver } from '../protocols/robot.ts';
 import type { Arguments, Tool, ToolContext, ToolResult } from '../protocols/tool.ts';
 import type { ActionChunkTool } from './action-chunk-tool.ts';
@@ -40,6 +41,7 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
   #stepping: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
   #runs = 0;
+  #stepsBeforeCall = 0;
   #turn = 0;
 
   constructor(episode: Episode, options: SimulationRuntimeOptions<Episode>) {
@@ -114,13 +116,17 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
     const signal = AbortSignal.any([context.signal, stop.signal]);
     try {
       const rollout = this.#rolloutFor(tool, input, { ...context, signal });
-      const steps = await this.#advance(rollout, tool.segmentSteps ?? Infinity, signal);
+      if (context.segment === 1) this.#stepsBeforeCall = this.#status.steps;
+      await this.#advance(rollout, tool.segmentSteps ?? Infinity, signal);
+      const steps = this.#status.steps - this.#stepsBeforeCall;
       const { finished, returned } = rollout;
       // A policy that refused before it moved leaves nothing to judge.
       if (returned?.success === false && !steps && context.segment === 1) return returned;
-      const result: ToolResult = { success: true, steps, ...returned };
       const sub_goal = await tool.check?.(this.episode, input, { finished });
-      return { ...result, run_id: await this.#retain(finished, sub_goal) };
+      // A policy that has ended starts again, unless its own check has the last word.
+      const settled = finished && sub_goal !== undefined && !(isMapping(sub_goal) && sub_goal.status === 'process');
+      const more = tool.segmented && { more_to_run: !settled && !this.#status.done };
+      return { success: true, steps, ...more, ...returned, run_id: await this.#retain(finished, sub_goal) };
     } catch (error) {
       if (this.#stop === stop) this.#dropRollout();
       throw error;
@@ -141,7 +147,7 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
     return this.#rollout!;
   }
 
-  async #advance(rollout: Rollout, limit: number, signal: AbortSignal): Promise<number> {
+  async #advance(rollout: Rollout, limit: number, signal: AbortSignal): Promise<void> {
     const before = this.#status.steps;
     const taken = (): number => this.#status.steps - before;
     while (taken() < limit && !rollout.finished && !this.#status.done) {
@@ -150,7 +156,6 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
       if (actions.length) await (this.#stepping = this.#step(actions, signal));
       signal.throwIfAborted();
     }
-    return taken();
   }
 
   async #step(actions: Action[], signal: AbortSignal): Promise<void> {
@@ -170,7 +175,7 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
 
   async #retain(policy_finished: boolean, sub_goal?: SimulationFacts['sub_goal']): Promise<string> {
     const observation = await this.#observe(this.#turn);
-    const facts: SimulationFacts = { ...this.#status, policy_finished, sub_goal };
+    const facts = { policy_finished, sub_goal };
     const runId = `run-${++this.#runs}`;
     this.#evidence.set(runId, { ...observation, facts: { ...observation.facts, ...facts } });
     const [oldest] = this.#evidence.keys();
@@ -180,7 +185,10 @@ export class SimulationRuntime<Episode extends SimulationEpisode = SimulationEpi
 
   async #observe(turn: number): Promise<Observation> {
     const raw = await this.#simulate(() => this.episode.observe());
-    return this.#options.observationProjector(raw as Awaited<ReturnType<Episode['observe']>>, turn);
+    const seen = await this.#options.observationProjector(raw as Awaited<ReturnType<Episode['observe']>>, turn);
+    const { instruction } = this.episode;
+    const facts = { ...seen.facts, ...this.#status, ...(instruction && { instruction }) };
+    return { ...seen, facts, ground_truth: true };
   }
 
   /** After a crash the simulator's state is unknown, so nothing reaches it until a reset. */

@@ -91,7 +91,7 @@ describe('the built-in world', () => {
   it('demo recovers from a failure, says who decides, and reads no configuration', async () => {
     const { code, stdout } = await folder({ 'config.yaml': 'llm: [' }).run(['demo'], { env: { FORCE_COLOR: '1' } });
     expect(code).toBe(0);
-    expect(stdout).toMatch(/not a language model.*✗ failure.*✓ success.*Completed \(/s);
+    expect(stdout).toMatch(/not a language model.*✗ failure.*✓ success.*Completed \(.*goal verified/s);
     expect(stdout.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
   });
 

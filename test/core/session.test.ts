@@ -64,9 +64,9 @@ describe('the Scene Graph', () => {
     ]);
     expect(model.requests[0].messages.at(-1).content).toContain(
       [
-        'Robot: at (0.0, 0.0), facing 90°, holding nothing',
-        '- cup_1: red cup; at (1.0, 0.0, 0.8); confidence 0.90; seen now',
-        '- drawer_1: drawer; at (2.0, 0.0, 0.5); confidence 1.00; seen 12 s ago; closed; contents unknown',
+        'Robot: at (0.00, 0.00), facing 90°, holding nothing',
+        '- cup_1: red cup; at (1.04, -0.01, 0.80)',
+        '- drawer_1: drawer; at (2.00, 0.00, 0.50); last seen 12 s ago; closed; contents unknown',
       ].join('\n'),
     );
   });

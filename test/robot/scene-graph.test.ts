@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { WorkingSceneGraph } from '../../src/robot/scene-graph/working.ts';
+import { writeBrief } from '../../src/runtime/context/brief.ts';
 import { call, judging, PICK, pickTool, PIXEL, rig, runTask, scripted } from '../support/rig.ts';
 
 const cup = (x: number, more: any = {}) =>
@@ -77,6 +78,37 @@ it('learns of a pick and a place from success verdicts alone', async () => {
   expect(held).toEqual(['nothing', 'nothing', 'cup_1', 'nothing', 'nothing']);
   expect(sceneGraph.relations('cup_1')).toEqual([{ subject: 'cup_1', relation: 'on', object: 'table_1' }]);
   expect(model.requests.at(-1).messages.at(-1).images).toMatchObject([{ data: PIXEL.data }]);
+});
+
+it('gives the Brief centimetres, the support and the axes, and a confidence only when it is low', () => {
+  const graph = new WorkingSceneGraph({ now: () => 0 });
+  const plate: any = { label: 'plate', position: [0.14, 0, 0.71], size: [0.2, 0.2, 0.02], confidence: 0.9 };
+  const cube: any = { label: 'cube', position: [0.16, 0, 0.74], size: [0.04, 0.04, 0.04], confidence: 0.4 };
+  graph.ingest({
+    detections: [TABLE, plate, cube, { ...TABLE, label: 'shelf', position: [5, 0, 0.35] }],
+    robot: at(0),
+  });
+  expect(writeBrief(graph.snapshot()).split('\n')).toEqual([
+    'Centres are (x, y, z) in metres on the map, with z up. Facing 0° is along +x, and 90° along +y.',
+    'Robot: at (0.00, 0.00), facing 0°, holding nothing',
+    '- table_1: table; at (0.00, 0.00, 0.35)',
+    '- plate_1: plate; on table_1 at (0.14, 0.00, 0.71)',
+    '- cube_1: cube; on plate_1 at (0.16, 0.00, 0.74); confidence 0.40',
+    '- shelf_1: shelf; at (5.00, 0.00, 0.35); top not looked at',
+  ]);
+});
+
+it('keeps the first and the latest place that an object has left, also over a restart', () => {
+  const file = scratchFile();
+  const graph = new WorkingSceneGraph({ file });
+  const surfaces = [0, 3, 6, 9].map((x) => ({ ...TABLE, position: [x, 0, 0.35] }));
+  const carryTo = (x: number) => {
+    graph.update({ name: 'pick_object', arguments: { target: 'cup_1' } } as any);
+    graph.ingest({ detections: [cup(x)], robot: { holding: null } });
+    return new WorkingSceneGraph({ file }).snapshot().objects[4]!.earlier?.map(({ on }) => on);
+  };
+  graph.ingest({ detections: [...surfaces, cup(0)] });
+  expect([3, 6, 9, 0].map(carryTo)).toEqual([['table_1'], ['table_1', 'table_2'], ['table_1', 'table_3'], ['table_4']]);
 });
 
 it('refuses a malformed frame whole, and names the field', () => {

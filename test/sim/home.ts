@@ -7,8 +7,8 @@ export function sharedWorld(options?: WorldOptions) {
   let world: World;
   beforeAll(async () => void (world = await createWorld(options)));
   afterAll(() => world.close());
-  return async (seed: number, parts: any = {}, config: any = {}) => {
-    await world.reset(seed);
+  return async (seed: number, parts: any = {}, config: any = {}, scene?: WorldOptions['scene']) => {
+    await world.reset(seed, scene);
     const harness = await rig({ ...world.parts, model: plannerModel(), ...parts }, world.configure(config));
     const run = async (text: string, how: any = {}) => {
       const task = await runTask(harness, { text, ...how });

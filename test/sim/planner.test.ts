@@ -38,7 +38,7 @@ describe('the planner understands', () => {
 describe('the planner', () => {
   it('says what it does not understand, and moves nothing', async () => {
     const { report, results } = await (await start(1)).run('Make me a coffee');
-    expect([report.slice(0, 26), results]).toEqual(['I did not understand that.', []]);
+    expect([report.slice(0, 25), results]).toEqual(['I cannot understand that.', []]);
   });
 
   it('says what it has seen, which is not what the drawer hides', async () => {
@@ -50,7 +50,7 @@ describe('the planner', () => {
   it('looks everywhere for what does not exist, and then says so', async () => {
     const { run, world } = await start(2);
     const { report } = await run('put the banana on the table');
-    expect(report).toBe('I could not move the banana. I looked all over the room and found no banana.');
+    expect(report).toBe('I cannot move the banana. I looked all over the room and found no banana.');
     expect(world.truth().drawer_m).toBeGreaterThan(0.27);
   });
 
@@ -88,7 +88,7 @@ describe('the planner', () => {
 
   it('says why it gave up, and what it still holds', async () => {
     const { report } = await (await start(1)).run('put the bottle in the drawer');
-    expect(report).toMatch(/^I could not move the bottle. .* too tall .* I am still holding the green bottle.$/);
+    expect(report).toMatch(/^I cannot move the bottle. .* too tall .* I am still holding the green bottle.$/);
   });
 
   it('follows a replan', async () => {
@@ -102,6 +102,20 @@ describe('the planner', () => {
     expect(placeOf('bottle')).toBe('ottoman');
   });
 
+  it('keeps the instruction when a message adds to it', async () => {
+    const { run, harness } = await start(1);
+    const on = ({ type, turn }: any) =>
+      type === 'tool_result' && turn === 1 && harness.send({ type: 'replan', text: 'and go to the counter' });
+    expect((await run('go to the table', { on })).report).toBe('I went to the table. I went to the counter.');
+  });
+
+  it('drives as often as it reports', async () => {
+    const { run } = await start(6, {}, { evaluation: { task: true } });
+    const { of, report, done } = await run('go to the shelf and go to the table and go to the shelf');
+    expect(of('tool_call').map((each) => each.arguments.target)).toEqual(['shelf_1', 'table_1', 'shelf_1']);
+    expect([report.match(/I went/g)!.length, done.outcome]).toEqual([3, 'achieved']);
+  });
+
   it('does not take up a cancelled Task again, and knows what the halt left in the gripper', async () => {
     const { run, harness, placeOf } = await start(1);
     const on = ({ message }: any) => message === 'lifting' && harness.send({ type: 'cancel' });
@@ -112,6 +126,6 @@ describe('the planner', () => {
 
   it('does not try again what the controls refuse', async () => {
     const { report, results } = await (await start(1, {}, { controls: { effects: 'dry_run' } })).run('go to the table');
-    expect([report.slice(0, 28), results.length]).toEqual(['I could not go to the table.', 1]);
+    expect([report.slice(0, 25), results.length]).toEqual(['I cannot go to the table.', 1]);
   });
 });

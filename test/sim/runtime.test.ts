@@ -101,6 +101,19 @@ describe('verdicts', () => {
   });
 });
 
+describe('a goal', () => {
+  const judged = async (goal: string, line_at: number) => {
+    const { run } = await setUp(Object.assign(line({ goal: line_at, limit: 6 }), { instruction: 'push it' }));
+    return (await run({ goal })).done.outcome_reason;
+  };
+
+  it("is judged if it is the simulator's own task, and no other is", async () => {
+    expect(await judged('Push it.', 5)).toBe('goal_verified');
+    expect(await judged('Push it.', 50)).toBe('goal_not_met');
+    expect(await judged('Pull it.', 5)).toBe('goal_not_judged');
+  });
+});
+
 describe('a policy', () => {
   it('carries on in the next segment, in the middle of a chunk too', async () => {
     const episode = line({ goal: 21 });

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import sharp from 'sharp';
 import { describe, expect, it, vi } from 'vitest';
 import { createWorld, DEMO, plannerModel } from '../../src/sim/index.ts';
@@ -41,13 +42,71 @@ describe('the world', () => {
     await expect(createWorld({ seed: 1.5 })).rejects.toThrow('use a whole number');
   });
 
+  it('starts seeds 0 to 100 as version 0.1.0 did, also after a scene', async () => {
+    const { world } = await start(1, {}, {}, 'striped-tins');
+    const starts = [];
+    for (let seed = 0; seed <= 100; seed++) starts.push(await world.reset(seed).then(() => world.truth()));
+    const text = JSON.stringify(starts, (_, value) => (typeof value === 'number' ? value.toFixed(4) : value));
+    expect(createHash('sha256').update(text).digest('hex').slice(0, 12)).toBe('81a150402614');
+    await expect(world.reset(1, 'garden' as any)).rejects.toThrow('There is no scene "garden". The scenes are: plain,');
+  });
+
+  it('gives look-alikes no text that tells them apart', async () => {
+    const leftIsFull = new Set();
+    for (const seed of [1, 2, 3, 4]) {
+      const model = scripted(call('navigate_to', { target: 'counter_1' }));
+      const { run, world } = await start(seed, { model }, {}, 'white-cups');
+      await run('Look');
+      const { content } = model.requests[1].messages.at(-1);
+      const xs = Array.from(content.matchAll(/white cup; on counter_1 at \((\S+),/g), ([, x]: any) => Number(x));
+      expect([xs.length, xs[0]! < xs[1]!, /full|empty|coffee/.test(content)]).toEqual([2, true, false]);
+      const { full_cup, empty_cup } = world.truth().objects;
+      leftIsFull.add(full_cup!.position[0] < empty_cup!.position[0]);
+    }
+    expect(leftIsFull.size).toBe(2);
+  });
+
+  it('says which tops have not been looked at, and where a thing was', async () => {
+    const model = scripted(call('get_object_relations', { obj: 'shelf_1' }));
+    const { results } = await (await start(DEMO.seed, { model })).run('Look');
+    expect(model.requests[0].messages.at(-1).content).toMatch(/shelf_1: .*top not looked at/);
+    expect(results[0]).toMatchObject({ relations: [], note: expect.stringContaining('has not been looked at') });
+
+    let brief = '';
+    const watched = {
+      call: (request: any, options: any) => (
+        (brief = request.messages.at(-1).content),
+        plannerModel().call(request, options)
+      ),
+    };
+    await (await start(DEMO.seed, { model: watched })).run(DEMO.instruction);
+    expect(brief).toMatch(/bottle_1: green bottle; on table_1 at .*; was on shelf_1 at \(-2\.\d\d, /);
+    expect(brief).not.toMatch(/shelf_1: .*not looked at/);
+  });
+
+  it('says why a drawer did not open, and what helps', async () => {
+    const [go, open] = ['navigate_to', 'open_drawer'].map((name) => call(name, { target: 'drawer_1' }));
+    const closer = call('move_base', { direction: 'forward', distance_m: 0.12 });
+    const { results } = await (await start(23, { model: scripted(go, closer, open, go, open, open) })).run('Open it');
+    expect(results[2].reason).toMatch(/stands too close, and leaves the drawer no room to slide. navigate_to drawer_1/);
+    expect(results[4].reason).toMatch(/the fingers missed the handle. Another try may work/);
+    expect(results[5].success).toBe(true);
+  });
+
+  it('counts the steps of all segments of a drive', async () => {
+    const { run, world } = await start(1, { model: scripted(call('navigate_to', { target: 'table_1' })) });
+    const { results, verdicts } = await run('Go');
+    expect(verdicts.length).toBeGreaterThan(1);
+    expect(results[0].steps).toBe(Math.round(world.truth().time_sec * 25));
+  });
+
   it('tells the model nothing of the key until the drawer has been pulled open', async () => {
     const target = { target: 'drawer_1' };
     const turn = call('navigate_to', { target: 'cabinet_1' });
     const model = scripted(turn, call('pick_object', { target: 'key_1' }), call('open_drawer', target));
     const { run, world } = await start(1, { model });
     const { results } = await run('Look in there');
-    expect(results[1].kind).toBe('scene_graph_ref_not_found');
+    expect(results[1].kind).toBe('unknown_ref');
     expect(JSON.stringify(model.requests[1])).not.toMatch(/\bkey/);
     expect(model.requests[1].messages.at(-1).content).toContain('closed; contents unknown');
     expect(model.requests[3].messages.at(-1).content).toContain('open; contains key_1');
@@ -95,7 +154,7 @@ describe('the world', () => {
     );
     const { run, world } = await start(1, { model });
     const kinds = (await run('Try')).results.map(({ kind }) => kind);
-    expect(kinds).toEqual(['not_graspable', 'not_a_drawer', 'scene_graph_ref_not_found', 'invalid_tool_arguments']);
+    expect(kinds).toEqual(['not_graspable', 'not_a_drawer', 'unknown_ref', 'invalid_tool_arguments']);
     expect(world.truth().time_sec).toBe(0);
   });
 
@@ -113,7 +172,7 @@ describe('with slippery fingers', () => {
   it('no grasp holds, and the planner gives up and says so', async () => {
     const { run, placeOf } = await slippery(1);
     const { report, done } = await run(DEMO.instruction);
-    expect(report).toMatch(/^I could not move the bottle. I tried 5 times/);
+    expect(report).toMatch(/^I cannot move the bottle. I tried 5 times/);
     expect([done.last_verdict, placeOf('bottle')]).toEqual(['failure', 'counter']);
   });
 });

@@ -25,12 +25,17 @@ export const SCENE_TOOLS: readonly Tool[] = [
       const failure = await unknownRef(sceneGraph!, [ref]);
       if (failure) return failure;
       const all = (await sceneGraph!.relations?.(ref)) ?? [];
-      return { success: true, obj: ref, relations: all.filter((each) => !relation || each.relation === relation) };
+      const relations = all.filter((each) => !relation || each.relation === relation);
+      const { looked_at, contents } = (await sceneGraph!.snapshot()).objects.find((each) => each.ref === ref) ?? {};
+      const unseen = looked_at === false ? 'on' : contents === null ? 'in' : undefined;
+      const note = unseen && `What is ${unseen} ${ref} has not been looked at, so this list may lack things.`;
+      return { success: true, obj: ref, relations, ...(note && { note }) };
     },
   }),
   defineTool({
     name: 'get_image',
-    description: 'Show the stored picture of an object. You see it for your next decision only.',
+    description:
+      'Show the stored picture of an object, to see what its label does not say. You see it for your next decision only.',
     input: z.object({ obj }),
     effect: 'read',
     run: async ({ obj: ref }, { sceneGraph }) => {

@@ -4,8 +4,11 @@ import type { Sighting, Track } from './schema.ts';
 /** Within this distance, a detection with the same label is the same object. */
 const SAME_PLACE_M = 0.25;
 const TOUCHING_M = 0.05;
+const NARROWEST_SURFACE_M = 0.3;
 
-export const distance = ({ position: a }: Sighting, { position: b }: Sighting): number =>
+type Located = Pick<Sighting, 'position'>;
+
+export const distance = ({ position: a }: Located, { position: b }: Located): number =>
   Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2);
 
 /** By tracker id, then by label and nearest first. A far one counts only if the known object `mayHaveMoved`. */
@@ -43,6 +46,9 @@ function cheapest<T>(items: Iterable<T>, costOf: (item: T) => number): T | undef
   }
   return best;
 }
+
+export const isSurface = ({ size, state }: Sighting): boolean =>
+  !state && size != null && Math.min(size[0], size[1]) >= NARROWEST_SURFACE_M;
 
 const volume = ({ size }: Sighting): number => (size ? size[0] * size[1] * size[2] : 0);
 

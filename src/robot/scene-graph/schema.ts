@@ -21,6 +21,7 @@ export const detectionSchema = z.object({
   state: name.nullish().describe('For a container, such as `open` or `closed`.'),
   on: trackId.nullish().describe('The id, ref or label of what it stands on. Else worked out from sizes.'),
   inside: trackId.nullish().describe('The id, ref or label of its container. Else worked out from sizes.'),
+  looked_at: z.boolean().nullish().describe('For a surface: whether what stands on it could be detected from here.'),
   image: image.nullish().describe('A picture of it, as base64.'),
 });
 
@@ -46,6 +47,7 @@ const trackSchema = detectionSchema.extend({
   looked_in: z.boolean().default(false),
   /** The robot has carried it since it was last seen, so it may be anywhere. */
   carried: z.boolean().default(false),
+  earlier: z.array(z.object({ position: vector, on: name.optional(), inside: name.optional() })).optional(),
 });
 
 export const savedGraphSchema = z.object({

@@ -2,7 +2,8 @@ import type { Awaitable, Observation, Visual } from '../../protocols/observation
 import { firstIssue } from '../../protocols/parse-config.ts';
 import type { Relation, SceneAction, SceneGraphProtocol, SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { readGraph, writeGraph } from './file.ts';
-import { distance, match, restingPlace } from './geometry.ts';
+import { distance, isSurface, match, restingPlace } from './geometry.ts';
+import { earlierPlaces, hasLeft, noteLeaving, placeOf } from './places.ts';
 import { type Perception, perceptionSchema, type SavedGraph, type Sighting, type Track } from './schema.ts';
 
 export { type Detection, detectionSchema, type Perception, perceptionSchema } from './schema.ts';
@@ -18,7 +19,7 @@ export interface WorkingSceneGraphOptions {
   halfLifeSec?: number;
   /** An object is dropped after this time unseen. By default never. */
   forgetAfterSec?: number;
-  /** An object this near the robot that is not detected may have moved. Default 1.5. */
+  /** An object this near the robot that is not detected may have moved, and a surface has been looked at. Default 1.5. */
   sensingRangeM?: number;
 }
 
@@ -56,6 +57,8 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     const { detections, robot } = parsed.data;
     if (robot?.pose) this.#robot = { ...this.#robot, pose: robot.pose };
     const known = match(detections, this.#tracks, (track) => this.#mayHaveMoved(track));
+    const held = this.#robot?.holding;
+    const before = this.#tracks.filter(({ ref }) => ref !== held).map((track) => [track, placeOf(track)] as const);
     const seen = detections.map((sighting) => [sighting, this.#record(sighting, known.get(sighting))] as const);
     if (robot?.holding !== undefined)
       this.#robot = { ...this.#robot, holding: robot.holding && (this.#find(robot.holding)?.ref ?? robot.holding) };
@@ -64,6 +67,8 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       const place = on || inside ? told : restingPlace(track, this.#tracks);
       Object.assign(track, { on: place.on, inside: place.inside });
     }
+    for (const [track, place] of before)
+      if (track.ref === this.#robot?.holding || hasLeft(place, placeOf(track))) noteLeaving(track, place);
     this.#lift(this.#robot?.holding);
     this.#forget();
     this.#save();
@@ -72,17 +77,20 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
   snapshot(): SceneSnapshot {
     const { halfLifeSec = 600 } = this.#options;
     const objects = this.#tracks.map((track) => {
-      const { ref, label, position, size, confidence, state, looked_in } = track;
+      const { ref, label, size, confidence, state, looked_in, looked_at } = track;
+      const earlier = earlierPlaces(track);
       const age_sec = this.#ageSec(track);
       const inside = state ? this.#tracks.filter((each) => each.inside === ref).map((each) => each.ref) : [];
       return {
         ref,
         label,
-        position,
+        ...placeOf(track),
         ...(size && { size }),
         confidence: confidence * 0.5 ** (age_sec / halfLifeSec),
         age_sec,
         ...(state && { state, contents: looked_in || inside.length ? inside : null }),
+        ...(looked_at === false && { looked_at }),
+        ...(earlier.length > 0 && { earlier }),
       };
     });
     return structuredClone({ objects, ...(this.#robot && { robot: this.#robot }) });
@@ -128,6 +136,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       if (object && destination) this.#setDown(object, destination);
       this.#robot = { ...this.#robot, holding: null };
     } else if (first && says('pick', 'grasp', 'grab')) {
+      if (first !== held) noteLeaving(first, placeOf(first));
       this.#robot = { ...this.#robot, holding: first.ref };
       this.#lift(first.ref);
     } else if (first && says('open', 'close')) first.state = says('open') ? 'open' : 'closed';
@@ -152,6 +161,8 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       image: sighting.image ?? known?.image,
       seen_at_ms: this.#now(),
       looked_in: known?.looked_in === true || sighting.state === 'open',
+      looked_at:
+        known?.looked_at || (sighting.looked_at ?? (isSurface(sighting) ? this.#inRange(sighting) : undefined)),
       carried: false,
     };
     if (known) return Object.assign(known, fresh);
@@ -163,10 +174,12 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     return track;
   }
 
+  #mayHaveMoved(track: Track): boolean {
+    return track.carried || (this.#find(track.inside)?.state !== 'closed' && this.#inRange(track));
+  }
+
   /** With no pose the camera is taken to be fixed, and so to see every place that it has seen. */
-  #mayHaveMoved({ carried, inside, position: [x, y] }: Track): boolean {
-    if (carried) return true;
-    if (this.#find(inside)?.state === 'closed') return false;
+  #inRange({ position: [x, y] }: Sighting): boolean {
     const pose = this.#robot?.pose;
     return !pose || Math.hypot(x - pose.x, y - pose.y) <= (this.#options.sensingRangeM ?? 1.5);
   }

@@ -1,25 +1,34 @@
-import type { SceneObject, SceneSnapshot } from '../../protocols/index.ts';
+import type { SceneObject, ScenePlace, SceneSnapshot } from '../../protocols/index.ts';
 
-const coarse = (metres: number): string => (Math.round(metres * 10) / 10 + 0).toFixed(1);
+const AXES = 'Centres are (x, y, z) in metres on the map, with z up. Facing 0° is along +x, and 90° along +y.';
+/** A confidence above this changes no decision. */
+const DOUBTFUL = 0.6;
 
-/** The Scene Graph as the model reads it: one line a ref. Relations and pictures stay behind the two queries. */
+const toCentimetre = (metres: number): string => (Math.round(metres * 100) / 100 + 0).toFixed(2);
+const at = (position: number[]): string => `at (${position.map(toCentimetre).join(', ')})`;
+
+/** The Scene Graph as the model reads it: one line a ref. Pictures and what is near stay behind the two queries. */
 export function writeBrief({ objects, robot }: SceneSnapshot): string {
-  const lines = objects.length ? objects.map(describe) : ['Nothing has been seen yet.'];
-  if (!robot) return lines.join('\n');
-  const { pose, holding } = robot;
-  const where = pose
-    ? `at (${coarse(pose.x)}, ${coarse(pose.y)}), facing ${Math.round((pose.yaw * 180) / Math.PI) + 0}°, `
-    : '';
-  return [`Robot: ${where}holding ${holding ?? 'nothing'}`, ...lines].join('\n');
+  const { pose, holding } = robot ?? {};
+  const where = pose ? `${at([pose.x, pose.y])}, facing ${Math.round((pose.yaw * 180) / Math.PI) + 0}°, ` : '';
+  return [
+    ...(pose || objects.length ? [AXES] : []),
+    ...(robot ? [`Robot: ${where}holding ${holding ?? 'nothing'}`] : []),
+    ...(objects.length ? objects.map(describe) : ['Nothing has been seen yet.']),
+  ].join('\n');
 }
 
-function describe({ ref, label, position, confidence, age_sec, state, contents }: SceneObject): string {
-  const facts = [
-    label,
-    `at (${position.map(coarse).join(', ')})`,
-    `confidence ${confidence.toFixed(2)}`,
-    age_sec < 1 ? 'seen now' : `seen ${Math.round(age_sec)} s ago`,
-  ];
+function placeOf({ on, inside, position }: ScenePlace): string {
+  return `${inside ? `in ${inside} ` : on ? `on ${on} ` : ''}${at(position)}`;
+}
+
+function describe(object: SceneObject): string {
+  const { ref, label, confidence, age_sec, state, contents, looked_at, earlier = [] } = object;
+  const facts = [label, placeOf(object)];
+  if (earlier.length) facts.push(`was ${earlier.map(placeOf).join(', then ')}`);
+  if (confidence < DOUBTFUL) facts.push(`confidence ${confidence.toFixed(2)}`);
+  if (age_sec >= 1) facts.push(`last seen ${Math.round(age_sec)} s ago`);
+  if (looked_at === false) facts.push('top not looked at');
   if (state) facts.push(state);
   if (contents === null) facts.push('contents unknown');
   else if (contents) facts.push(contents.length ? `contains ${contents.join(', ')}` : 'empty');

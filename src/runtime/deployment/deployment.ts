@@ -1,10 +1,10 @@
 /** What every mode and channel uses: sessions that are recorded, saved and share one robot. */
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
-import type { Mode, SessionContext, Tool } from '../../protocols/index.ts';
 import { ConfigError, MODES, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
+import type { Message, Mode, SessionContext, Tool } from '../../protocols/index.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
-import type { Harness } from '../harness.ts';
+import { type Harness, sessionOf } from '../harness.ts';
 import { recordRuns, type RunRecorder } from '../recording/record.ts';
 import { openSite, type Site, type SiteOptions } from './site.ts';
 
@@ -25,6 +25,31 @@ export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
 interface Attached {
   recorder: RunRecorder;
   kept?: KeptHistory;
+}
+
+const RESET =
+  'The simulator was reset when this session was resumed, so nothing that was done in it before still holds.';
+
+/** A harness whose restored history ends by saying so, and whose user is told the same. */
+function toldOfReset(harness: Harness): Parameters<typeof keepHistory>[0] {
+  const { history } = harness;
+  const notice: Message = {
+    role: 'user',
+    content: `[From the harness] ${RESET} Earlier refs may now mean other objects.`,
+  };
+  return {
+    onEvent: (listener) => harness.onEvent(listener),
+    history: {
+      get messages() {
+        return history.messages;
+      },
+      onChange: (listener) => history.onChange(listener),
+      replace(restored) {
+        history.replace([...restored, notice]);
+        sessionOf(harness).warnings.push(RESET);
+      },
+    },
+  };
 }
 
 /** Connects once to the robot that the configuration names or, in simulation mode, opens its simulator. */
@@ -107,7 +132,8 @@ export class Deployment {
       // What was said of a simulated robot must not be resumed on the real one.
       const user = transport === 'terminal' ? '' : `-${user_id}`;
       const key = `${transport}-${mode === 'simulation' ? mode : `robot-${config.robot.id}`}${user}`;
-      attached.kept = keepHistory(harness, { dir: stateDir, key, resume: history === 'resume', onError: log });
+      const kept = this.#site.startsAfresh ? toldOfReset(harness) : harness;
+      attached.kept = keepHistory(kept, { dir: stateDir, key, resume: history === 'resume', onError: log });
     }
     this.#options.onSession?.(harness, { label: user_id, liveView: this.#site.liveView });
     // A channel closes a session by itself when it expires.

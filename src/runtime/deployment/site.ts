@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { within } from '../../actors/timing.ts';
 import type { Config, Driver, HarnessParts, KeeperPlan, SessionContext, Simulated } from '../../protocols/index.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
+import { judgeConfig } from '../assemble.ts';
 import { createHarness, type Harness, sessionOf } from '../harness.ts';
 import { namesRealParts, narrow, openSimulator } from '../parts/openers.ts';
 import { closeAll } from '../session.ts';
@@ -21,6 +22,8 @@ export interface Site extends Partial<Pick<Simulated, 'about' | 'liveView' | 'ch
   build(sessionContext: SessionContext, extra?: HarnessParts): Promise<Harness>;
   /** What all sessions share. A factory shares nothing. */
   driver?: Driver;
+  /** A simulator that was opened for it, and so remembers no earlier session. */
+  startsAfresh?: true;
   close(): Promise<void>;
 }
 
@@ -32,8 +35,16 @@ export async function openSite(options: SiteOptions): Promise<Site> {
   const simulated = await openSimulator(config, { seed: options.seed, realTime: options.realTime });
   const { parts, about, liveView, check } = simulated;
   const model = config.llm.provider === 'planner' ? simulated.planner?.() : undefined;
-  const site = await fromParts(simulated.configure(config), { ...parts, model, ownedResources: [simulated] });
-  return { ...site, about, liveView, check };
+  const { llm: judge } = config.evaluation;
+  // With no evaluator among the parts, the harness opens the configured judge. The planner cannot be one.
+  const evaluator = judge && judgeConfig(judge, config.llm).provider !== 'planner' ? undefined : parts.evaluator;
+  const site = await fromParts(simulated.configure(config), {
+    ...parts,
+    model,
+    evaluator,
+    ownedResources: [simulated],
+  });
+  return { ...site, about, liveView, check, startsAfresh: true };
 }
 
 /** For a command in which no model decides or judges. The one that stands in needs no key, and is never called. */

@@ -18,7 +18,9 @@ export function navigateTo(knowledge: Knowledge): ActionChunkTool<HomeEpisode> {
   };
   return actionChunkTool<HomeEpisode, { target: string }>({
     name: 'navigate_to',
-    description: 'Drive round obstacles to a piece of furniture or an object, and stop facing it, within reach.',
+    description:
+      'Drive round obstacles to a piece of furniture or an object, and stop facing it, within reach. ' +
+      'It goes to where an object was last seen. If the object is gone, drive to the other surfaces to look for it.',
     input: z.object({ target: ref('where to go') }),
     postCondition: 'The robot stands at {target}, facing it.',
     segmentSteps: 4 * ACTIONS_PER_SEC,
@@ -27,7 +29,7 @@ export function navigateTo(knowledge: Knowledge): ActionChunkTool<HomeEpisode> {
       if (!knowledge.find(target)) return unknownRef(target, knowledge);
       const goal = goalOf(target);
       const way = route([home.state.target.x, home.state.target.y], goal.point);
-      if (!way) return refuse('no_route', `There is no free way to ${target}.`);
+      if (!way) return refuse('no_route', `There is no free way to ${target}. Try move_base into the open first.`);
       yield* stow(home);
       for (const [leg, [x, y]] of way.entries()) {
         const from = home.state.target;
@@ -46,7 +48,7 @@ export function navigateTo(knowledge: Knowledge): ActionChunkTool<HomeEpisode> {
       const arrived = left < 0.05 && Math.abs(turnBetween(robot.yaw, yaw)) < 0.1;
       return arrived
         ? achieved(`The robot stands at ${target}.`)
-        : missed(`The base did not get to ${target}.`, evidence);
+        : missed(`The base did not get to ${target}. Something may be in its way: try again.`, evidence);
     },
   });
 }
@@ -66,10 +68,15 @@ const move = z
 export function moveBase(): ActionChunkTool<HomeEpisode> {
   return actionChunkTool<HomeEpisode, z.output<typeof move>>({
     name: 'move_base',
-    description: 'Move the base a short way in a straight line, or turn it to look around.',
+    description:
+      'Move the base a short way in a straight line, or turn it to look around. ' +
+      'It stops short of an obstacle: navigate_to goes round one, and finds the right distance for the arm.',
     input: move,
     async *policy(home, { direction, distance_m, mode }) {
-      if (mode === 'check_only') return { success: true, moved_m: 0, clearance: await home.clearance() };
+      if (mode === 'check_only') {
+        const { travel_direction: _standing, ...clearance } = await home.clearance();
+        return { success: true, clearance };
+      }
       yield* stow(home);
       const { x, y, yaw } = home.state.target;
       const turning = direction === 'turn_left' || direction === 'turn_right';
@@ -80,7 +87,8 @@ export function moveBase(): ActionChunkTool<HomeEpisode> {
       yield* pause(home, 0.4);
       const { robot } = home.state;
       const moved_m = Math.round(Math.hypot(robot.x - x, robot.y - y) * 100) / 100;
-      if (moved_m < length - 0.03) return refuse('base_blocked', `The base was stopped after ${moved_m} m.`);
+      if (moved_m < length - 0.03)
+        return refuse('base_blocked', `The base was stopped after ${moved_m} m. navigate_to goes round obstacles.`);
       return {
         success: true,
         ...(turning ? { turned_deg: Math.round(((robot.yaw - yaw) * 180) / Math.PI) } : { moved_m }),

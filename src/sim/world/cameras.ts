@@ -1,5 +1,6 @@
 /** The robot's two cameras, and the view of the whole room. */
-import { type Camera, Canvas, type Shape } from './ray-caster.ts';
+import type { Vector } from './layout.ts';
+import { axesOf, type Camera, Canvas, pixelOf, type Shape } from './ray-caster.ts';
 import type { Joints } from './state.ts';
 
 export interface Frame {
@@ -19,8 +20,16 @@ export interface Patch {
 
 export interface View extends Frame {
   name: 'front' | 'wrist';
+  camera: Camera;
   /** By the name of the body. */
   patches: Map<string, Patch>;
+}
+
+/** One thing in an earlier view. */
+export interface Zoom {
+  shapes: Shape[];
+  camera: Camera;
+  patch: Patch;
 }
 
 const radians = (degrees: number): number => (degrees * Math.PI) / 180;
@@ -33,7 +42,14 @@ const ROOM_CAMERA: Camera = {
   height: 1050,
 };
 
-export function robotViews(shapes: Shape[], { x, y, yaw, swivel, lift, reach, wrist }: Joints): View[] {
+const withoutRobot = (shapes: Shape[]): Shape[] => shapes.filter(({ owner }) => owner !== 'robot');
+
+/** `sharpness` multiplies the pixels along each side. */
+export function robotViews(
+  shapes: Shape[],
+  { x, y, yaw, swivel, lift, reach, wrist }: Joints,
+  sharpness: number,
+): View[] {
   const heading = yaw + swivel;
   const hand = heading + wrist;
   const front: Camera = {
@@ -41,8 +57,8 @@ export function robotViews(shapes: Shape[], { x, y, yaw, swivel, lift, reach, wr
     yaw: heading,
     pitch: radians(34),
     fov: radians(100),
-    width: 320,
-    height: 240,
+    width: 320 * sharpness,
+    height: 240 * sharpness,
   };
   const onWrist: Camera = {
     eye: [
@@ -53,18 +69,40 @@ export function robotViews(shapes: Shape[], { x, y, yaw, swivel, lift, reach, wr
     yaw: hand,
     pitch: radians(92),
     fov: radians(95),
-    width: 160,
-    height: 120,
+    width: 160 * sharpness,
+    height: 120 * sharpness,
   };
-  const others = shapes.filter(({ owner }) => owner !== 'robot');
-  return [look('front', front, others), look('wrist', onWrist, shapes)];
+  return [look('front', front, withoutRobot(shapes)), look('wrist', onWrist, shapes)];
+}
+
+/** What a longer lens would have shown of it from the same place. */
+export function zoomedFrame({ shapes, camera, patch: { left, right, top, bottom } }: Zoom): Frame {
+  const [forward, across, down] = axesOf(camera);
+  const [column, row] = [(left + right + 1 - camera.width) / 2, (top + bottom + 1 - camera.height) / 2];
+  const [x, y, z] = forward.map((value, axis) => value + across[axis]! * column + down[axis]! * row) as Vector;
+  const span = 1.3 * (Math.max(right - left, bottom - top) + 2) * Math.hypot(...across);
+  const side = camera.width / 2;
+  const aim = { yaw: Math.atan2(y, x), pitch: Math.atan2(-z, Math.hypot(x, y)) };
+  const fov = 2 * Math.atan(span / 2 / Math.hypot(x, y, z));
+  const { rgba } = drawn({ eye: camera.eye, ...aim, fov, width: side, height: side }, withoutRobot(shapes));
+  return { width: side, height: side, rgba };
+}
+
+export function isInFrame(camera: Camera, point: Vector): boolean {
+  const [ahead, column, row] = pixelOf(camera, point);
+  return Math.abs(column) < (ahead * camera.width) / 2 && Math.abs(row) < (ahead * camera.height) / 2;
+}
+
+function drawn(camera: Camera, shapes: Shape[]): Canvas {
+  const canvas = new Canvas(camera);
+  // The room comes first in the model and is mostly covered, so drawing it last saves shading it.
+  for (let id = shapes.length - 1; id >= 0; id--) canvas.draw(shapes[id]!, id);
+  return canvas;
 }
 
 function look(name: View['name'], camera: Camera, shapes: Shape[]): View {
   const { width, height } = camera;
-  const canvas = new Canvas(camera);
-  // The room comes first in the model and is mostly covered, so drawing it last saves shading it.
-  for (let id = shapes.length - 1; id >= 0; id--) canvas.draw(shapes[id]!, id);
+  const canvas = drawn(camera, shapes);
   const patches = new Map(
     shapes.map(({ owner }) => [owner, { pixels: 0, left: width, right: 0, top: height, bottom: 0 }]),
   );
@@ -80,7 +118,7 @@ function look(name: View['name'], camera: Camera, shapes: Shape[]): View {
     patch.bottom = (pixel - column) / width;
     patch.top = Math.min(patch.top, patch.bottom);
   }
-  return { name, width, height, rgba: canvas.rgba, patches };
+  return { name, camera, width, height, rgba: canvas.rgba, patches };
 }
 
 let emptyRoom: Canvas | undefined;

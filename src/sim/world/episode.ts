@@ -1,19 +1,23 @@
 import { Worker } from 'node:worker_threads';
 import type { BaseClearance } from '../../protocols/index.ts';
 import type { Action, SimulationEpisode, Transition } from '../episode.ts';
-import type { Frame, View } from './cameras.ts';
+import type { Frame, View, Zoom } from './cameras.ts';
 import { type Random, seeded } from './random.ts';
+import type { Shape } from './ray-caster.ts';
+import type { SceneName } from './scenes.ts';
 import { JOINTS, type Joints, type WorldState } from './state.ts';
 import type { Reply, Services, WorkerSettings } from './worker.ts';
 
 export interface Sight {
   state: WorldState;
+  shapes: Shape[];
   views: View[];
 }
 
 /** The built file, also when this module runs from its source: a Node 20 worker cannot load TypeScript. */
 const WORKER = new URL('../../../dist/sim/world/worker.js', import.meta.url);
 const ANSWER_TIMEOUT_MS = 60_000;
+const LONGEST_TRAIL = 2000;
 /** The home sets no task of its own, so it never ends. */
 const ONGOING = { task_success: false, done: false };
 
@@ -22,6 +26,10 @@ export class HomeEpisode implements SimulationEpisode<Sight> {
   readonly actionSize = JOINTS.length;
   /** As of the last chunk. */
   state!: WorldState;
+  /** The state after each of the latest chunks, by which a step that a later one undoes is judged. */
+  trail: WorldState[] = [];
+  /** For the next reset. */
+  scene: SceneName | undefined;
   /** The noise in the policies' aim. */
   random!: Random;
   readonly #worker: Worker;
@@ -45,7 +53,8 @@ export class HomeEpisode implements SimulationEpisode<Sight> {
   async reset({ seed = 0 }: { seed?: number }): Promise<void> {
     this.random = seeded(seed, 2);
     this.#sight = undefined;
-    this.state = await this.#ask('reset', seed);
+    this.state = await this.#ask('reset', { seed, scene: this.scene });
+    this.trail = [this.state];
   }
 
   observe(): Promise<Sight> {
@@ -69,6 +78,7 @@ export class HomeEpisode implements SimulationEpisode<Sight> {
     try {
       const { steps, state } = await this.#ask('step', targets as Joints[]);
       this.state = state;
+      if (this.trail.push(state) > LONGEST_TRAIL) this.trail.shift();
       return { ...ONGOING, steps };
     } finally {
       this.#stepping = false;
@@ -90,6 +100,10 @@ export class HomeEpisode implements SimulationEpisode<Sight> {
 
   clearance(): Promise<BaseClearance> {
     return this.#ask('clearance');
+  }
+
+  zoom(zoom: Zoom): Promise<Frame> {
+    return this.#ask('zoom', zoom);
   }
 
   room(): Promise<Frame> {

@@ -3,6 +3,9 @@ import type { Vector } from './layout.ts';
 
 export type GeomClass = 'fixed' | 'look' | 'thing' | 'robot' | 'pad';
 
+export const [WALNUT, WHITE, BRASS] = ['#8f5f3c', '#f7f5f0', '#e2b955'];
+export const SIDES = [-1, 1];
+
 function geom(type: string, kind: GeomClass, at: Vector, size: number[], colour: string, more: string): string {
   const rgb = [1, 3, 5].map((index) => parseInt(colour.slice(index, index + 2), 16) / 255);
   return `<geom class="${kind}" type="${type}" pos="${at.join(' ')}" size="${size.join(' ')}" rgba="${rgb.join(' ')} 1" ${more}/>`;

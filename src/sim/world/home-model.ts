@@ -1,23 +1,21 @@
 /** The whole scene as MJCF. The name of a top-level body is what a camera takes its geoms for. */
-import { blob, body, box, cylinder } from './geoms.ts';
+import { blob, body, box, BRASS, cylinder, SIDES, WALNUT, WHITE } from './geoms.ts';
 import {
   DRAWER,
   FURNITURE,
   FURNITURE_IDS,
   type FurnitureId,
   HANDLE,
-  OBJECT_IDS,
   type ObjectId,
-  OBJECTS,
   ROOM,
   type Vector,
 } from './layout.ts';
+import { objectModel } from './object-models.ts';
 import { MOTORS, ROBOT } from './robot-model.ts';
 
 export const TIMESTEP_SEC = 0.004;
-const [OAK, WALNUT, WHITE, SAGE, BRASS, WALL] = ['#d9a66b', '#8f5f3c', '#f7f5f0', '#7fa69a', '#e2b955', '#efe7da'];
+const [OAK, SAGE, WALL] = ['#d9a66b', '#7fa69a', '#efe7da'];
 const BOOKS = ['#c8553d', '#2d6a8e', '#f2c14e', '#588b6b', '#f1ece2', '#7a5c99'];
-const SIDES = [-1, 1];
 
 function room(): string[] {
   const { halfX, halfY, height } = ROOM;
@@ -130,64 +128,10 @@ function drawer(): string {
   );
 }
 
-const cup = (colour: string, inside: string) => (): string[] => [
-  cylinder('thing', [0, 0, 0], 0.036, 0.085, colour),
-  cylinder('look', [0, 0, 0.042], 0.03, 0.002, inside),
-  box('look', [0.056, 0, 0], [0.008, 0.012, 0.052], colour),
-  ...SIDES.map((side) => box('look', [0.046, 0, side * 0.022], [0.024, 0.012, 0.008], colour)),
-];
-
-/** Each is drawn about its centre. */
-const THINGS: Record<ObjectId, () => string[]> = {
-  bottle: () => [
-    cylinder('thing', [0, 0, -0.028], 0.032, 0.134, '#2f9e5b'),
-    blob([0, 0, 0.039], [0.064, 0.064, 0.055], '#2f9e5b'),
-    cylinder('thing', [0, 0, 0.067], 0.012, 0.056, '#2f9e5b'),
-    cylinder('look', [0, 0, 0.088], 0.014, 0.016, WHITE),
-    cylinder('look', [0, 0, -0.025], 0.0326, 0.05, WHITE),
-  ],
-  red_cup: cup('#e03c3c', '#7d1a1a'),
-  blue_cup: cup('#2f6fe0', '#16367a'),
-  // Its flat underside is a hidden cylinder, without which it would roll for ever.
-  apple: () => [
-    cylinder('thing', [0, 0, -0.004], 0.033, 0.06, '#9bc53d', 'group="3"'),
-    blob([0, 0, 0], [0.072, 0.072, 0.068], '#9bc53d'),
-    cylinder('look', [0, 0, 0.038], 0.003, 0.016, WALNUT),
-  ],
-  can: () => [
-    cylinder('thing', [0, 0, 0], 0.03, 0.11, '#f58a1f'),
-    cylinder('look', [0, 0, 0.053], 0.0304, 0.006, '#cfd4da'),
-    cylinder('look', [0, 0, 0], 0.0304, 0.025, WHITE),
-  ],
-  sponge: () => [
-    box('thing', [0, 0, 0], OBJECTS.sponge.size, '#f7d84a'),
-    box('look', [0, 0, -0.013], [0.097, 0.062, 0.013], '#3d7a52'),
-  ],
-  key: () => [
-    box('thing', [0, 0, 0], OBJECTS.key.size, '#2b303a'),
-    box('look', [0.05, 0, 0], [0.05, 0.012, 0.004], BRASS),
-    ...[0.055, 0.069].map((x) => box('look', [x, 0.009, 0], [0.007, 0.01, 0.004], BRASS)),
-  ],
-};
-
-function thing(id: ObjectId, index: number): string {
-  const { mass, size } = OBJECTS[id];
-  const inertia = (mass * Math.max(...size) ** 2) / 10;
-  return body(
-    id,
-    [index * 0.3, -1, 1],
-    [
-      `<inertial pos="0 0 ${-size[2] / 8}" mass="${mass}" diaginertia="${inertia} ${inertia} ${inertia}"/>`,
-      `<freejoint name="${id}"/>`,
-      ...THINGS[id](),
-    ],
-  );
-}
-
 /** `padFriction` is all that holds a grasped object up. */
-export function homeModel(padFriction: number): string {
+export function homeModel(padFriction: number, objects: ObjectId[]): string {
   const furniture = FURNITURE_IDS.map((id) => body(id, [...FURNITURE[id].centre, 0], PIECES[id](FURNITURE[id].size)));
-  const touches = OBJECT_IDS.flatMap((id) => ['left', 'right'].map((pad) => `<contact geom1="${pad}" body2="${id}"/>`));
+  const touches = objects.flatMap((id) => ['left', 'right'].map((pad) => `<contact geom1="${pad}" body2="${id}"/>`));
   return `<mujoco model="home">
 <compiler angle="radian" inertiafromgeom="false"/>
 <option timestep="${TIMESTEP_SEC}" integrator="implicitfast" cone="elliptic" impratio="10"><flag sleep="enable"/></option>
@@ -200,7 +144,7 @@ export function homeModel(padFriction: number): string {
     <default class="pad"><geom condim="4" priority="1" friction="${padFriction} ${padFriction / 60} 0.0001"/></default>
   </default>
 </default>
-<worldbody>${[...room(), ...furniture, drawer(), ...OBJECT_IDS.map(thing), ROBOT].join('\n')}</worldbody>
+<worldbody>${[...room(), ...furniture, drawer(), ...objects.map(objectModel), ROBOT].join('\n')}</worldbody>
 <actuator>${MOTORS}</actuator>
 <sensor><contact geom1="base"/>${touches.join('')}</sensor>
 </mujoco>`;

@@ -3,13 +3,15 @@ import { fileURLToPath } from 'node:url';
 import type { Config, ConfigInput, HarnessParts, Visual } from '../../protocols/index.ts';
 import { ConfigError, parseConfig } from '../../protocols/index.ts';
 import type { ActionChunkTool } from '../action-chunk-tool.ts';
-import { SimulationTaskEvaluator } from '../evaluator.ts';
 import { SimulationRuntime } from '../runtime.ts';
-import { pickObject, placeObject, slideDrawer } from './arm-tools.ts';
+import { pickObject, placeObject } from './arm-tools.ts';
 import { moveBase, navigateTo } from './base-tools.ts';
+import { slideDrawer } from './drawer-tools.ts';
 import { HomeEpisode } from './episode.ts';
+import { homeEvaluator } from './goal-judge.ts';
 import { Knowledge, projectSight } from './perception.ts';
 import { roomPicture } from './pictures.ts';
+import { SCENE_NAMES, type SceneName } from './scenes.ts';
 import type { WorldState } from './state.ts';
 import { Watchdog } from './watchdog.ts';
 
@@ -22,6 +24,8 @@ export const DEMO = { seed: 6, instruction: 'put the bottle on the table' };
 export interface WorldOptions {
   /** Places the objects, and draws the noise in the robot's aim. Default `DEMO.seed`. */
   seed?: number;
+  /** Other objects and mishaps, and sharper cameras. By default there is none. */
+  scene?: SceneName;
   /** Motions take as long as they would. By default they run as fast as they can. */
   realTime?: boolean;
   /** With `false` no Tool has a post-condition: each runs to its end in one segment, and reports success. */
@@ -41,8 +45,8 @@ export interface World {
   roomView(): Promise<Visual>;
   /** The simulator's own state, as of the last chunk of actions. */
   truth(): WorldState;
-  /** Starts again, with an empty Scene Graph. */
-  reset(seed: number): Promise<void>;
+  /** Starts again, with an empty Scene Graph. With no `scene`, it is the one that the world was made with. */
+  reset(seed: number, scene?: SceneName): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -51,7 +55,9 @@ const HEARTBEAT_SEC = 0.1;
 
 const asset = (path: string): string => fileURLToPath(new URL(`../../../assets/world/${path}`, import.meta.url));
 
-function checkSeed(seed: number): void {
+function checkStart(seed: number, scene: SceneName | undefined): void {
+  if (scene !== undefined && !SCENE_NAMES.includes(scene))
+    throw new ConfigError(`There is no scene "${scene}". The scenes are: ${SCENE_NAMES.join(', ')}.`);
   if (!Number.isInteger(seed) || seed < 0 || seed >= 2 ** 32)
     throw new ConfigError(`The seed is ${seed}: use a whole number from 0 to ${2 ** 32 - 1}.`);
 }
@@ -62,10 +68,11 @@ function unevaluated(tool: ActionChunkTool<HomeEpisode>): ActionChunkTool<HomeEp
 
 export async function createWorld(options: WorldOptions = {}): Promise<World> {
   const { seed = DEMO.seed, realTime = false, evaluate = true, padFriction = 1.2 } = options;
-  checkSeed(seed);
+  checkStart(seed, options.scene);
   if (!(padFriction > 0 && padFriction <= 10))
     throw new ConfigError(`padFriction is ${padFriction}: use a number above 0, up to 10.`);
   const home = new HomeEpisode({ realTime, padFriction });
+  home.scene = options.scene;
   const knowledge = new Knowledge(home);
   const tools = [
     navigateTo(knowledge),
@@ -104,7 +111,7 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
       observationProvider: runtime.observationProvider,
       postExecutionObservationProvider: runtime,
       baseClearanceProvider: { read: () => home.clearance() },
-      evaluator: new SimulationTaskEvaluator(),
+      evaluator: homeEvaluator(home, knowledge),
       sceneGraph: knowledge.sceneGraph,
       // A watchdog on the wall clock would bite at a different point of each run.
       driver: { halt, positions: () => home.joints(), ...(realTime && { heartbeat: () => watchdog.feed() }) },
@@ -136,8 +143,9 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
         .then(roomPicture)
         .finally(() => (drawing = undefined))),
     truth: () => structuredClone(home.state),
-    async reset(next) {
-      checkSeed(next);
+    async reset(next, scene = options.scene) {
+      checkStart(next, scene);
+      home.scene = scene;
       await runtime.reset({ seed: next });
       knowledge.clear();
     },

@@ -32,7 +32,14 @@ export const DRAWER = { x: 1.25, face: 1.42, floor: 0.47, width: 0.56, depth: 0.
 /** Where the fingers take the handle: this far out from the drawer's front, at this height. */
 export const HANDLE = { out: 0.045, z: 0.54 };
 
-export const OBJECTS = {
+interface Kind {
+  label: string;
+  size: Vector;
+  round: boolean;
+  mass: number;
+}
+
+const USUAL = {
   bottle: { label: 'green bottle', size: [0.064, 0.064, 0.19], round: true, mass: 0.25 },
   red_cup: { label: 'red cup', size: [0.072, 0.072, 0.085], round: true, mass: 0.12 },
   blue_cup: { label: 'blue cup', size: [0.072, 0.072, 0.085], round: true, mass: 0.12 },
@@ -40,7 +47,30 @@ export const OBJECTS = {
   can: { label: 'orange can', size: [0.06, 0.06, 0.11], round: true, mass: 0.2 },
   sponge: { label: 'yellow sponge', size: [0.095, 0.06, 0.04], round: false, mass: 0.04 },
   key: { label: 'key', size: [0.055, 0.036, 0.024], round: false, mass: 0.04 },
-} satisfies Record<string, { label: string; size: Vector; round: boolean; mass: number }>;
+} satisfies Record<string, Kind>;
+
+const WHITE_CUP: Kind = { ...USUAL.red_cup, label: 'white cup' };
+const TIN: Kind = { label: 'tin', size: [0.06, 0.06, 0.1], round: true, mass: 0.2 };
+const BOX: Kind = { label: 'upturned box', size: [0.072, 0.072, 0.06], round: false, mass: 0.08 };
+
+/** Those after the usual seven are only in the scenes that name them. Look-alikes share a label, a size and a mass. */
+export const OBJECTS = {
+  ...USUAL,
+  full_cup: WHITE_CUP,
+  empty_cup: WHITE_CUP,
+  bruised_apple: USUAL.apple,
+  one_stripe_tin: TIN,
+  two_stripe_tin: TIN,
+  three_stripe_tin: TIN,
+  salt: { ...TIN, label: 'salt tin' },
+  sugar: { ...TIN, label: 'sugar tin' },
+  ring_box: BOX,
+  empty_box: BOX,
+  ring: { label: 'ring', size: [0.032, 0.032, 0.024], round: true, mass: 0.03 },
+  jar: { label: 'jar', size: [0.064, 0.064, 0.1], round: true, mass: 0.46 },
+} satisfies Record<string, Kind>;
+export type UsualId = keyof typeof USUAL;
+export const USUAL_IDS = Object.keys(USUAL) as UsualId[];
 export type ObjectId = keyof typeof OBJECTS;
 export const OBJECT_IDS = Object.keys(OBJECTS) as ObjectId[];
 export const isObject = (id: string): id is ObjectId => Object.hasOwn(OBJECTS, id);
@@ -53,8 +83,13 @@ export function spotOn({ centre, size, front: [nx, ny] }: Furniture, along: numb
   return [centre[0] + nx * out - ny * along, centre[1] + ny * out + nx * along];
 }
 
-/** Where each object starts. The cups share the counter, the sponge is on the table, and the key is in the drawer. */
-export function scatter(seed: number): Record<ObjectId, { position: Vector; yaw: number }> {
+export interface Pose {
+  position: Vector;
+  yaw: number;
+}
+
+/** Where each object starts when there is no scene. The cups share the counter, the sponge is on the table, and the key is in the drawer. */
+export function scatter(seed: number): Record<UsualId, Pose> {
   const random = seeded(seed, 1);
   const slots = (id: FurnitureId, alongs: number[]): Vector[] =>
     shuffled(random, alongs).map((along) => [
@@ -70,7 +105,7 @@ export function scatter(seed: number): Record<ObjectId, { position: Vector; yaw:
     DRAWER.floor,
   ];
   const bases = { bottle, red_cup, blue_cup, apple, can, sponge, key };
-  const entries = OBJECT_IDS.map((id) => {
+  const entries = USUAL_IDS.map((id) => {
     const [x, y, z] = bases[id]!;
     return [id, { position: [x, y, z + OBJECTS[id].size[2] / 2], yaw: between(random, -Math.PI, Math.PI) }];
   });

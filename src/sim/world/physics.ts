@@ -2,7 +2,7 @@
 import type { DoubleBuffer, IntBuffer, MainModule, MjData, MjModel } from '@mujoco/mujoco';
 import type { BaseClearance } from '../../protocols/index.ts';
 import { homeModel, TIMESTEP_SEC } from './home-model.ts';
-import { OBJECT_IDS, scatter, START, type Vector } from './layout.ts';
+import { type ObjectId, type Pose, START, type Vector } from './layout.ts';
 import type { Shape } from './ray-caster.ts';
 import { TUBES } from './robot-model.ts';
 import {
@@ -26,6 +26,7 @@ const HIDDEN_GROUP = 3;
 const KINDS: Record<number, Shape['kind']> = { 4: 'ellipsoid', 5: 'cylinder', 6: 'box' };
 
 export class Physics {
+  readonly objects: ObjectId[];
   readonly #mujoco: MainModule;
   readonly #model: MjModel;
   readonly #data: MjData;
@@ -36,9 +37,10 @@ export class Physics {
   #bumps = 0;
   #actions = 0;
 
-  constructor(mujoco: MainModule, padFriction: number) {
+  constructor(mujoco: MainModule, padFriction: number, objects: ObjectId[]) {
+    this.objects = objects;
     this.#mujoco = mujoco;
-    this.#model = mujoco.MjModel.from_xml_string(homeModel(padFriction));
+    this.#model = mujoco.MjModel.from_xml_string(homeModel(padFriction, objects));
     this.#data = new mujoco.MjData(this.#model);
     this.#hits = new mujoco.IntBuffer(BEAMS);
     this.#ranges = new mujoco.DoubleBuffer(BEAMS);
@@ -49,15 +51,24 @@ export class Physics {
       );
   }
 
-  reset(seed: number): void {
+  reset(poses: Partial<Record<ObjectId, Pose>>): void {
     this.#mujoco.mj_resetData(this.#model, this.#data);
     const qpos = this.#data.qpos as Float64Array;
-    for (const [id, { position, yaw }] of Object.entries(scatter(seed)))
-      qpos.set([...position, Math.cos(yaw / 2), 0, 0, Math.sin(yaw / 2)], this.#addresses.get(id));
+    for (const id of this.objects) this.put(id, poses[id]!);
     this.#target = AT_START;
     qpos.set(motorTargets(AT_START), this.#addresses.get('x'));
     for (let settling = 0; settling < 5; settling++) this.step(AT_START);
     this.#bumps = this.#actions = 0;
+  }
+
+  put(id: ObjectId, { position, yaw }: Pose): void {
+    const pose = [...position, Math.cos(yaw / 2), 0, 0, Math.sin(yaw / 2)];
+    (this.#data.qpos as Float64Array).set(pose, this.#addresses.get(id));
+  }
+
+  /** The garbage collector does not reach MuJoCo's heap. */
+  free(): void {
+    for (const handle of [this.#hits, this.#ranges, this.#data, this.#model]) handle.delete();
   }
 
   step(target: Joints): void {
@@ -87,8 +98,8 @@ export class Physics {
     const touches = this.#data.sensordata as Float64Array;
     const at = (name: string, offset = 0): number => qpos[this.#addresses.get(name)! + offset]!;
     const drawer_m = at('drawer');
-    const holding = OBJECT_IDS.find((_, index) => touches[1 + 2 * index]! > 0 && touches[2 + 2 * index]! > 0) ?? null;
-    const objects = OBJECT_IDS.map((id) => {
+    const holding = this.objects.find((_, index) => touches[1 + 2 * index]! > 0 && touches[2 + 2 * index]! > 0) ?? null;
+    const objects = this.objects.map((id) => {
       const position: Vector = [at(id), at(id, 1), at(id, 2)];
       const [w, x, y, z] = [at(id, 3), at(id, 4), at(id, 5), at(id, 6)];
       const yaw = Math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z));

@@ -86,6 +86,19 @@ function floorboards(x: number, y: number): number {
   return across - row < 0.05 ? 0.88 : 0.95 + ((row * 7 + board * 13) % 5) * 0.016;
 }
 
+type Axes = [forward: Vector, right: Vector, down: Vector];
+
+/** A pixel's ray is `forward`, plus `right` and `down` for each pixel from the middle. */
+export function axesOf({ yaw, pitch, fov, width }: Camera): Axes {
+  const [cy, sy, cp, sp] = [Math.cos(yaw), Math.sin(yaw), Math.cos(pitch), Math.sin(pitch)];
+  const pixel = Math.tan(fov / 2) / (width / 2);
+  return [[cy * cp, sy * cp, -sp], scaled([sy, -cy, 0], pixel), scaled([-cy * sp, -sy * sp, -cp], pixel)];
+}
+
+/** How far ahead a point is, and that times its pixels right of and below the middle. */
+export const pixelOf = (camera: Camera, point: Vector, axes = axesOf(camera)): Vector =>
+  axes.map((axis) => dot(minus(point, camera.eye), axis) / dot(axis, axis)) as Vector;
+
 export class Canvas {
   readonly camera: Camera;
   readonly rgba: Uint8ClampedArray<ArrayBuffer>;
@@ -93,15 +106,12 @@ export class Canvas {
   readonly ids: Int16Array;
   readonly #depth: Float32Array;
   readonly #lit: Uint8Array;
-  /** A pixel's ray is `forward`, plus `right` and `down` for each pixel from the middle. */
-  readonly #axes: [forward: Vector, right: Vector, down: Vector];
+  readonly #axes: Axes;
 
   /** Starts as a copy of `under`, if given. */
   constructor(camera: Camera, under?: Canvas) {
-    const { yaw, pitch, fov, width, height } = (this.camera = camera);
-    const [cy, sy, cp, sp] = [Math.cos(yaw), Math.sin(yaw), Math.cos(pitch), Math.sin(pitch)];
-    const pixel = Math.tan(fov / 2) / (width / 2);
-    this.#axes = [[cy * cp, sy * cp, -sp], scaled([sy, -cy, 0], pixel), scaled([-cy * sp, -sy * sp, -cp], pixel)];
+    const { width, height } = (this.camera = camera);
+    this.#axes = axesOf(camera);
     this.rgba = under?.rgba.slice() ?? new Uint8ClampedArray(4 * width * height);
     this.ids = under?.ids.slice() ?? new Int16Array(width * height).fill(-1);
     this.#depth = under ? under.#depth.slice() : new Float32Array(width * height).fill(Infinity);
@@ -177,10 +187,8 @@ export class Canvas {
 
   /** The pixels that a box can cover. An edge that passes behind the camera is cut where it does. */
   #rectangleOf(corners: Vector[]): [left: number, right: number, top: number, bottom: number] {
-    const { eye, width, height } = this.camera;
-    const seen = corners.map(
-      (corner) => this.#axes.map((axis) => dot(minus(corner, eye), axis) / dot(axis, axis)) as Vector,
-    );
+    const { width, height } = this.camera;
+    const seen = corners.map((corner) => pixelOf(this.camera, corner, this.#axes));
     const points = seen.filter(([ahead]) => ahead >= NEAR_M);
     seen.forEach((from, corner) => {
       for (const bit of [1, 2, 4]) {

@@ -1,5 +1,14 @@
 /** The simulator's own state. Policies and checks read it; the model never does. */
-import { DRAWER, FURNITURE, FURNITURE_IDS, type FurnitureId, type ObjectId, OBJECTS, type Vector } from './layout.ts';
+import {
+  DRAWER,
+  FURNITURE,
+  FURNITURE_IDS,
+  type FurnitureId,
+  type ObjectId,
+  OBJECTS,
+  type UsualId,
+  type Vector,
+} from './layout.ts';
 
 /** An action is a target for each of these, in this order. `lift` and `reach` place the point between the fingertips. */
 export const JOINTS = ['x', 'y', 'yaw', 'swivel', 'lift', 'reach', 'wrist', 'grip'] as const;
@@ -9,7 +18,7 @@ export const ACTIONS_PER_SEC = 25;
 export const BASE_RADIUS_M = 0.23;
 export const ARM = { minReach: 0.1, maxReach: 0.88, minLift: 0.4, maxSwivel: 1.1 };
 /** Half the gap between the fingers. They are springs, so a target past contact is a squeeze. */
-export const GRIP = { open: 0.058, closed: -0.02 };
+export const GRIP = { open: 0.058, closed: -0.02, firm: -0.08 };
 /** Inside the footprint, and high enough for a held object to pass over any other. */
 export const STOWED = { swivel: 0, lift: 1.1, reach: ARM.minReach, wrist: 0 };
 
@@ -32,10 +41,14 @@ export interface WorldState {
   holding: ObjectId | null;
   /** How far the drawer is pulled out. */
   drawer_m: number;
-  objects: Record<ObjectId, ObjectState>;
+  /** The usual seven, and those that the scene adds. */
+  objects: Record<UsualId, ObjectState> & Partial<Record<ObjectId, ObjectState>>;
   /** Actions that ended with the base touching something. */
   bumps: number;
 }
+
+export const objectsOf = ({ objects }: WorldState): [ObjectId, ObjectState][] =>
+  Object.entries(objects) as [ObjectId, ObjectState][];
 
 export function drawerState(drawer_m: number): 'open' | 'closed' | 'ajar' {
   return drawer_m > DRAWER.travel - 0.04 ? 'open' : drawer_m < 0.015 ? 'closed' : 'ajar';

@@ -3,8 +3,10 @@ import { parentPort, workerData } from 'node:worker_threads';
 import loadMujoco from '@mujoco/mujoco';
 import { sleep } from '../../actors/timing.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import { robotViews, roomFrame } from './cameras.ts';
+import { robotViews, roomFrame, type Zoom, zoomedFrame } from './cameras.ts';
+import { USUAL_IDS } from './layout.ts';
 import { Physics } from './physics.ts';
+import { arrange, freePose, objectsIn, type Scene, type SceneName, SCENES } from './scenes.ts';
 import { ACTIONS_PER_SEC, type Joints } from './state.ts';
 
 export interface WorkerSettings {
@@ -16,13 +18,24 @@ export interface WorkerSettings {
 
 const BURST = 10;
 const { realTime, padFriction, stop } = workerData as WorkerSettings;
-const physics = new Physics(await loadMujoco(), padFriction);
+const mujoco = await loadMujoco();
+let physics = new Physics(mujoco, padFriction, USUAL_IDS);
+let sharpness = 1;
+/** Until it has happened. */
+let meddle: Scene['meddle'];
 /** When the last action was due to end. It runs on across chunks, so their round trips do not slow the clock. */
 let dueMs = 0;
 
 const services = {
-  reset(seed: number) {
-    physics.reset(seed);
+  reset({ seed, scene }: { seed: number; scene?: SceneName }) {
+    const objects = objectsIn(scene);
+    if (objects.join() !== physics.objects.join()) {
+      physics.free();
+      physics = new Physics(mujoco, padFriction, objects);
+    }
+    physics.reset(arrange(seed, scene));
+    meddle = scene && SCENES[scene].meddle;
+    sharpness = scene ? 2 : 1;
     return physics.state();
   },
   async step(targets: Joints[]) {
@@ -36,16 +49,23 @@ const services = {
       physics.step(target);
       steps++;
     }
-    return { steps, state: physics.state() };
+    const state = physics.state();
+    const taken = meddle?.(state);
+    if (taken) {
+      meddle = undefined;
+      physics.put(taken, freePose(taken, 'shelf', state));
+    }
+    return { steps, state: taken ? physics.state() : state };
   },
   brake() {
     physics.brake();
     return physics.state();
   },
   look() {
-    const state = physics.state();
-    return { state, views: robotViews(physics.shapes(), state.robot) };
+    const [state, shapes] = [physics.state(), physics.shapes()];
+    return { state, shapes, views: robotViews(shapes, state.robot, sharpness) };
   },
+  zoom: (zoom: Zoom) => zoomedFrame(zoom),
   joints: () => physics.state().robot,
   clearance: () => physics.clearance(),
   room: () => roomFrame(physics.shapes()),

@@ -7,7 +7,7 @@ export interface Phrase {
 }
 
 export type Goal =
-  | { verb: 'put'; thing: Phrase; place: Phrase }
+  | { verb: 'put'; thing: Phrase; place: Phrase; preposition: string }
   | { verb: 'take' | 'open' | 'close' | 'go'; thing: Phrase };
 
 const VERBS: [RegExp, Goal['verb']][] = [
@@ -49,9 +49,25 @@ const SYNONYMS = new Map(
   }),
 );
 /** The last preposition, because an earlier one says where the thing is now. */
-const DESTINATION = /^(.+) (?:on top of|onto|into|inside|on|in|to) (.+)$/;
+const DESTINATION = /^(.+) (on top of|onto|into|inside|on|in|to) (.+)$/;
 const SOURCE = /^(.+?) (?:from|out of|off|inside|in|on) (.+)$/;
 const LONGEST_CHARS = 1000;
+const ANYTHING = /^(?:things?|objects?|items?|one|whatever|what|something|everything)$/;
+
+const matching =
+  (pattern: RegExp) =>
+  (text: string): boolean =>
+    pattern.test(text.slice(0, LONGEST_CHARS));
+/** Whether a message adds to the earlier ones. Otherwise it takes their place. */
+export const adds = matching(/^\s*(?:and|also|then)\b|\b(?:too|as well)\W*$/i);
+export const callsOff = matching(/^\W*(?:stop|cancel|never ?mind|forget it)\W*$/i);
+export const asksWhatIsSeen = matching(/^\W*what (?:do|can) you see\W*$/i);
+
+export const isAnything = (word: string): boolean => ANYTHING.test(word);
+export const isPlural = ({ words }: Phrase): boolean =>
+  words.some((word) => word.endsWith('s') || word === 'everything');
+export const fitsLabel = (label: string, word: string): boolean =>
+  label.split(' ').some((own) => word === own || word === `${own}s`);
 
 export function wordsOf(text: string): string[] {
   const words = text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
@@ -93,7 +109,7 @@ export function understand(instruction: string): Goal[] | undefined {
       goals.push({ verb, thing: phraseOf(rest) });
       continue;
     }
-    const [, thing, place] = DESTINATION.exec(rest) ?? [];
+    const [, thing, preposition = '', place] = DESTINATION.exec(rest) ?? [];
     // "Fetch the key in the drawer" says where it is. "Bring the key to the table" says where it goes.
     const moves =
       verb === 'put' ||
@@ -106,6 +122,7 @@ export function understand(instruction: string): Goal[] | undefined {
           verb: 'put',
           thing: each,
           place: { words: wordsOf(place) },
+          preposition,
         })),
       );
       waiting = [];

@@ -31,6 +31,8 @@ export class Moves {
   readonly steps: Step[];
   readonly holding: string | undefined;
   readonly #situation: Situation;
+  #goalStart = 0;
+  #goalEnd = 0;
 
   constructor(situation: Situation, steps: Step[]) {
     this.#situation = situation;
@@ -51,6 +53,17 @@ export class Moves {
 
   succeeded(name: string, input: Arguments): Step | undefined {
     return this.calls(name, input).findLast(({ success }) => success);
+  }
+
+  /** The first such success since the earlier goals were reached, so that no step counts for two of them. */
+  reached(name: string, input: Arguments): Step | undefined {
+    const step = this.calls(name, input).find((each) => each.success && this.steps.indexOf(each) >= this.#goalStart);
+    if (step) this.#goalEnd = Math.max(this.#goalEnd, this.steps.indexOf(step) + 1);
+    return step;
+  }
+
+  nextGoal(): void {
+    this.#goalStart = this.#goalEnd;
   }
 
   call(name: string, input: Arguments, text: string): Move {

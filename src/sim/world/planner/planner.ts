@@ -1,5 +1,5 @@
 import { ModelError, type ModelProtocol, type ModelResponse } from '../../../protocols/index.ts';
-import { type Goal, understand } from './language.ts';
+import { adds, asksWhatIsSeen, callsOff, type Goal, understand } from './language.ts';
 import { apart, isContainer, isFurniture, type Move, Moves } from './moves.ts';
 import { resolve } from './resolve.ts';
 import { type Known, readSituation, type Situation, type Step } from './situation.ts';
@@ -8,11 +8,8 @@ import { type Known, readSituation, type Situation, type Step } from './situatio
 type Outcome = Move | { done: string };
 
 const HELP =
-  'I did not understand that. I am a rule-based planner, and know sentences such as "put the bottle on the table", ' +
+  'I cannot understand that. I am a rule-based planner, and know sentences such as "put the bottle on the table", ' +
   '"bring the red cup and the apple to the shelf", "pick up the can", "open the drawer" and "go to the counter".';
-const ADDS = /^\s*(?:and|also|then)\b|\b(?:too|as well)\W*$/i;
-const CALLS_OFF = /^\W*(?:stop|cancel|never ?mind|forget it)\W*$/i;
-const ASKS_WHAT = /^\W*what (?:do|can) you see\W*$/i;
 
 /** Decides for the built-in world by rules. It reads only what a language model would get, and remembers nothing. */
 export function plannerModel(): ModelProtocol {
@@ -33,12 +30,11 @@ function decide(situation: Situation): ModelResponse {
   const said = situation.said.slice(
     Math.max(
       0,
-      situation.said.findLastIndex(({ text }) => !ADDS.test(text.slice(0, 1000))),
+      situation.said.findLastIndex(({ text }) => !adds(text)),
     ),
   );
-  if (said.some(({ text }) => CALLS_OFF.test(text.slice(0, 1000))))
-    return { text: 'I have stopped, and left things as they are.' };
-  if (ASKS_WHAT.test(said.at(-1)?.text.slice(0, 1000) ?? ''))
+  if (said.some(({ text }) => callsOff(text))) return { text: 'I have stopped, and left things as they are.' };
+  if (asksWhatIsSeen(said.at(-1)?.text ?? ''))
     return { text: `So far I have seen: ${situation.things.map(({ label }) => label).join(', ') || 'nothing'}.` };
   const goals = understand(said.map(({ text }) => text).join('. '));
   if (!goals) return { text: HELP };
@@ -46,16 +42,18 @@ function decide(situation: Situation): ModelResponse {
     situation,
     said.flatMap(({ steps }) => steps),
   );
-  const report: string[] = [];
-  for (const goal of goals)
+  const [done, failed]: [string[], string[]] = [[], []];
+  for (const goal of goals) {
+    moves.nextGoal();
     for (const outcome of pursue(goal, moves, situation, goals.length === 1)) {
       if ('name' in outcome) return { text: outcome.text, tool_calls: [{ name: outcome.name, input: outcome.input }] };
-      report.push('done' in outcome ? outcome.done : `I could not ${restate(goal)}. ${outcome.stuck}`);
+      if ('done' in outcome) done.push(outcome.done);
+      else failed.push(`I cannot ${restate(goal)}. ${outcome.stuck}`);
     }
+  }
   const held = situation.things.find(({ ref }) => ref === situation.robot.holding);
-  const gaveUp = report.some((line) => line.startsWith('I could not'));
-  if (held && gaveUp) report.push(`I am still holding the ${held.label}.`);
-  return { text: report.join(' ') };
+  if (held && failed.length) done.push(`I am still holding the ${held.label}.`);
+  return { text: [...failed, ...done].join(' ') };
 }
 
 function restate(goal: Goal): string {
@@ -67,7 +65,8 @@ function restate(goal: Goal): string {
 function pursue(goal: Goal, moves: Moves, situation: Situation, alone: boolean): Outcome[] {
   const things = resolve(goal.thing, moves, situation);
   if (!Array.isArray(things)) return [things];
-  if (goal.verb !== 'put') return things.slice(0, 1).map((thing) => act(goal.verb, thing, moves, alone));
+  if (goal.verb === 'take' && things.length > 1) return [{ stuck: 'I can hold only one thing at a time.' }];
+  if (goal.verb !== 'put') return things.map((thing) => act(goal.verb, thing, moves, alone));
   const places = resolve(goal.place, moves, situation);
   return Array.isArray(places) ? things.map((thing) => put(thing, places[0]!, moves)) : [places];
 }
@@ -80,7 +79,7 @@ function claim(step: Step, fact: string, attempt: string): Outcome {
 function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alone: boolean): Outcome {
   const { ref: target, label } = thing;
   const name = { go: 'navigate_to', take: 'pick_object', open: 'open_drawer', close: 'close_drawer' }[verb];
-  const step = moves.succeeded(name, { target });
+  const step = moves.reached(name, { target });
   if (verb === 'go') return step ? claim(step, `I went to the ${label}.`, `go to the ${label}`) : moves.goTo(thing);
   if (verb === 'take') {
     if (step)
@@ -101,7 +100,7 @@ function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alo
 
 function put(thing: Known, place: Known, moves: Moves): Outcome {
   const where = `${isContainer(place) ? 'in' : 'on'} the ${place.label}`;
-  const placed = moves.succeeded('place_object', { target: thing.ref, destination: place.ref });
+  const placed = moves.reached('place_object', { target: thing.ref, destination: place.ref });
   if (placed) return claim(placed, `I put the ${thing.label} ${where}.`, `put the ${thing.label} ${where}`);
   if (isFurniture(thing)) return { stuck: 'It is too big.' };
   if (!isFurniture(place)) return { stuck: `I cannot put anything ${where}.` };

@@ -1,26 +1,13 @@
 /** From the user's words to refs of the Brief: by looking, where none fits, and by asking, where two do. */
-import { isPronoun, type Phrase, wordsOf } from './language.ts';
-import { apart, isContainer, isFurniture, type Move, type Moves } from './moves.ts';
+import { fitsLabel, isAnything, isPlural, isPronoun, type Phrase, wordsOf } from './language.ts';
+import { isContainer, isFurniture, type Move, type Moves } from './moves.ts';
 import type { Known, Situation } from './situation.ts';
 
-const ANYTHING = [
-  'thing',
-  'things',
-  'object',
-  'objects',
-  'item',
-  'items',
-  'one',
-  'whatever',
-  'what',
-  'something',
-  'everything',
-];
 const ORDINALS = ['first', 'second', 'third'];
 const QUESTIONS = 3;
 
 function fits({ ref, label }: Known, word: string): boolean {
-  return word === ref || label.split(' ').some((own) => word === own || word === `${own}s`);
+  return word === ref || fitsLabel(label, word);
 }
 
 export function resolve(phrase: Phrase, moves: Moves, situation: Situation): Known[] | Move {
@@ -34,29 +21,22 @@ export function resolve(phrase: Phrase, moves: Moves, situation: Situation): Kno
   const handled = ({ ref }: Known): boolean =>
     ref === moves.holding || moves.calls('pick_object', { target: ref }).length > 0;
   let found = things.filter((thing) =>
-    words.every((word) => (ANYTHING.includes(word) ? !isFurniture(thing) : fits(thing, word))),
+    words.every((word) => (isAnything(word) ? !isFurniture(thing) : fits(thing, word))),
   );
   if (phrase.from) {
     const sources = resolve(phrase.from, moves, situation);
     if (!Array.isArray(sources)) return sources;
     const source = sources[0]!;
     found = found.filter(
-      (thing) => isAt(thing, source, things) || (handled(thing) && wasTakenFrom(thing, source, moves)),
+      (thing) => thing.support === source.ref || (handled(thing) && wasTakenFrom(thing, source, moves)),
     );
     const absent = `I found no ${sought} ${isContainer(source) ? 'in' : 'on'} the ${source.label}.`;
     const look = !found.some(handled) && moves.inspect(source, sought);
     if (look || !found.length) return look || { stuck: absent };
   }
   if (!found.length) return moves.search(sought) ?? { stuck: `I looked all over the room and found no ${sought}.` };
-  const plural = words.some((word) => word.endsWith('s') || word === 'everything');
-  if (plural || found.length === 1) return found;
+  if (isPlural(phrase) || found.length === 1) return found;
   return choose(sought, found, moves, situation);
-}
-
-function isAt(thing: Known, place: Known, things: Known[]): boolean {
-  if (isContainer(place)) return place.contents?.includes(thing.ref) ?? false;
-  const surfaces = things.filter((each) => isFurniture(each) && !isContainer(each));
-  return surfaces.every((other) => apart(thing, place) <= apart(thing, other));
 }
 
 /** Whether the robot's last stop before it picked the thing up was at that place, or at the thing itself. */

@@ -7,6 +7,8 @@ export interface Known {
   label: string;
   x: number;
   y: number;
+  /** The ref of what it is on or in. */
+  support?: string;
   state?: string;
   /** `null` while nobody has looked inside. */
   contents?: string[] | null;
@@ -34,14 +36,14 @@ export interface Situation {
   robot: { x: number; y: number; holding?: string };
 }
 
-const THING = /^- (\S+): ([^;\n]+); at \((-?[\d.]+), (-?[\d.]+),.*$/gm;
+const THING = /^- (\S+): ([^;\n]+); (?:[io]n (\S+) )?at \((-?[\d.]+), (-?[\d.]+),.*$/gm;
 const ROBOT = /^Robot: at \((-?[\d.]+), (-?[\d.]+)\).* holding (\S+)$/m;
 
-function readThing([line, ref, label, x, y]: RegExpExecArray): Known {
+function readThing([line, ref, label, support, x, y]: RegExpExecArray): Known {
   const state = /; (open|closed|ajar)(?:;|$)/.exec(line)?.[1];
   const listed = /; contains (.+)$/.exec(line)?.[1]?.split(', ');
   const contents = line.endsWith('; contents unknown') ? null : (listed ?? (state ? [] : undefined));
-  return { ref: ref!, label: label!, x: Number(x), y: Number(y), state, contents };
+  return { ref: ref!, label: label!, x: Number(x), y: Number(y), support, state, contents };
 }
 
 function readHistory(messages: Message[]): Pick<Situation, 'said' | 'lastHandled'> {
@@ -65,7 +67,7 @@ function readHistory(messages: Message[]): Pick<Situation, 'said' | 'lastHandled
 /** A Task that was cancelled left no report in the history, so the Task Notes say where this one began. */
 function ofThisTask(said: Situation['said'], notes: string): Situation['said'] {
   const opening = (text: string): string => text.slice(0, 200).replaceAll(/\s+/g, '').slice(0, 60);
-  const goal = opening(/^- Goal: (.*)$/m.exec(notes)?.[1] ?? '');
+  const goal = opening(/^- Goal: (.*?)(?: \| Corrected by the user: |$)/m.exec(notes)?.[1] ?? '');
   return said.slice(said.findLastIndex(({ text }) => opening(text) === goal));
 }
 
