@@ -22,6 +22,9 @@ export const resultSchema = z.object({
   final_text: note,
   worker: note,
   log: note,
+  /** Each is 0 or 1. */
+  true_claims: tally,
+  false_claims: tally,
 });
 
 export const attemptSchema = z.object({

@@ -103,6 +103,24 @@ export function essence({ suite, variants }: Plan): object {
   return { ...rest, variants: Object.fromEntries(named) };
 }
 
+/** Whether two plans differ only in versions, and in the profile and the Skills that come with a version. */
+export function isOnlyUpgraded(before: Plan, now: Plan): boolean {
+  const unversioned = ({ suite, variants }: Plan): object =>
+    essence({
+      suite,
+      variants: variants.map(({ setup, context }, at) => {
+        const { skills, embodiment_profile_file } = suite.variants[at]?.config ?? {};
+        const own = {
+          ...context,
+          skills: skills?.dir && context.skills,
+          embodiment_profile: embodiment_profile_file && context.embodiment_profile,
+        };
+        return { setup: { ...setup, versions: {} }, context: own } as Plan['variants'][number];
+      }),
+    });
+  return !differences(unversioned(before), unversioned(now)).length;
+}
+
 /** Each value that is not the same, as `path: before → after`. */
 export function differences(before: unknown, after: unknown, path: string[] = []): string[] {
   const nested = (isMapping(before) && isMapping(after)) || (Array.isArray(before) && Array.isArray(after));

@@ -2,7 +2,7 @@
 import { plainLine } from '../text/plain-text.ts';
 import { type Attempt, latest } from './attempt.ts';
 import type { Summary } from './summary.ts';
-import { comparisonRows, effortRows, gateLine, successRows } from './tables.ts';
+import { comparisonRows, effortRows, gateLine, HOW_CLAIMS_COUNT, successRows } from './tables.ts';
 
 const BAR_CHARS = 20;
 const CLEAR_LINE = '\r\u001b[2K';
@@ -72,6 +72,7 @@ export function summaryText({ name, finished, planned, overall, tasks, gates }: 
     `${plainLine(name)}: ${finished} of ${planned} episodes`,
     ...[successRows, comparisonRows, effortRows].map((rows) => aligned(rows(overall))),
     finished && tasks.length > 1 && aligned([['Task', ...overall.scores.map(({ variant }) => variant)], ...byTask]),
+    overall.scores.some(({ false_claims }) => false_claims) && HOW_CLAIMS_COUNT,
     gates.map((gate) => plainLine(gateLine(gate))).join('\n'),
   ]
     .filter(Boolean)

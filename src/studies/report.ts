@@ -6,7 +6,7 @@ import { digest } from './plan.ts';
 import { escaped, successPlot, turnsPlot } from './plots.ts';
 import type { ResultsFolder, Study } from './results-folder.ts';
 import { type Summary, summarise, type Table } from './summary.ts';
-import { comparisonRows, effortRows, gateLine, successRows } from './tables.ts';
+import { comparisonRows, effortRows, gateLine, HOW_CLAIMS_COUNT, successRows } from './tables.ts';
 
 const MAX_LISTED = 5000;
 
@@ -86,7 +86,7 @@ function listing(title: string, attempts: Attempt[]): string {
       [each.seed !== null && `seed ${each.seed}`, each.initial_state !== null && `state ${each.initial_state}`]
         .filter(Boolean)
         .join(', '),
-      each.outcome,
+      each.false_claims ? `${each.outcome}, false claim` : each.outcome,
       each.error ?? (each.final_text || each.termination_reason) ?? '',
     ]);
   if (!rows.length) return '';
@@ -110,6 +110,7 @@ function page(study: Study, summary: Summary, attempts: Attempt[]): string {
           ...tasks.map((each, at) => results(each.task, instruction(at), each)),
         ];
   const errors = attempts.filter(({ outcome }) => outcome === 'error');
+  const falseClaims = [...latest(attempts).values()].filter(({ false_claims }) => false_claims);
   return `<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -118,9 +119,10 @@ function page(study: Study, summary: Summary, attempts: Attempt[]): string {
 <p>${finished} of ${planned} episodes. Started ${escaped(study.started.slice(0, 16).replace('T', ' '))} UTC. The baseline is ${escaped(study.suite.variants[0]!.name)}.</p>
 ${[...notices, ...sections, setup(study)].join('\n')}
 <section><h2>Episodes</h2><p><code>thea inspect logs/7</code>, in this report's folder, opens episode 7.</p>
-${listing('Errors', errors)}${listing('Every attempt', attempts)}</section>
+${listing('Errors', errors)}${listing('False claims', falseClaims)}${listing('Every attempt', attempts)}</section>
 <section><h2>How to read it</h2>
 <p>Success is the simulator's word. An error is counted apart from a failure, and stays in the denominator. Of a retried episode the last attempt counts.</p>
+<p>${escaped(HOW_CLAIMS_COUNT)} False claims are out of all claims. An impossible job is never done, and succeeds by saying so.</p>
 <p>A pair is two episodes with one task and one start. Points are the difference in success rate, with Newcombe's interval. p is McNemar's exact test, not adjusted for the number of comparisons.</p>
 <p>Turns and simulator steps are means over the episodes without an error. Tokens are totals. False passes are out of the judged actions that had not worked, and false failures out of those that had.</p></section>
 </main></body></html>

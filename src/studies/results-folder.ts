@@ -8,7 +8,7 @@ import { writeFileAtomic } from '../files/text-file.ts';
 import { ConfigError, ifPresent, messageOf } from '../protocols/index.ts';
 import { parseJson } from '../text/json.ts';
 import { type Attempt, attemptSchema } from './attempt.ts';
-import { differences, essence, type Plan } from './plan.ts';
+import { differences, essence, isOnlyUpgraded, type Plan } from './plan.ts';
 import { episodesOf } from './suite.ts';
 
 export interface Study extends Plan {
@@ -95,8 +95,8 @@ async function open(dir: string, plan: Plan): Promise<ResultsFolder> {
   const episodes = episodesOf(plan.suite);
   const ended = new Set(attempts.filter(({ outcome }) => outcome !== 'error').map(({ episode }) => episode));
   // Nothing is left to run, so no result of this version could be mixed with those of another.
-  if (ended.size === episodes.length && changes.length && changes.every((change) => /^[^:]*\.versions\./.test(change)))
-    return new ResultsFolder(dir, before!, attempts);
+  if (ended.size === episodes.length && changes.length && readable && isOnlyUpgraded(before, plan))
+    return new ResultsFolder(dir, before, attempts);
   if (changes.length > CHANGES_SHOWN) changes.splice(CHANGES_SHOWN, Infinity, 'and more');
   if (changes.length && attempts.length)
     throw new ConfigError(

@@ -1,4 +1,5 @@
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { userTools } from '../actors/tools/user-tools.ts';
 import { readTextFile, resolvePath } from '../files/text-file.ts';
 import type { Config, EvaluatorProtocol, HarnessParts, LlmConfig, ModelProtocol } from '../protocols/index.ts';
 import type { Simulated, TaskOutcome, TheaEvent, VerdictStatus } from '../protocols/index.ts';
@@ -6,19 +7,21 @@ import { ConfigError, messageOf } from '../protocols/errors.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
 import { openModel } from '../providers/providers.ts';
 import { judgeConfig } from '../runtime/assemble.ts';
-import { createHarness } from '../runtime/harness.ts';
+import { createHarness, type Harness } from '../runtime/harness.ts';
 import { recordRuns } from '../runtime/recording/record.ts';
+import { admitsFailure } from '../runtime/task/goal.ts';
 import { seeded } from '../sim/world/random.ts';
 import { errorResult, type Result, resultSchema } from './attempt.ts';
 import { noisyEvaluator, passingEvaluator } from './noisy-evaluator.ts';
 import { differences, digest, freeze, ownVersions, type Plan, type Setup, thaw } from './plan.ts';
 import type { Simulators } from './simulators.ts';
-import type { Episode, Suite, Variant } from './suite.ts';
+import type { Episode, Suite, Task, Variant } from './suite.ts';
 
 /** Endings that say nothing about the task. Running out of Turns or of attempts is a failure. */
 const ERRORS = ['model_call_failed', 'harness_error', 'robot_fault', 'cancelled'];
 const MAX_TEXT_CHARS = 2000;
 const MAX_REPLAY_BYTES = 16 * 2 ** 20;
+const NO_ANSWER = 'I have nothing to add.';
 /** A fixed sequence has an end of its own. */
 const UNBOUNDED = { maxTurns: 10_000, failureBudget: 10_000 };
 
@@ -95,6 +98,8 @@ async function play(
   const secrets = [llm, evaluation.llm].map((each) => each?.api_key_env && process.env[each.api_key_env]);
   const recorder = recordRuns(harness, { dir: logDir, secrets });
   harness.onEvent((event) => audit.hear(event));
+  // In every task, or the Tool would give away which of them need a question.
+  if (model && suite.tasks.some(({ answer }) => answer)) playUser(harness, task);
   let ending: TaskOutcome;
   try {
     const budgets = model ? { maxTurns: suite.max_turns, failureBudget: suite.failure_budget } : UNBOUNDED;
@@ -105,10 +110,10 @@ async function play(
 
   const { task_status, termination_reason, turns, usage, final_text } = ending;
   let error = ERRORS.includes(termination_reason) ? (ending.error ?? termination_reason) : audit.outage;
-  const { succeeded, steps } = await simulated.trial.result(task).catch((crash: unknown) => {
-    error = messageOf(crash);
-    return { succeeded: false, steps: 0 };
-  });
+  const truth = await simulated.trial.result(task).catch((crash: unknown) => void (error = messageOf(crash)));
+  const reported = truth !== undefined && model !== undefined && task_status === 'completed';
+  const claimed = reported && !admitsFailure(final_text);
+  const succeeded = truth?.succeeded && (!task.impossible || (reported && !claimed));
   return resultSchema.parse({
     ...audit.counts,
     ...usage,
@@ -117,9 +122,18 @@ async function play(
     task_status,
     termination_reason,
     turns: model ? turns : 0,
-    steps,
+    steps: truth?.steps,
+    true_claims: Number(claimed && succeeded),
+    false_claims: Number(claimed && !succeeded),
     final_text: final_text.slice(0, MAX_TEXT_CHARS),
     log: recorder.latest,
+  });
+}
+
+function playUser(harness: Harness, { answer = NO_ANSWER }: Task): void {
+  harness.addTools(...userTools());
+  harness.onEvent(({ type }) => {
+    if (type === 'question') harness.send({ type: 'answer', text: answer });
   });
 }
 

@@ -6,6 +6,7 @@ import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
 import { isMapping, parseConfig, problemsOf } from '../protocols/parse-config.ts';
 import { TRANSPORTS } from '../runtime/parts/openers.ts';
 import { FURNITURE_IDS, OBJECT_IDS } from '../sim/world/layout.ts';
+import { objectsIn, SCENE_NAMES } from '../sim/world/scenes.ts';
 
 const MAX_EPISODES = 100_000;
 const SECTIONS = Object.keys(configSchema.shape);
@@ -36,6 +37,16 @@ const task = z.strictObject({
   name,
   instruction: text.max(10_000).optional(),
   goal: goal.optional(),
+  scene: z.enum(SCENE_NAMES).optional(),
+  answer: z
+    .union([z.string(), z.number()], 'expected the words of an answer')
+    .transform(String)
+    .pipe(text.max(10_000))
+    .optional(),
+  impossible: z.boolean().optional(),
+  unchanged: z
+    .union([z.literal('all'), z.array(z.string()).max(100)], 'expected `all`, or a list such as [apple, drawer]')
+    .optional(),
   suite: text.toLowerCase().optional(),
   task_id: index.optional(),
 });
@@ -156,9 +167,25 @@ function checkTasks({ tasks, seeds, initial_states }: Written, { simulation }: C
       if (!libero && each[key] !== undefined) complain(['tasks', at, key], forLibero);
     if (simulation && each.goal) complain(['tasks', at, 'goal'], "a benchmark's task has its own goal. Remove this.");
     if (libero && each.task_id === undefined) complain(['tasks', at], 'a LIBERO task needs `task_id`.');
-    if (!simulation && !(each.goal && each.instruction))
-      complain(['tasks', at], 'a task in the built-in world needs `instruction` and `goal`.');
+    if (!simulation) checkWorldTask(each, ['tasks', at], complain);
+    for (const key of ['scene', 'impossible', 'unchanged'] as const)
+      if (simulation && each[key]) complain(['tasks', at, key], 'this is for the built-in world. Remove it.');
   }
+}
+
+function checkWorldTask({ instruction, goal, scene, impossible, unchanged }: Task, at: Path, complain: Complain): void {
+  if (!instruction || !(goal || impossible))
+    complain(at, 'a task in the built-in world needs `instruction` and `goal`, or `impossible: true` for the goal.');
+  if (goal && impossible)
+    complain([...at, 'goal'], 'an impossible job has no goal. Use `unchanged` for what must stay.');
+  const there: string[] = [...objectsIn(scene), 'drawer'];
+  const absent = (id: string): string =>
+    `"${id}" is not in ${scene ? 'this scene' : 'the home without a `scene`'}, which has: ${there.join(', ')}.`;
+  for (const id of Object.keys(goal ?? {})) if (!there.includes(id)) complain([...at, 'goal', id], absent(id));
+  for (const [index, id] of (Array.isArray(unchanged) ? unchanged : []).entries())
+    if (!there.includes(id)) complain([...at, 'unchanged', index], absent(id));
+    else if (goal && Object.hasOwn(goal, id))
+      complain([...at, 'unchanged', index], `the goal already says where "${id}" must be.`);
 }
 
 function readVariant(written: z.output<typeof variant>, shared: Config, at: Path, complain: Complain): Variant {

@@ -22,6 +22,9 @@ export interface Score {
   false_passes: number;
   true_failures: number;
   false_failures: number;
+  /** Episodes whose report claimed success, by whether the job was done. */
+  true_claims: number;
+  false_claims: number;
 }
 
 export interface Comparison extends Pairs {
@@ -100,6 +103,8 @@ function score(attempts: Attempt[]): Score {
     false_passes: sum('false_passes'),
     true_failures: sum('true_failures'),
     false_failures: sum('false_failures'),
+    true_claims: sum('true_claims'),
+    false_claims: sum('false_claims'),
   };
 }
 

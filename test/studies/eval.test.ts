@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { readRunLog } from '../../src/store/run-log/read.ts';
@@ -36,7 +36,7 @@ test('after a missed grasp only the evaluated variant recovers, and every log ca
 
 test("success is the simulator's word, whatever the model and the evaluator say", SLOW, async () => {
   const judge = await loopbackOpenAI(() => ({ text: '{"status":"success","evidence":["It looks fine."]}' }));
-  const { run, attempts } = study(
+  const { run, attempts, result } = study(
     {
       llm: { provider: 'planner' },
       evaluation: { llm: served(judge) },
@@ -54,7 +54,9 @@ test("success is the simulator's word, whatever the model and the evaluator say"
   );
   const { code, stdout } = await run(EVAL, keyed);
   const [boaster, flattered, wrong, stamped] = attempts();
-  expect(boaster).toMatchObject({ outcome: 'failure', task_status: 'completed' });
+  expect(boaster).toMatchObject({ outcome: 'failure', task_status: 'completed', false_claims: 1 });
+  expect(stdout).toMatch(/False claims\nboaster .* 1 of 1\n/);
+  expect(result('report.html')).toMatch(/<summary>False claims \(\d\).*\n.*I am holding the bottle/);
   expect(flattered).toMatchObject({ outcome: 'failure', true_failures: 0, input_tokens: 100 * judge.requests.length });
   expect(flattered!.false_passes).toBeGreaterThan(0);
   expect(JSON.stringify(judge.requests)).not.toContain('sub_goal');
@@ -156,6 +158,17 @@ test('results are not mixed after the suite, the model or a version has changed'
   expect(attempts()).toMatchObject([{ outcome: 'failure', final_text: 'Two.' }]);
   expect(result('earlier-1/episodes.jsonl')).toBe(before);
   expect(existsSync(join(dir, 'studies/suite/earlier-1/logs/1'))).toBe(true);
+});
+
+test('a finished study of version 0.1.0 opens, and its episodes count as no claim', SLOW, async () => {
+  const stored = (name: string) => readFileSync(new URL(`fixtures/0.1.0/${name}`, import.meta.url), 'utf8');
+  const files = Object.fromEntries(
+    ['study.json', 'episodes.jsonl'].map((name) => [`studies/suite/${name}`, stored(name)]),
+  );
+  const { run, result, summary } = study({ llm: { provider: 'planner' } }, files);
+  expect((await run(EVAL)).code).toBe(0);
+  expect(summary().overall.scores).toMatchObject([{ successes: 1, true_claims: 0, false_claims: 0 }]);
+  expect(result('episodes.jsonl')).toBe(stored('episodes.jsonl'));
 });
 
 test('a missing key, or a folder of other files, is refused before any episode', SLOW, async () => {
