@@ -106,7 +106,7 @@ describe('the world', () => {
     const model = scripted(turn, call('pick_object', { target: 'key_1' }), call('open_drawer', target));
     const { run, world } = await start(1, { model });
     const { results } = await run('Look in there');
-    expect(results[1].kind).toBe('unknown_ref');
+    expect(results[1].kind).toBe('scene_graph_ref_not_found');
     expect(JSON.stringify(model.requests[1])).not.toMatch(/\bkey/);
     expect(model.requests[1].messages.at(-1).content).toContain('closed; contents unknown');
     expect(model.requests[3].messages.at(-1).content).toContain('open; contains key_1');
@@ -154,7 +154,7 @@ describe('the world', () => {
     );
     const { run, world } = await start(1, { model });
     const kinds = (await run('Try')).results.map(({ kind }) => kind);
-    expect(kinds).toEqual(['not_graspable', 'not_a_drawer', 'unknown_ref', 'invalid_tool_arguments']);
+    expect(kinds).toEqual(['not_graspable', 'not_a_drawer', 'scene_graph_ref_not_found', 'invalid_tool_arguments']);
     expect(world.truth().time_sec).toBe(0);
   });
 

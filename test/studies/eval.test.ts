@@ -56,7 +56,7 @@ test("success is the simulator's word, whatever the model and the evaluator say"
   const [boaster, flattered, wrong, stamped] = attempts();
   expect(boaster).toMatchObject({ outcome: 'failure', task_status: 'completed', false_claims: 1 });
   expect(stdout).toMatch(/False claims\nboaster .* 1 of 1\n/);
-  expect(result('report.html')).toMatch(/<summary>False claims \(\d\).*\n.*I am holding the bottle/);
+  expect(result('report.html')).toMatch(/<summary>False claims \(3\).*I am holding the bottle/);
   expect(flattered).toMatchObject({ outcome: 'failure', true_failures: 0, input_tokens: 100 * judge.requests.length });
   expect(flattered!.false_passes).toBeGreaterThan(0);
   expect(JSON.stringify(judge.requests)).not.toContain('sub_goal');

@@ -19,7 +19,7 @@ export interface Condition {
 
 export interface Setting {
   start: WorldState;
-  idOf(ref: string): string | undefined;
+  idOf: (ref: string) => string | undefined;
 }
 
 /** The planner passes over these, and each asks for more than it does. */
