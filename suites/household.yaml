@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../assets/schemas/suite.schema.json
 # Jobs that the Brief's text and a plain retry do not solve. To score a model, name it under `llm`.
 # thea eval suites/household.yaml --workers 2
 version: 1

@@ -38,7 +38,10 @@ export async function writeReports({ dir, study, attempts }: ResultsFolder): Pro
 }
 
 function csv(attempts: Attempt[]): string {
-  const columns = Object.keys(attemptSchema.shape) as (keyof Attempt)[];
+  // A column keeps its place, for a program that reads by position.
+  const added = ['true_claims', 'false_claims'] as const;
+  const first = Object.keys(attemptSchema.omit({ true_claims: true, false_claims: true }).shape) as (keyof Attempt)[];
+  const columns = [...first, 'counted', ...added] as const;
   const counted = latest(attempts);
   const cell = (value: string | number | boolean | null): string => {
     if (typeof value !== 'string') return String(value ?? '');
@@ -46,8 +49,10 @@ function csv(attempts: Attempt[]): string {
     const inert = /^[\s\p{C}]*[=+\-@＝＋－＠]|^[\t\r\n]/u.test(value) ? `'${value}` : value;
     return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   };
-  const rows = attempts.map((each) => [...columns.map((key) => each[key]), counted.get(each.episode) === each]);
-  return [[...columns, 'counted'], ...rows].map((row) => `${row.map(cell).join(',')}\r\n`).join('');
+  const rows = attempts.map((each) =>
+    columns.map((key) => (key === 'counted' ? counted.get(each.episode) === each : each[key])),
+  );
+  return [[...columns], ...rows].map((row) => `${row.map(cell).join(',')}\r\n`).join('');
 }
 
 function table([heading, ...rows]: string[][], kind = ''): string {
@@ -72,8 +77,12 @@ function setup({ suite, variants }: Study): string {
     policy,
   ]);
   const versions = variants.flatMap((each) => Object.entries(each.setup.versions).map((entry) => entry.join(' ')));
+  const unchecked = suite.variants.some(
+    ({ config: { simulation } }) => simulation?.benchmark === 'robotwin' && !simulation.robotwin?.expert_check,
+  );
   return `<section><h2>Set-up</h2>${table([['Variant', 'Model', 'Evaluator', 'Memory', 'Policy'], ...rows], 'words')}
-<p>${escaped([...new Set(versions)].join(', '))}</p></section>`;
+<p>${escaped([...new Set(versions)].join(', '))}</p>
+${unchecked ? "<p>RoboTwin ran without expert_check, so these scores cannot be compared with RoboTwin's own.</p>" : ''}</section>`;
 }
 
 function listing(title: string, attempts: Attempt[]): string {

@@ -25,7 +25,8 @@ test(
     const { code, stdout, stderr } = await run(EVAL);
     expect(code).toBe(0);
     expect(stdout + stderr).not.toContain('\u001b');
-    const [, row] = result('episodes.csv').split('\r\n');
+    const [heading, row] = result('episodes.csv').split('\r\n');
+    expect(heading).toMatch(/,worker,log,counted,true_claims,false_claims$/);
     expect(row).toContain(",'@sponge,'-one");
     expect(row).toContain(`,"'=SUM(1,2) ""sic""",`);
 
