@@ -29,7 +29,7 @@ function serverForms({ properties: ours, ...server }) {
   for (const key of IGNORED) properties[key] = theirs({ description: "Another client's key. It has no effect." });
   for (const key of Object.keys(SWITCHES)) properties[key] = theirs({ type: 'boolean' });
   const byName = { type: 'object', additionalProperties: ref('server') };
-  const keys = ['mcpServers', 'mcp_servers', 'servers'];
+  const keys = ['mcpServers', 'mcp_servers', 'context_servers', 'servers'];
   const blocks = keys.map((key) => ({ type: 'object', required: [key], properties: { [key]: byName } }));
   const pasted = [{ type: 'string', pattern: '\\.jsonc?$', description: "Another client's file." }, ...blocks];
   return {

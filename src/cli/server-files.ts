@@ -25,9 +25,17 @@ export function listServers(
     if (typeof entry !== 'string' || !/\.jsonc?$/i.test(entry)) return [{ entry, at: path, describe }];
     try {
       const other = readJson(resolvePath(entry, baseDir));
-      return pastedServers(other.raw).map((each) => ({ ...each, describe: other.describe }));
+      const listed = pastedServers(other.raw);
+      if (!listed.length && isMapping(other.raw.projects))
+        throw new ConfigError(
+          `${entry} has servers only for single projects. Paste the mcpServers block of yours here.`,
+        );
+      return listed.map((each) => ({ ...each, describe: other.describe }));
     } catch (error) {
-      problems.push({ path: [], message: describe({ path, message: messageOf(error) }) });
+      problems.push({
+        path: [],
+        message: describe({ path, message: messageOf(error).replace('valid YAML', 'valid JSON') }),
+      });
       return [];
     }
   });

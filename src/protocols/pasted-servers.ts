@@ -11,7 +11,7 @@ export interface Pasted {
 }
 
 /** The name that other clients give their section. At the top of a configuration it is a deployment's own. */
-export const THEIR_SECTION = /^mcp_?servers$/i;
+export const THEIR_SECTION = /^(mcp_?|context_)servers$/i;
 
 export const SYNONYMS: Record<string, string> = {
   type: 'transport',

@@ -1,17 +1,39 @@
 /** The one redactor. Events, histories, the journal, logs and messages all pass through it. */
-import type { Config } from './config.ts';
+import type { Config, ServerConfig } from './config.ts';
 import { type Env, fillVariables, isSecretName } from './server-variables.ts';
 
 export const REDACTED = '[redacted]';
 /** Anything shorter, such as the `EMPTY` that local servers take for a key, would eat ordinary words. */
 const SHORTEST_SECRET = 8;
 const SHORTEST_OF_LARK = 4;
+const MAX_HANDED_OUT = 1000;
 const LOGIN_IN_URL = /\/\/[^\s/@:]*:[^\s/@]+@/g;
 /** Programs go by these, and Thea alone fills them in. */
 const KEPT = new Set(['type', 'status', 'task_id', 'task_status', 'termination_reason', 'effect', 'proof']);
 
 /** Takes secrets out of a text, or out of every text in plain data. What holds none is returned as it is. */
 export type Redact = <T>(value: T) => T;
+
+/** What this process has given to servers. A session's own configuration lacks the servers that it shares with others. */
+const handedOut = new Set<string>();
+
+export function rememberSecretsOf(server: ServerConfig, env: Env): void {
+  for (const secret of secretsOf(server, env)) handedOut.add(secret);
+  for (const oldest of handedOut) if (handedOut.size > MAX_HANDED_OUT) handedOut.delete(oldest);
+}
+
+function secretsOf(server: ServerConfig, env: Env): string[] {
+  const { entry, secrets } = fillVariables(server, env);
+  return [...secrets.filter((secret) => secret.length >= SHORTEST_SECRET), ...namedAsSecrets(entry.env)];
+}
+
+function namedAsSecrets(variables: Env): string[] {
+  return Object.keys(variables).flatMap((name) => {
+    const value = isSecretName(name) ? (variables[name]?.trim() ?? '') : '';
+    if (/^\$\{.*\}$/.test(value)) return [];
+    return value.length >= (name.startsWith('LARK_') ? SHORTEST_OF_LARK : SHORTEST_SECRET) ? [value] : [];
+  });
+}
 
 /** For the given secrets, the keys and headers in the configuration, and every variable that is named like a secret. */
 export function redactor(
@@ -20,17 +42,10 @@ export function redactor(
   env: Env = (globalThis as { process?: { env: Env } }).process?.env ?? {},
 ): Redact {
   const keys = [config?.llm, config?.evaluation.llm].flatMap((llm) => [llm?.api_key, env[llm?.api_key_env ?? '']]);
-  const servers = (config?.servers ?? []).map((server) => fillVariables(server, env));
-  keys.push(...servers.flatMap(({ secrets }) => secrets));
-  const named = [env, ...servers.map(({ entry }) => entry.env)].flatMap((variables) =>
-    Object.keys(variables).flatMap((name) => {
-      const value = isSecretName(name) ? (variables[name]?.trim() ?? '') : '';
-      if (/^\$\{.*\}$/.test(value)) return [];
-      return value.length >= (name.startsWith('LARK_') ? SHORTEST_OF_LARK : SHORTEST_SECRET) ? [value] : [];
-    }),
-  );
   const found = [
-    ...named,
+    ...namedAsSecrets(env),
+    ...handedOut,
+    ...(config?.servers ?? []).flatMap((server) => secretsOf(server, env)),
     ...[...given, ...keys].filter((key): key is string => (key?.length ?? 0) >= SHORTEST_SECRET),
   ];
   // A result reaches the model as JSON text, where a quote in a secret is escaped.

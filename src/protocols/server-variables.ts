@@ -20,6 +20,11 @@ export interface Filled {
 
 export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
 
+export function keysInQuery(url = ''): string[] {
+  const query = [...new URLSearchParams(url.split('?')[1])];
+  return query.flatMap(([name, value]) => (SECRET_HEADER.test(name) && !value.includes('${') ? [value] : []));
+}
+
 export function fillVariables(written: ServerConfig, env: Env): Filled {
   const unset: Filled['unset'] = [];
   const secretNames: string[] = [];
@@ -46,6 +51,7 @@ export function fillVariables(written: ServerConfig, env: Env): Filled {
   };
   const secrets = [
     ...secretNames.map((name) => env[name] ?? ''),
+    ...keysInQuery(entry.url),
     // A server that refuses a token may quote it without its scheme.
     ...Object.entries(entry.headers).flatMap(([name, value]) =>
       SECRET_HEADER.test(name) && !value.includes('${') ? [value.trim().replace(/^[A-Za-z]+ +/, '')] : [],

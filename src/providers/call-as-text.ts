@@ -24,27 +24,34 @@ const ARGUMENT_KEYS = ['arguments', 'parameters', 'args', 'params', 'input', 'to
 const WRAPPERS = ['tool_calls', 'tool_call', 'function_call', 'function', 'tool_uses'];
 /** What may stand around a call without being prose: a fence, a tag, the brackets of a list. */
 const FRAME = /```\w*|<\/?[\w|]+>|[\s[\],]/g;
+/** Before a call that is the last thing said: the start of a line, with or without a label, or the end of a sentence. */
+const LEAD = String.raw`(?:(?:^|\n)[ \t]*(?:[[*]{0,2}(?:Action|(?:Tool|Function)(?: [Cc]all)?|Call(?:ing)?)[\]:*]{1,3} *)?|[.!。] +)`;
 const NEARBY_CHARS = 200;
 const MAX_CODE_CHARS = 4000;
 
 export function writesCall(text: string, request: ModelRequest): boolean {
   // The names are those on the wire, which hold nothing that a pattern would read.
-  const tool = `(?:\\w+\\.)?(?:${request.tools.map(({ name }) => name).join('|')})\\b`;
+  const anyOf = (names: string[]): string => `(?:\\w+\\.)?(?:${names.join('|') || '(?!)'})\\b`;
+  const names = request.tools.map(({ name }) => name);
+  const made = new Set(callsIn(request).map(({ name }) => name));
+  const [tool, unmade] = [anyOf(names), anyOf(names.filter((name) => !made.has(name)))];
   const values = String.raw`\(\s*(?:(?:\w+\s*[=:]|[{["'\d-])(?:[^()]|\([^()]*\))*)?\)`;
   const forms = [
     String.raw`^[ \t]*(?:${MARK})`,
     String.raw`(?:${MARK})\s*(?:[{[<]|(?:call:|")?${tool})`,
     String.raw`^[ \t]*(?:<${tool}(?:>\s*[<{]|\s+\w+=|\s*/>)|Action: *${tool}\s+Action Input:)`,
+    // A report may list calls in these two ways, but only calls that were made.
+    String.raw`^[ \t]*(?:\d+[.)]|[-*]) +\x60?${unmade}${values}\x60?[ \t]*$`,
+    String.raw`^[ \t-]*(?:${NAME_KEYS.join('|')}): *${unmade}\s+(?:${ARGUMENT_KEYS.join('|')}):`,
     String.raw`^</parameter>\s*</(?:function|invoke)>`,
   ];
   if (forms.some((form) => new RegExp(form, 'm').test(text))) return true;
 
   // As code, and the last thing said. A block that holds other code too is a program, which a report may show.
-  const code = String.raw`[[\`]?(?:print\()?(?:${tool}(?:${values}|:?\s*\{\s*(?:"(?:[^{}]|\{[^{}]*\})*)?\})\)?[,;]?\s*)+[\]\`]?$`;
+  const code = String.raw`[[\`]?(?:print\()?(?:${tool}(?:${values}|:?\s*\{\s*(?:"(?:[^{}]|\{[^{}]*\})*)?\})\)?[,;]?\s*)+[\]\`]?(?: *(?:#|//).*)?$`;
   const parts = text.slice(-MAX_CODE_CHARS).trim().split('```');
   const block = parts.length > 2 && !parts.at(-1) && parts.at(-2)!.replace(/^\w*\n/, '');
-  if (new RegExp(block ? `^${code}` : String.raw`(?:^|\n)[ \t]*${code}`).test((block || parts.at(-1)!).trim()))
-    return true;
+  if (new RegExp(block ? `^${code}` : `${LEAD}${code}`).test((block || parts.at(-1)!).trim())) return true;
 
   const broken = new RegExp(String.raw`^\{\s*(["'])name\1\s*:\s*\1${tool}\1\s*,\s*\1(arguments|parameters)\1`);
   return objectsIn(text).some(([start, end]) => {
@@ -101,9 +108,14 @@ function isCall(value: unknown, tools: ToolDefinition[], depth = 0): boolean {
 }
 
 /** A report may quote a call of the history, and go on to say how it went. */
-function wasMade(value: unknown, { messages }: ModelRequest): boolean {
+function wasMade(value: unknown, request: ModelRequest): boolean {
   const parts = Object.values(value as object);
-  return messages
-    .flatMap((message) => (message.role === 'assistant' && message.tool_calls) || [])
-    .some(({ name, input }) => parts.includes(name) && parts.some((part) => isDeepStrictEqual(part, input)));
+  const flat = Object.fromEntries(Object.entries(value as object).filter(([key]) => !NAME_KEYS.includes(key)));
+  return callsIn(request).some(
+    ({ name, input }) => parts.includes(name) && [...parts, flat].some((part) => isDeepStrictEqual(part, input)),
+  );
+}
+
+function callsIn({ messages }: ModelRequest): { name: string; input: unknown }[] {
+  return messages.flatMap((message) => (message.role === 'assistant' && message.tool_calls) || []);
 }

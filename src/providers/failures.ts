@@ -97,13 +97,16 @@ function diagnose(
   if (status === 429 || THROTTLED.test(all)) return { kind: 'transient' };
   if (status === 407 || (status === 403 && endpoint.proxy && words.includes('web page')))
     return fatal(proxyHint(endpoint));
-  if (status === 403) return fatal(`check the key in ${keySource}, and that it may use this model`);
+  // Without a tunnel, a proxy's own answer cannot be told from the server's.
+  const orProxy = endpoint.proxy && endpoint.baseUrl.startsWith('http:') ? proxyHint(endpoint) : undefined;
+  if (status === 403)
+    return fatal(`check the key in ${keySource}, and that it may use this model${orProxy ? `; or ${orProxy}` : ''}`);
   if (status === 413 || OVERFLOW.test(all)) return { kind: 'overflow', hint: enlarge };
   if (RESPONSES_ONLY.test(all))
     return fatal(provider === 'openai' ? 'set llm.api: responses' : 'set another llm.model');
   if (NO_VISION.test(all)) return fatal('choose a model that reads pictures, or set llm.images: false');
   if (NO_TOOLS.test(all)) return fatal('the model and its server must support Tool calling');
-  if (status === 408 || status === 409 || (status ?? 0) >= 500) return { kind: 'transient' };
+  if (status === 408 || status === 409 || (status ?? 0) >= 500) return { kind: 'transient', hint: orProxy };
   if (CAP_TOO_HIGH.test(words)) return fatal('lower llm.max_tokens');
   if (NO_MODEL.test(words) || NO_MODEL.test(codes))
     return fatal(`set llm.model to one that is served${provider === 'ollama' ? `, or run: ollama pull ${model}` : ''}`);

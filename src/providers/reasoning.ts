@@ -16,7 +16,7 @@ const BLOCKS: [open: string, close: string][] = [
   ['<|start|>assistant', ''],
   ['<|channel|>final<|message|>', ''],
 ];
-const END_MARK = /(<\|end\|>|<\/answer>)\s*$/;
+const END_MARK = /(<\|end\|>|<\/answer>|<end_of_turn>)\s*$/;
 const SPECIAL_TOKEN = /(?<!`)<\|\w+\|>/g;
 
 /** Such as the `<|begin_of_box|>` that GLM puts around its answer. */
@@ -61,7 +61,8 @@ export function withoutReasoning(whole: string): { text: string; unopened: boole
   for (const [open, close] of BLOCKS) {
     const at = close ? text.indexOf(close) : -1;
     const after = text.slice(at + close.length);
-    const quoted = /^(`|'|")\1$/.test(text.charAt(at - 1) + after.charAt(0));
+    // In quotes, or a word in the middle of a sentence.
+    const quoted = /^((`|'|")\2|  [a-z]| [,.;:])/.test(text.charAt(at - 1) + after.slice(0, 2));
     if (at >= 0 && !quoted && !text.slice(0, at).includes(open)) {
       const rest = new AfterReasoning();
       return { text: rest.add(after) + rest.end(), unopened: true };

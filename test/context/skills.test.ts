@@ -115,6 +115,7 @@ test.each([
   ['nothing', '', undefined, /:1: .*no instructions/],
   ['Latin-1', Buffer.from(skill('name: a\ndescription: café'), 'latin1'), undefined, /:3: .*as UTF-8/],
   ['too many bytes', TIDY + 'x'.repeat(300_000), undefined, /the limit is 262144/],
+  ['a ban in other words', skill('description: b\ndisable-model-invocation: yes'), undefined, /disable-model/],
   ['a ban', skill('description: b\ndisable-model-invocation: true'), undefined, /disable-model-invocation/],
 ])('a SKILL.md with %s costs one warning, with its place', async (_, content, loaded, warning) => {
   const { skills, warnings } = await readAll(folder({ 'a/SKILL.md': content, 'tidy/SKILL.md': TIDY }));

@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parseConfigFile } from '../../src/cli/config-file.ts';
@@ -74,6 +74,21 @@ describe('headers', () => {
     expect(JSON.stringify([run, model.requests, harness.config])).not.toContain(TOKEN);
   });
 
+  test('stay out of all that the launcher prints and stores, whatever their variable is called', async () => {
+    const token = 'tok-launched-0123456789';
+    const { origin } = await lift({ token });
+    const site = folder({
+      '.env': `LIFT_PASS=${token}`,
+      'config.yaml': `${MOCK}servers: ${JSON.stringify([{ url: `${origin}/mcp`, headers }])}`,
+      'replay.jsonl': replay(call('whoami'), { text: 'Done.' }),
+    });
+    const { stdout } = await site.run(['--instruction', 'Who am I?', '--json']);
+    const files = readdirSync(join(site.dir, 'state'), { recursive: true, encoding: 'utf8' });
+    const stored = files.filter((file) => file.endsWith('.jsonl')).map((file) => site.read(join('state', file)));
+    expect([stdout, ...stored].filter((text) => text.includes('You are [redacted].')).length).toBeGreaterThan(2);
+    expect([stdout, ...stored].join()).not.toContain(token);
+  });
+
   test('reach the keeper and `thea stop`, from .env and a JSON file', async () => {
     const robot = await lift({ token: TOKEN });
     const site = folder({
@@ -123,6 +138,13 @@ describe('an address', () => {
     expect(other.requests).toBe(0);
   });
 
+  test('is named with its variables as they were written', async () => {
+    const { origin } = await lift({ paths: ['/s/path-0123456789/mcp'] });
+    vi.stubEnv('WHERE', 'path-0123456789');
+    const { harness } = await configured({ servers: [{ url: `${origin}/s/\${WHERE}` }] });
+    expect(harness.warnings![0]).toContain('but at /s/${WHERE}/mcp there');
+  });
+
   test("of the Python SDK's SSE server works with no type", async () => {
     const { port } = await pythonOverHttp(undefined, 'sse');
     const servers = { arm: { url: `http://127.0.0.1:${port}/sse` } };
@@ -151,6 +173,7 @@ describe("another client's block", () => {
     { mcpServers: block },
     { servers: block, inputs: [] },
     [{ mcp_servers: block }],
+    { context_servers: block },
     { ...block, off: { command: 'x', disabled: true } },
     { maps: { type: 'local', command: ['npx', '-y', 'maps'], enabled: true } },
   ])('%j is an entry of `servers`', (servers) => {
@@ -176,6 +199,14 @@ describe("another client's block", () => {
       expect.stringMatching(/config.yaml:6: servers.2.mcpServers.arm.comand: .*"command"/),
       expect.stringMatching(/mcp.json:5: mcpServers.maps.timeout: .*Write call_timeout_sec, in seconds/),
     ]);
+  });
+
+  test.each([
+    ['{"mcpServers": {}, "projects": {"/a": {"mcpServers": {"maps": {"command": "a"}}}}}', 'only for single projects'],
+    ['{"mcpServers": {"a": {"command": "a"} "b": {}}}', 'not valid JSON'],
+  ])('in the file %s is told why it starts nothing', (json, why) => {
+    const { problems } = parseConfigFile('servers: mcp.json', join(folder({ 'mcp.json': json }).dir, 'config.yaml'));
+    expect(problems).toMatchObject([{ message: expect.stringContaining(why) }]);
   });
 
   test('runs with a whole command line and its variables, and its Tools still move', async () => {
@@ -205,6 +236,7 @@ describe("another client's block", () => {
   test.each([
     [{ command: 'cd arm && python server.py' }, 'Write command: bash, args: [-c, "cd arm && python server.py"]'],
     [{ command: 'cmd', args: ['/c', 'npx', '-y', 'maps'] }, 'Write command: npx, args: ["-y","maps"]'],
+    [{ command, args: ['${workspaceFolder}/a'] }, 'which only an editor fills in'],
     [{ command: 'maps', headers: { a: 'b' } }, 'has `headers`, which need a `url`'],
     [{ command, args, hide: ['hnag'] }, 'The nearest is "hang"'],
   ])('%j is told what to write', async (maps, advice) => {

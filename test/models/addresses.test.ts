@@ -120,6 +120,13 @@ describe.each(APIS)('%s', (api) => {
     expect(message).not.toContain('mistyped');
   });
 
+  it.each([403, 502])('names the proxy for a plain HTTP %i, which may be its own', async (status) => {
+    const port = await portOf(createServer((_, response) => response.writeHead(status).end('denied')));
+    const llm = llmOf({ ...(await standIn(api)).llm, base_url: 'http://model.test/v1' });
+    const model = await openModel(llm, { env: { HTTP_PROXY: `127.0.0.1:${port}` } });
+    expect((await rejection(askOnce(model))).message).toContain('check the proxy in HTTP_PROXY');
+  });
+
   it('says how to trust a certificate', async () => {
     expect((await rejection((await behindProxy(api))('https'))).message).toContain('NODE_EXTRA_CA_CERTS');
   });

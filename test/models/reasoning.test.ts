@@ -39,6 +39,7 @@ describe.each(APIS)('%s', (api) => {
   it.each([
     'It wrote <think>a</think> there.',
     'The mark is `</think>`.',
+    'It failed. The log ended with </think> and then: done.',
     'It ends in `<|im_end|>`.',
     'analysis is done.',
     '<thin',

@@ -45,6 +45,12 @@ const CALLS = [
   'On it.<|DSML|invoke name="lower">',
   'analysisGo down.assistantcommentary to=functions.lower json{"z": 0.9}',
   'Thought: it is too high.\nAction: lower\nAction Input: {"z": 0.9}',
+  'Action: lower(z=0.9)',
+  '[Tool Call] lower({"z": 0.9})',
+  'lower(z=0.9)  # a little more',
+  'I will lower it. lower(z=0.9)',
+  '1. grip(force=2)\n2. lower(z=0.9)',
+  fenced('tool: grip\narguments:\n  force: 2', 'yaml'),
   '[Called lower] {"z":0.9}',
   `<think>Down.</think>${JSON_CALL}`,
 ];
@@ -56,6 +62,7 @@ const REPORTS = [
   'What I did:\n- lower(z=0.3)',
   `I sent ${JSON_CALL} and it worked.`,
   `I sent:\n${fenced('{"name": "lower", "arguments": {"z": 0.3}}')}\nIt worked.`,
+  '{"action": "lower", "z": 0.3}\nThat succeeded.',
   '{"status": "done", "z": 0.3}',
   fenced('{"name": "cup_1", "parameters": {"colour": "red"}}'),
   '{"name": "cup_1"}',
@@ -76,7 +83,10 @@ const REPORTS = [
 
 const HISTORY = {
   purpose: 'decide',
-  tools: [{ name: 'lower', description: 'Lower.', input_schema: { type: 'object', properties: { z: {} } } }],
+  tools: [
+    { name: 'lower', description: 'Lower.', input_schema: { type: 'object', properties: { z: {} } } },
+    { name: 'grip', description: 'Grip.', input_schema: { type: 'object' } },
+  ],
   messages: [
     { role: 'user', content: 'Lower it.' },
     { role: 'assistant', content: '', tool_calls: [{ id: 'a', name: 'lower', input: { z: 0.3 } }] },

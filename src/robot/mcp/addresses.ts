@@ -1,5 +1,6 @@
 /** Where a server may be, given the address that someone copied, and what its refusals mean. */
 import type { ServerConfig } from '../../protocols/index.ts';
+import { keysInQuery } from '../../protocols/server-variables.ts';
 
 export interface Address {
   url: string;
@@ -34,11 +35,19 @@ export function isElsewhere(error: unknown, { transport }: Address): boolean {
   return [404, 405, ...REDIRECTS, ...(transport === 'sse' ? [200, 400, 406] : [-1])].includes(code!);
 }
 
-/** Without its query, which may hold a key. */
-export const pathOf = ({ url }: Address): string => new URL(url).pathname;
+/** Without its query, and with its variables as they were written: either may hold a key. */
+export function pathOf({ url }: Address, written: ServerConfig): string {
+  let path = new URL(url).pathname;
+  for (const [whole, name] of written.url!.replace(/^\w+:\/\/[^/]*/, '').matchAll(/\$\{(?:env:)?(\w+)[^}]*\}/g)) {
+    const value = process.env[name!]?.trim();
+    if (value) path = path.replace(encodeURI(value), () => whole);
+  }
+  return path;
+}
 
-export function adviceOn(status: unknown, { headers = {} }: ServerConfig): string {
+export function adviceOn(status: unknown, { url, headers = {} }: ServerConfig): string {
   if (status !== 401 && status !== 403) return '';
+  if (keysInQuery(url).length) return '. Check the token in its `url`';
   return Object.keys(headers).length
     ? '. Check the token in its `headers`'
     : '. If it wants a token, put that in .env and write headers: { Authorization: "Bearer ${MY_TOKEN}" }';

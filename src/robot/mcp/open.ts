@@ -62,6 +62,8 @@ function isNamed(name: string, { effects }: ServerConfig, { evaluation, safety, 
 }
 
 function lacks({ key, name }: McpServer['unset'][number]): string {
+  if (/^(workspace|userHome)/.test(name))
+    return `has \${${name}} in its \`${key}\`, which only an editor fills in. Write the folder's path`;
   return name.startsWith('input:')
     ? `has \${${name}} in its \`${key}\`, but Thea asks for nothing. Write \${MY_TOKEN}, and set that in .env`
     : `has ${name} in its \`${key}\`, but that variable is not set. Set it in .env, or write its value`;

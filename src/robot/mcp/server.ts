@@ -9,7 +9,7 @@ import { within } from '../../actors/timing.ts';
 import type { Asked, Config, ServerConfig } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import { redactor } from '../../protocols/secrets.ts';
+import { redactor, rememberSecretsOf } from '../../protocols/secrets.ts';
 import { type Filled, fillVariables } from '../../protocols/server-variables.ts';
 import { AbandonedCallError, type Arguments, type ToolContext, type ToolResult } from '../../protocols/tool.ts';
 import { oneLine } from '../../text/clip.ts';
@@ -50,6 +50,7 @@ export class McpServer {
 
   constructor(entry: ServerConfig, config: Config) {
     ({ entry: this.filled, unset: this.unset } = fillVariables(entry, process.env));
+    rememberSecretsOf(entry, process.env);
     const { name, command, args, cwd } = this.filled;
     this.entry = entry;
     this.#config = config;
@@ -169,7 +170,9 @@ export class McpServer {
         const client = await within(NO_TIMEOUT.timeout, signal, () => greet(transport));
         if (address.transport === 'sse') client.onclose = () => ((client.onclose = undefined), this.#forget(client));
         if (!this.#address && address.url !== this.filled.url)
-          this.warnings.push(`${this.label} is not at its \`url\`, but at ${pathOf(address)} there. Write that path.`);
+          this.warnings.push(
+            `${this.label} is not at its \`url\`, but at ${pathOf(address, this.entry)} there. Write that path.`,
+          );
         this.#address = address;
         return client;
       } catch (error) {
@@ -178,7 +181,7 @@ export class McpServer {
         first ??= error;
       }
     }
-    const tried = [...new Set(addresses.map(pathOf))].join(', ');
+    const tried = [...new Set(addresses.map((address) => pathOf(address, this.entry)))].join(', ');
     throw new Error(
       `no MCP server answers at ${tried} of that host. Check its \`url\`. It said: ${this.#explain(first)}`,
     );
@@ -225,7 +228,7 @@ export class McpServer {
     const ended = this.#stdio?.ended;
     const why = ended && !answered && (ended !== CLOSED || error instanceof McpError) ? ended : own;
     const unset = this.unset.filter(({ key }) => key !== 'env').map(({ name }) => `. ${name} is not set`);
-    return redact(`${why}${unset.join('') || adviceOn(code, this.entry)}${this.#stdio?.lastWords ?? ''}`);
+    return redact(`${why}${unset.join('') || adviceOn(code, this.filled)}${this.#stdio?.lastWords ?? ''}`);
   }
 }
 

@@ -43,7 +43,7 @@ export async function readSkillFile(path: string, warn: Warn): Promise<Skill> {
     if (value.length > maxChars) warn(say(open + 1 + field.at, `the ${key} is cut to ${maxChars} characters`));
     return clip(value, maxChars);
   };
-  if (/^true$/i.test(read('disable-model-invocation')))
+  if (/^(true|yes|on|1)$/i.test(read('disable-model-invocation')))
     throw new ConfigError(say(open, 'it has disable-model-invocation, and here only the model loads a Skill'));
   const folder = oneLine(basename(dirname(path)), MAX_CHARS.name);
   const name = read('name', MAX_CHARS.name) || folder;
