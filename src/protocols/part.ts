@@ -7,7 +7,6 @@ import type { Awaitable, PostExecutionObservationProvider, Visual } from './obse
 import type { HarnessParts, OwnedResource } from './parts.ts';
 import type { Sensors } from './poller.ts';
 import type { Tool } from './tool.ts';
-import type { EvaluationRequest, Verdict } from './verdict.ts';
 
 /** One connected piece of a deployment, such as an MCP server, or ROS. */
 export interface Part
@@ -18,8 +17,7 @@ export interface Part
   learnt?: Partial<Config['robot']>;
   /** Speaks for a part that has motions and no driver. */
   unhalted?: Witness;
-  /** Its own verdict. With none, the session's evaluator is asked. */
-  judge?: (request: EvaluationRequest, signal: AbortSignal) => Promise<Verdict | undefined>;
+  judge?: HarnessParts['judge'];
   /** Evidence that it keeps for its own runs. */
   evidence?: PostExecutionObservationProvider & { owns(runId: string): boolean };
 }

@@ -7,7 +7,7 @@ import type { Sensors } from './poller.ts';
 import type { HardwareDriver, RobotStore } from './robot.ts';
 import type { SceneGraphProtocol } from './scene-graph.ts';
 import type { Tool } from './tool.ts';
-import type { EvaluatorProtocol } from './verdict.ts';
+import type { EvaluationRequest, EvaluatorProtocol, Verdict } from './verdict.ts';
 
 export interface OwnedResource {
   close(): Awaitable<unknown>;
@@ -22,6 +22,8 @@ export interface HarnessParts extends Sensors, ContextParts {
   postExecutionObservationProvider?: PostExecutionObservationProvider;
   /** By default a model judges: `evaluation.llm`, else the main one. */
   evaluator?: EvaluatorProtocol;
+  /** A robot's own judge, which is asked first. Where it gives no verdict, the evaluator is. */
+  judge?: (request: EvaluationRequest, signal: AbortSignal) => Promise<Verdict | undefined>;
   driver?: HardwareDriver;
   /** For `createTask`: `fileJournal`, of `thea-harness/robot`. `createHarness` needs only `state.dir`. */
   journal?: (config: Config) => RobotStore;

@@ -1,6 +1,5 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
 import { askToHalt } from '../actors/driver/hardware.ts';
-import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { readObservation } from '../actors/observation/visuals.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
@@ -28,7 +27,7 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
     observationProvider: merge(all, 'observationProvider', oneView),
     baseClearanceProvider: merge(all, 'baseClearanceProvider', oneClearance),
     postExecutionObservationProvider: oneEvidence(given, parts),
-    evaluator: oneJudge(given, parts),
+    judge: all.find((part) => part.judge)?.judge,
     sceneGraph: all.find((part) => part.sceneGraph)?.sceneGraph,
     ownedResources: [...(given.ownedResources ?? []), ...(parts.length ? [{ close: () => closeParts(parts) }] : [])],
   };
@@ -129,18 +128,4 @@ function oneEvidence(given: HarnessParts, parts: Part[]): PostExecutionObservati
   const others = given.postExecutionObservationProvider ?? looked;
   if (!kept || !others) return kept ?? others;
   return { capture: (runId, options) => (kept.owns(runId) ? kept : others).capture(runId, options) };
-}
-
-/** A part's own judge comes first. Where it has no opinion, the evaluator that would else have judged does. */
-function oneJudge({ evaluator, model }: HarnessParts, parts: Part[]): HarnessParts['evaluator'] {
-  const judge = parts.find((part) => part.judge)?.judge;
-  const other = evaluator ?? (model && modelEvaluator(model));
-  if (!judge) return undefined;
-  return {
-    async evaluate(request, options) {
-      const verdict = await judge(request, options.signal);
-      if (!verdict && !other) throw new Error("the robot's judge gave no verdict, and there is no other evaluator");
-      return verdict ?? other!.evaluate(request, options);
-    },
-  };
 }

@@ -50,7 +50,13 @@ export class Session implements SessionPort, Home {
     this.parts = parts;
     this.model = parts.model;
     this.warnings = [...(parts.warnings ?? [])];
-    this.evaluator = parts.evaluator ?? modelEvaluator(parts.model);
+    const [{ judge }, evaluator] = [parts, parts.evaluator ?? modelEvaluator(parts.model)];
+    this.evaluator = judge
+      ? {
+          evaluate: async (asked, options) =>
+            (await judge(asked, options.signal)) ?? evaluator.evaluate(asked, options),
+        }
+      : evaluator;
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));

@@ -100,11 +100,20 @@ describe('a goal', () => {
     'I cannot: there is no cup.',
     'Sorry, I can’t reach it.',
     'The drawer is locked, so I could not.',
+    'There is no cup in this room.',
     '我无法拿到杯子。',
   ])('ends at once on "%s"', async (text) => {
     const { done } = await run({ model: scripted({ text }), evaluator: judging('failure') }, {}, { goal: GOAL });
     expect(done).toMatchObject({ outcome: 'not_achieved', turns: 1, final_text: text });
   });
+
+  it.each(['Done! I cannot think why it was hard.', 'It is there. I could not find anything else to do.'])(
+    'is sent back after "%s", which admits nothing',
+    async (text) => {
+      const { done } = await run({ model: scripted({ text }), evaluator: judging('failure') }, {}, { goal: GOAL });
+      expect(done.turns).toBe(2);
+    },
+  );
 
   it.each([
     ['I cannot find it.', 'goal_disputed'],
@@ -194,6 +203,7 @@ describe('with evaluation.task', () => {
     ['Is the drawer open? How many cups do you see?', 'question'],
     ['Can you put the cup on the table?', 'goal_not_met'],
     ['Where is the cup? Bring it here.', 'goal_not_met'],
+    ['Is there any chance you could grab the cup?', 'goal_not_met'],
     ['Is it possible to move the cup?', 'goal_not_met'],
   ])('"%s" with no motion is %s', async (text, outcome_reason) => {
     const { done } = await run({ evaluator: judging('failure', 'failure', 'failure') }, TASK, { text });

@@ -35,6 +35,7 @@ test('only True or a verdict of success is a success; with None, or for a goal t
     '{"status": "success", "failure_reason": "Ajar."}': ['failure', 'evaluator_protocol_violation'],
     '{"success": true}': ['failure', 'evaluator_protocol_violation'],
     '{"shut": false}': ['failure', 'evaluator_protocol_violation'],
+    '{"result": [true]}': ['failure', 'evaluator_protocol_violation'],
     '0.7': ['failure', 'evaluator_protocol_violation'],
     '"yes"': ['failure', 'evaluator_protocol_violation'],
     raise: ['failure', 'evaluator_unavailable'],

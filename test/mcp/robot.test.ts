@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { openDeployment } from '../../src/deployment.ts';
 import { loopbackOpenAI } from '../support/loopback-openai.ts';
 import { call, judging, runTask } from '../support/rig.ts';
 import { configured, odd, onceMoving, PYTHON, python, pythonOverHttp, scratch, until } from './servers.ts';
@@ -57,6 +58,16 @@ describe('the example', () => {
     const { of } = await runTask(harness);
     expect(of('verdict').map(({ status }) => status)).toEqual(['failure', 'success']);
     expect(JSON.stringify(judge.requests[1])).toMatch(/The gripper holds cup_1.*data:image\//s);
+  });
+
+  test('leaves a goal that its own judge does not know to evaluation.llm, also when it was connected first', async () => {
+    const judge = await loopbackOpenAI([{ text: '{"status":"success","evidence":["Held."]}' }]);
+    const config = example();
+    config.evaluation.llm = judge.llm;
+    const deployment = await openDeployment({ config, mode: 'robot', stateDir: scratch() });
+    onTestFinished(() => deployment.close());
+    const harness = await deployment.createSession({ user_id: 'ana', chat_id: 'ana', transport: 'test' });
+    expect([(await harness.run('Grab that cup')).outcome, judge.requests.length]).toEqual(['achieved', 1]);
   });
 
   test.each([

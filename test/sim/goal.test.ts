@@ -65,6 +65,13 @@ describe('a Task in the world', () => {
     expect(done).toMatchObject({ outcome: 'not_achieved', outcome_reason: 'goal_not_met' });
   });
 
+  it('with its steps in another order is told that, and not that one was left out', async () => {
+    const drives = ['shelf_1', 'table_1'].map((target) => call('navigate_to', { target }));
+    const { run } = await start(DEMO.seed, { model: scripted(...drives, { text: 'I cannot do more.' }) });
+    const { of } = await run('Go', { goal: 'go to the table then go to the shelf then go to the table' });
+    expect(of('goal_verdict')[0].reason).toBe('The robot was, after the steps before it, at no point at the shelf.');
+  });
+
   it('can put a false claim right', async () => {
     const model = scripted({ text: 'I am there.' }, call('navigate_to', { target: 'shelf_1' }));
     const { done, of } = await (await start(DEMO.seed, { model }, JUDGED)).run('go to the shelf');

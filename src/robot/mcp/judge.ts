@@ -47,6 +47,7 @@ function verdictIn(answer: ToolResult, name: string): Verdict | undefined {
   if (!success) throw new Error(`${name} failed: ${reason}`);
   if (status !== undefined)
     return { status, evidence: [evidence].flat(), failure_reason, question: answer.question } as Verdict;
+  if (typeof result === 'object' && result) return {} as Verdict;
   const word = String(result === undefined ? text : result)
     .trim()
     .toLowerCase();

@@ -32,13 +32,14 @@ function judgeGoal(
     const { ids, name, inDoubt, atTheEnd } = condition;
     const passing = !atTheEnd && conditions.slice(index + 1).some((later) => undoes(later, condition, start));
     if (passing && trail[0]!.time_sec > start.time_sec) unclear('the Task was too long to recall each step');
+    const missed = states[0] === start ? 'was at no point' : 'was, after the steps before it, at no point';
     const holding = ids.filter((id) => (passing ? states : [end]).some((state) => holds(condition, id, state)));
     if (passing && holding.length)
       states = states.slice(states.findIndex((state) => holds(condition, holding[0]!, state)));
     if (holding.length === ids.length) met.push(inWords(condition, passing ? 'was' : 'is'));
     else if (holding.length) doubts.push(`it does not know which ${name} was meant`);
     else if (inDoubt) doubts.push(`it does not know whether the part about the ${name} still stands`);
-    else unmet.push(inWords(condition, passing ? 'was at no point' : 'is not'));
+    else unmet.push(inWords(condition, passing ? missed : 'is not'));
   }
   if (unmet.length) return { status: 'failure', evidence: [...met, ...unmet], failure_reason: unmet.join(' ') };
   return doubts.length ? unclear(doubts[0]!) : { status: 'success', evidence: met };
