@@ -150,6 +150,7 @@ export const toolExecutionMachine = setup({
       (event.approved === true) === approved,
     judgeable: ({ context, event }) => Boolean(context.plan?.evaluated) && returnedIn(event).hasRunId,
     evaluated: ({ context }) => Boolean(context.plan?.evaluated),
+    lastWord: ({ context: { plan } }) => !plan?.evaluated && !plan?.reviewed,
     judged: ({ event }, status: string) => answerIn(event) === status,
     motionUnknown: ({ context, event }) => context.plan?.effect === 'motion' && answerIn(event) === 'unknown',
     interrupted: ({ context }) => context.interrupt !== null,
@@ -317,11 +318,15 @@ export const toolExecutionMachine = setup({
           after: { toolTimeout: halt('tool_timeout') },
         },
         calling: {
-          description: 'A read or message Tool needs no robot.',
+          description:
+            'A read or message Tool needs no robot. Its result ends the call, unless a judge or a hook reads it.',
           entry: ['countSegment', noting({ type: 'segment_started' })],
           invoke: scoped('toolRunner'),
           exit: 'noteReturn',
-          on: { threw: end('tool_error') },
+          on: {
+            returned: { guard: 'lastWord', target: '#tool-execution.ended', actions: 'keepReturned' },
+            threw: end('tool_error'),
+          },
           after: { toolTimeout: end('tool_timeout') },
         },
       },

@@ -162,7 +162,7 @@ export const turnMachine = setup({
       },
     },
     recording: {
-      description: 'Every call of the response gets exactly one result.',
+      description: 'Every call of the response gets exactly one result, which ends the Turn.',
       entry: [
         {
           type: 'note',
@@ -170,7 +170,7 @@ export const turnMachine = setup({
         },
         noting({ type: 'calls_closed', kind: 'one_tool_per_turn' }),
       ],
-      always: 'ended',
+      type: 'final',
     },
     ended: { description: 'The Task decides whether there is another Turn.', type: 'final' },
   },
