@@ -43,12 +43,13 @@ const { slowdown, growth } = measure('long-session');
 row('Turns 1,900 to 2,000 over Turns 100 to 200', `${slowdown.toFixed(2)}×`, 'at most 1.2×', slowdown <= 1.2);
 row('Live memory at Turn 2,000 over Turn 200', `${growth.toFixed(2)}×`, 'at most 1.2×', growth <= 1.2);
 
-const idle = measure('cancel-latency', 'idle');
+const excess = ({ p99, wake }) => p99 - wake;
+const idle = [1, 2, 3, 4, 5].map(() => measure('cancel-latency', 'idle')).toSorted((a, b) => excess(a) - excess(b))[2];
 row(
   `Cancel to halt(), idle: p99 (${idle.p99.toFixed(2)} ms) above that of a bare wake`,
-  `${(idle.p99 - idle.wake).toFixed(2)} ms`,
+  `${excess(idle).toFixed(2)} ms`,
   'at most 1 ms',
-  idle.p99 - idle.wake <= 1,
+  excess(idle) <= 1,
 );
 for (const load of ['physics', 'busy']) {
   const { p50, p99 } = measure('cancel-latency', load);

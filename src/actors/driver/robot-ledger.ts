@@ -13,7 +13,7 @@ import {
   type RobotStore,
   type StopAnswer,
 } from '../../protocols/robot.ts';
-import { redactor } from '../../protocols/secrets.ts';
+import { type Redact, redactor } from '../../protocols/secrets.ts';
 import { deliver } from '../deliver.ts';
 import type { OpenCall } from '../tools/open-call.ts';
 import { Hardware } from './hardware.ts';
@@ -24,6 +24,7 @@ import { OpenMotion } from './open-motion.ts';
 export interface Tenant {
   readonly calls: readonly OpenCall[];
   readonly callId: string;
+  readonly redact?: Redact;
   cause: string;
   emit(body: EventBody): void;
   onDriverDeath?: (error: unknown) => void;
@@ -116,7 +117,7 @@ export class RobotLedger {
   }
 
   announce(status: RobotNotice['status'], words: string): void {
-    const message = redactor(this.#config)(words);
+    const message = this.#redact(words);
     if (status !== 'interrupted') this.warning = status === 'ready' ? undefined : message;
     for (const run of this.#runs.values()) run.emit({ type: 'robot_status', status, message });
     for (const listener of this.#listeners) queueMicrotask(() => deliver(listener, { status, message }));
@@ -128,7 +129,7 @@ export class RobotLedger {
     this.stops++;
     if (!remote)
       this.othersHeard = robot.store
-        .hold?.(redactor(this.#config)(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
+        .hold?.(this.#redact(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
         .then((heard) => robot.weigh(heard))
         .catch(() => {});
     if (robot.status !== 'faulted' && !latch) this.announce('held', heldMessage(reason));
@@ -144,7 +145,7 @@ export class RobotLedger {
     if (status !== 'unconfirmed') this.#journalHalt(status, this.#haltReason, proof);
     const why = robot.hardware.failure ?? 'the Tool did not settle, or halt() did not answer, in time';
     const reason = `${this.#haltReason}${status === 'unconfirmed' ? `, and the halt was not confirmed: ${why}` : ''}`;
-    if (status !== 'confirmed') this.answer = { status: 'unconfirmed', reason: redactor(this.#config)(reason) };
+    if (status !== 'confirmed') this.answer = { status: 'unconfirmed', reason: this.#redact(reason) };
     run?.emit({ type: 'halt', status, reason, proof });
     if (status === 'unconfirmed') this.latch(reason);
   }
@@ -172,9 +173,14 @@ export class RobotLedger {
     if (condition === 'latched') this.announce('faulted', latchedMessage((this.#latchReason = reason)));
   }
 
+  /** A Task has one ready. Making one reads the whole environment, which would delay the halt. */
+  get #redact(): Redact {
+    return this.#runs.values().next().value?.redact ?? redactor(this.#config);
+  }
+
   /** Only an intent has to be durable before the chart goes on. A store that cannot write refuses the next one. */
   #journal(entry: JournalEntry): void {
-    if (this.#robot.durable) this.#robot.store.append(redactor(this.#config)(entry)).catch(() => {});
+    if (this.#robot.durable) this.#robot.store.append(this.#redact(entry)).catch(() => {});
   }
 }
 

@@ -92,7 +92,8 @@ export class KeeperProcess implements Keeper {
       const child = (this.#child = fork(built('robot/keeper/main.js'), {
         detached: true,
         stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
-        execArgv: ['--max-semi-space-size=1'],
+        // It does little, so the optimising compilers would only cost memory.
+        execArgv: ['--max-semi-space-size=1', '--liftoff-only', '--no-opt'],
       }));
       child.unref();
       child.channel?.unref();

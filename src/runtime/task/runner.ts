@@ -19,7 +19,9 @@ export function startRunner(
   const controller = new AbortController();
   let settled = false;
   let busy = true;
-  const abort = (): void => (settled ? undefined : controller.abort());
+  // Made now, because its stack trace would delay the halt.
+  const why = tool.effect === 'motion' ? new DOMException('This operation was aborted', 'AbortError') : undefined;
+  const abort = (): void => (settled ? undefined : controller.abort(why));
   const reply = (ending: RunnerReply): void => {
     settled = ending.type !== 'abandoned';
     sendBack(ending);
