@@ -67,9 +67,7 @@ export async function writeFileAtomic(
   options: { mode?: number } = {},
 ): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  // The library listens for this signal, which Node ignores, and would end the process at a limit on file size.
-  if (!process.listenerCount('SIGXFSZ')) process.on('SIGXFSZ', () => {});
-  await (await import('write-file-atomic')).default(path, content, { ...options });
+  await (await import('./atomic.ts')).atomic(path, content, { ...options });
 }
 
 /** A path as people would type it: short when it is inside the working folder. */

@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
+import { atomic } from '../files/atomic.ts';
 import { fileNameOf } from '../files/file-name.ts';
 import { ConfigError, isMissing, type Message, messageOf, type TheaEvent } from '../protocols/index.ts';
 import { jsonLines, parseJson } from '../text/json.ts';
-import atomic from 'write-file-atomic';
 
 const VERSION = 1;
 

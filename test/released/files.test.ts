@@ -120,7 +120,10 @@ test('the Scene Graph keeps its refs, ages, relations, pictures and tracker ids'
   const file = join(folder(STORED.scene).dir, 'scene-graph.json');
   const graph = new WorkingSceneGraph({ file, now: () => 1_600_000 });
   const read = { snapshot: graph.snapshot(), relations: graph.relations('cup_1'), image: graph.image('cup_1') };
-  expect(read).toEqual(JSON.parse(STORED.scene['read-ten-minutes-later.json']));
+  const then = JSON.parse(STORED.scene['read-ten-minutes-later.json']);
+  // A snapshot now also says what an object stands on.
+  then.snapshot.objects.find(({ ref }) => ref === 'cup_1').on = 'table_1';
+  expect(read).toEqual(then);
   expect(graph.idOf('cup_1')).toBe('track-7');
   graph.ingest({ detections: [{ label: 'blue cup', id: 'track-8', position: [5, 5, 1] }] });
   expect(graph.idOf('cup_2')).toBe('track-8');
@@ -184,7 +187,9 @@ describe('a study', () => {
     const { code, stderr } = await run(['eval', 'suite.yaml']);
     expect([code, read(EPISODES), read(STUDY)]).toEqual([2, first, STORED.study[STUDY]]);
     expect(stderr).toContain('versions.thea_code');
-    expect(stderr.match(/^ +variants\..*/gm).filter((line) => !line.includes('.versions.'))).toEqual([]);
+    // The world's own profile and Skill come with the version. Nothing that the suite chose has changed.
+    const ours = /\.(versions\.|frozen\.(embodiment_profile|skills))/;
+    expect(stderr.match(/^ +variants\..*/gm).filter((line) => !ours.test(line))).toEqual([]);
   });
 });
 

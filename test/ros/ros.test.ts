@@ -33,6 +33,7 @@ test('the example navigates, is judged on a picture and a pose from after the mo
       post_condition: 'The base is within 0.3 m of x 1 m, y 0 m.',
       observation: { summary: expect.stringContaining('x 1.00 m'), visuals: [PIXEL] },
     },
+    { goal: expect.anything() },
   ]);
   expect(results[1]).toMatchObject({ success: true, result: { message: 'switched' } });
   expect([robot.lamp, done.last_verdict]).toEqual([true, 'success']);

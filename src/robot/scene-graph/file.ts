@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
+import { atomic } from '../../files/atomic.ts';
 import { decodeText } from '../../files/text-file.ts';
 import { ConfigError, firstIssue, isMissing, messageOf } from '../../protocols/index.ts';
 import { type SavedGraph, savedGraphSchema } from './schema.ts';
-import atomic from 'write-file-atomic';
 
 /** A file that cannot be read is left as it is, and nothing is written over it. */
 export function readGraph(file: string): SavedGraph | undefined {
