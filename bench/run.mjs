@@ -94,3 +94,11 @@ row(
   'at most 4×',
   stop / bareNode <= 4,
 );
+
+const kit = measure('kit-loop');
+row(
+  `The kit's loop (${kit.hz.toFixed(1)} Hz, ${kit.pictures_per_sec.toFixed(0)} pictures a second): p99 jitter (a bare loop's)`,
+  `${kit.p99.toFixed(2)} ms (${kit.bare.toFixed(2)})`,
+  'under 5 ms',
+  kit.p99 < 5 && kit.pictures_per_sec > 0,
+);

@@ -145,7 +145,8 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
     embodiment_profile_file: undefined,
     evaluation: { ...given.evaluation, llm: undefined },
   };
-  if (mode === 'robot' && !factory && !canHalt(config)) found.add('problem', 'Robot', NEEDS_DRIVER);
+  const needsDriver = mode === 'robot' && !factory;
+  if (needsDriver && !canHalt(config)) found.add('problem', 'Robot', NEEDS_DRIVER);
   const connects = namesRealParts(config);
   if (factory && (mode === 'simulation' || !connects)) return;
   await found.try('Tools', async () => {
@@ -158,6 +159,7 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
     const site = await openSite({ config, simulated: mode === 'simulation' });
     try {
       if (factory) return 'the configured servers start';
+      if (needsDriver && canHalt(config) && !site.driver) found.add('problem', 'Robot', NEEDS_DRIVER);
       const model = { call: () => Promise.reject(new Error('A preflight calls no model.')) };
       // With no driver, no heartbeat is sent.
       const harness = await site.build(CONTEXT, { ...context, model, driver: undefined });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { count, names, seconds, section, text } from './config-fields.ts';
+import { lerobotSchema } from './lerobot-config.ts';
 import { compaction, llm } from './llm-config.ts';
 import { rosSchema } from './ros-config.ts';
 import { haltTool, scalar, servers } from './server-config.ts';
@@ -58,6 +59,7 @@ const robot = section({
     ),
   require_verified: z.boolean().default(false).describe('Robot mode refuses files that `thea verify` has not passed.'),
   ros: rosSchema.optional().describe('A ROS 2 robot, through rosbridge.'),
+  lerobot: lerobotSchema.optional().describe('An SO-100 or SO-101 arm, through LeRobot.'),
   mcp: z
     .strictObject({
       server: text.describe('The entry of `servers` that is the robot.'),
@@ -73,7 +75,7 @@ const robot = section({
       positions: text.optional().describe('Its Tool that gives `{name: number}`, by which a halt is confirmed.'),
     })
     .optional()
-    .describe('A robot behind an MCP server. These Tools are hidden from the model.'),
+    .describe('A robot behind an MCP server. These Tools are hidden from the model. The kit needs only `server`.'),
 });
 
 const bound = z

@@ -11,6 +11,8 @@ export interface Witness {
   limitOf?: (name: string) => number;
   /** Thea started its server, so each process has a copy of its own. */
   ownServer?: boolean;
+  /** It has declared a watchdog that acts when Thea dies, as the kit does. */
+  outlivesThea?: boolean;
 }
 
 /** A process that halts the robot when Thea cannot. */

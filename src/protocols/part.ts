@@ -13,13 +13,16 @@ export interface Part
   extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings'> {
   label: string;
   tools: Tool[];
-  /** What it has learnt at the start, which its keeper is then told. */
-  learnt?: Partial<Config['robot']>;
+  /** Writes what it has learnt at the start into the configuration that the keeper is given. */
+  learnt?: (config: Config) => Config;
+  /** Set for one of several like parts, such as a left arm. */
+  prefix?: string;
   /** Speaks for a part that has motions and no driver. */
   unhalted?: Witness;
   judge?: HarnessParts['judge'];
+  ran?: (runId: string) => boolean;
   /** Evidence that it keeps for its own runs. */
-  evidence?: PostExecutionObservationProvider & { owns(runId: string): boolean };
+  evidence?: PostExecutionObservationProvider;
 }
 
 /** A connection that serves only to halt. */
@@ -37,7 +40,7 @@ export interface Transport {
   /** Mistakes that show before anything is opened. */
   problems?(config: Config): ConfigProblem[];
   open(config: Config): Promise<Part>[];
-  /** Whether `open` will give a driver. */
+  /** Whether `open` may give a driver. Some say so only once they are open. */
   halts(config: Config): boolean;
   /** A keeper has been told what `open` learnt. Anyone else must `learn` it. */
   reach(config: Config, learn: boolean): Promise<Reached>[];

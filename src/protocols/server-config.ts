@@ -27,6 +27,10 @@ const server = z.strictObject({
     .record(text, scalar)
     .optional()
     .describe('Sent with each request, such as `Authorization: Bearer ${ARM_TOKEN}`. `${NAME}` is filled in.'),
+  prefix: text
+    .regex(/^[\w-]{1,32}$/, 'it may hold only letters, digits, _ and -, and at most 32')
+    .optional()
+    .describe('Put before the name of each Tool and picture. The other keys here take its own names.'),
   hide: names.optional().describe('Its Tools that the model is not given.'),
   effects: z
     .record(text, z.enum(EFFECTS))
@@ -34,6 +38,9 @@ const server = z.strictObject({
     .describe('By Tool name. Else `read` with `readOnlyHint`, else `motion`.'),
   halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments}`.'),
   positions: text.optional().describe('Its Tool that gives `{name: number}`, by which that halt is confirmed.'),
+  heartbeat: text.optional().describe('Its Tool that is called while Thea lives.'),
+  observe: text.optional().describe('Its Tool that gives its share of the Observation.'),
+  evaluate: text.optional().describe('Its Tool that gives verdicts, in place of a model.'),
   simulated: z.boolean().default(false).describe('It moves nothing real, so simulation mode may run its motions.'),
   read_only: z.boolean().default(false).describe('Its motions are refused, and it is never halted.'),
   failures: z

@@ -41,6 +41,20 @@ export interface ToolContext {
   sceneGraph?: SceneGraphProtocol;
 }
 
+/** A call that has had its last verdict. */
+export interface JudgedCall {
+  status: 'success' | 'failure';
+  evidence: string[];
+  failure_reason?: string;
+  run_id: string;
+  arguments: Arguments;
+  post_condition: string;
+  /** That of the Task. */
+  instruction: string;
+  /** `robot` for the robot's own judge, else the evaluator's `name`. */
+  judged_by: string;
+}
+
 /** How the harness treats a Tool. */
 export interface ToolTraits {
   /** Makes the Tool evaluated. `{argument}` is filled in. The acting model never sees it. */
@@ -59,6 +73,10 @@ export interface ToolTraits {
   timeoutMs?: number | ((input: Arguments) => number);
   /** Stops a remote call that was abandoned, and resolves once it has stopped. See `AbandonedCallError`. */
   halt?: () => Awaitable<unknown>;
+  /** Only `thea call` can run it. No model is told of it. */
+  byHand?: boolean;
+  /** Hears the last verdict of each call that an evaluator has judged. The Task does not wait for it, but `close` does. */
+  onVerdict?: (judged: JudgedCall, options: { signal: AbortSignal }) => Awaitable<unknown>;
 }
 
 export interface Tool extends ToolTraits {

@@ -42,6 +42,8 @@ export interface EvaluationRequest {
 }
 
 export interface EvaluatorProtocol {
+  /** Goes with its verdicts, into a dataset say. */
+  readonly name?: string;
   evaluate(
     request: EvaluationRequest,
     options: { signal: AbortSignal; onUsage?: (usage: Usage) => void },

@@ -23,15 +23,22 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
     tools: all.flatMap(({ tools = [] }) => [...tools]),
     driver: alone ? given.driver : oneDriver(drivers, unhalted, keeper),
     hooks: merge(all, 'hooks', (lists) => lists.flat()),
-    warnings: merge(all, 'warnings', (lists) => lists.flat()),
+    warnings: merge([...all, ...unusedGraphs(parts)], 'warnings', (lists) => lists.flat()),
     observationProvider: merge(all, 'observationProvider', oneView),
     baseClearanceProvider: merge(all, 'baseClearanceProvider', oneClearance),
     postExecutionObservationProvider: oneEvidence(given, parts),
-    judge: all.find((part) => part.judge)?.judge,
+    judge: oneJudge(given, parts),
     sceneGraph: all.find((part) => part.sceneGraph)?.sceneGraph,
     ownedResources: [...(given.ownedResources ?? []), ...(parts.length ? [{ close: () => closeParts(parts) }] : [])],
   };
   return { ...given, ...Object.fromEntries(Object.entries(combined).filter(([, part]) => part !== undefined)) };
+}
+
+function unusedGraphs(parts: Part[]): { warnings: string[] }[] {
+  const [first, ...others] = parts.filter((part) => part.sceneGraph);
+  return others.map(({ label }) => ({
+    warnings: [`${label} has detections, but only those of ${first!.label} feed the Scene Graph.`],
+  }));
 }
 
 export async function closeParts(parts: Part[]): Promise<void> {
@@ -118,14 +125,39 @@ export function tightest(readings: (BaseClearance | null | undefined)[]): BaseCl
   return { ...Object.fromEntries(sides), ...(travel_direction && { travel_direction }) } as BaseClearance;
 }
 
-/** The run's own part if it keeps evidence, else the provider given in code, else a fresh look by every part. */
+/** The run's own part if it keeps evidence, else the provider given in code, else a fresh look. */
 function oneEvidence(given: HarnessParts, parts: Part[]): PostExecutionObservationProvider | undefined {
-  const kept = parts.find((part) => part.evidence)?.evidence;
-  const view = merge(parts, 'observationProvider', oneView);
-  const looked: PostExecutionObservationProvider | undefined = view && {
-    capture: (_runId, { signal }) => view.observe({ turn: 0, signal }),
+  const providerFor = (owner?: Part): PostExecutionObservationProvider | undefined => {
+    // What the right arm holds says nothing of the left arm's grasp.
+    const near = parts.filter((part) => !owner?.prefix || !part.prefix || part === owner);
+    const view = merge(owner?.prefix ? [...new Set([owner, ...near])] : near, 'observationProvider', oneView);
+    const looked: PostExecutionObservationProvider | undefined = view && {
+      capture: (_runId, { signal }) => view.observe({ turn: 0, signal }),
+    };
+    return owner?.evidence ?? given.postExecutionObservationProvider ?? looked;
   };
-  const others = given.postExecutionObservationProvider ?? looked;
-  if (!kept || !others) return kept ?? others;
-  return { capture: (runId, options) => (kept.owns(runId) ? kept : others).capture(runId, options) };
+  const usual = providerFor() ?? parts.find((part) => part.evidence)?.evidence;
+  if (!usual || !parts.some((part) => part.ran)) return usual;
+  return {
+    capture: (runId, options) =>
+      (providerFor(parts.find((part) => part.ran?.(runId))) ?? usual).capture(runId, options),
+  };
+}
+
+/** A step goes to its own part's judge before the other parts'. A goal goes to all, and any doubt stands. */
+function oneJudge(given: HarnessParts, parts: Part[]): HarnessParts['judge'] {
+  const judging = parts.filter((part) => part.judge);
+  if (!judging.length) return given.judge;
+  return async (request, signal) => {
+    let verdict = await given.judge?.(request, signal);
+    if (verdict) return verdict;
+    if (!request.tool) {
+      const verdicts = await everyone(judging, (part) => part.judge!(request, signal));
+      return verdicts.find((each) => each && each.status !== 'success') ?? verdicts.find(Boolean);
+    }
+    const owners = judging.filter(({ tools }) => tools.some(({ name }) => name === request.tool!.name));
+    for (const part of new Set([...owners, ...judging.filter(({ prefix }) => !prefix)]))
+      verdict ??= await part.judge!(request, signal);
+    return verdict;
+  };
 }

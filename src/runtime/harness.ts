@@ -127,7 +127,7 @@ class SessionHarness implements Harness {
   }
 
   get tools(): readonly Tool[] {
-    return [...this.#session.tools];
+    return [...this.#session.tools].filter(({ byHand }) => !byHand);
   }
 
   get busy(): boolean {

@@ -11,6 +11,7 @@ import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols
 import { ConfigError } from '../protocols/errors.ts';
 import { Context } from './context/context.ts';
 import { type RobotUse, useRobot } from './fleet.ts';
+import { Judges } from './judges.ts';
 import { Outbox } from './outbox.ts';
 import { TaskHandle } from './task/handle.ts';
 import { readInstruction } from './task/instruction.ts';
@@ -24,9 +25,11 @@ const CLOSE_TIMEOUT_MS = 15_000;
 export class Session implements SessionPort, Home {
   readonly config: Config;
   readonly parts: HarnessParts;
-  /** These two are replaced when a person, not a model, chooses the call. */
+  /** These three are set anew when a person, not a model, chooses the call. */
   model: ModelProtocol;
   evaluator: EvaluatorProtocol;
+  byHand = false;
+  readonly judges: Judges;
   readonly warnings: string[];
   readonly tools: ToolRegistry;
   readonly context: Context;
@@ -50,13 +53,7 @@ export class Session implements SessionPort, Home {
     this.parts = parts;
     this.model = parts.model;
     this.warnings = [...(parts.warnings ?? [])];
-    const [{ judge }, evaluator] = [parts, parts.evaluator ?? modelEvaluator(parts.model)];
-    this.evaluator = judge
-      ? {
-          evaluate: async (asked, options) =>
-            (await judge(asked, options.signal)) ?? evaluator.evaluate(asked, options),
-        }
-      : evaluator;
+    this.evaluator = this.judges = new Judges(parts.judge, parts.evaluator ?? modelEvaluator(parts.model));
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
@@ -120,6 +117,7 @@ export class Session implements SessionPort, Home {
     // Not at once: a listener that hears the cancel may call this again.
     return (this.#closed ??= Promise.resolve()
       .then(() => this.#endTask())
+      .then(() => this.judges.heard())
       .then(() => closeAll(resources, this.config)));
   }
 

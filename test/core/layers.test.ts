@@ -58,7 +58,8 @@ test('no imports form a circle, types and import() included', () => {
 
 test.each([
   ['robot/ros', ['runtime/parts/openers.ts']],
-  ['robot/mcp', ['runtime/parts/openers.ts']],
+  ['robot/mcp', ['robot/lerobot/open.ts', 'runtime/parts/openers.ts']],
+  ['robot/lerobot', ['runtime/parts/openers.ts']],
   ['channels/lark', ['channels/openers.ts']],
 ])('only its table imports %s', (folder, table) => {
   const outside = FILES.filter((file) => !file.startsWith(folder));

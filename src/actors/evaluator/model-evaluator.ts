@@ -15,6 +15,7 @@ export type JudgeOptions = Parameters<EvaluatorProtocol['evaluate']>[1] & {
 /** An evaluator that asks a model. Anything but a verdict in JSON, fenced or not, is a protocol violation. */
 export function modelEvaluator(model: ModelProtocol): EvaluatorProtocol {
   return {
+    name: `model ${model.name ?? 'with no name'}`,
     async evaluate(request, { signal, onUsage, onCall }: JudgeOptions) {
       const asked = judgePrompt(request);
       let response: ModelResponse;

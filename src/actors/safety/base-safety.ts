@@ -8,8 +8,11 @@ const TURN_ON_THE_SPOT = /^((turn|rotate)([_ -]?(left|right|cw|ccw))?|(counter[_
 
 export function baseKindOf(tool: Tool, { safety }: Config): Tool['base'] {
   if (Object.hasOwn(safety.base_tools, tool.name)) return safety.base_tools[tool.name];
-  return tool.base ?? (tool.name === 'move_base' ? 'move' : tool.name === 'navigate_to' ? 'navigate' : undefined);
+  return tool.base ?? baseKindNamed(tool.name);
 }
+
+export const baseKindNamed = (name: string): Tool['base'] =>
+  name === 'move_base' ? 'move' : name === 'navigate_to' ? 'navigate' : undefined;
 
 const directionOf = ({ direction }: Arguments): string =>
   typeof direction === 'string' ? direction.trim().toLowerCase() : '';

@@ -31,6 +31,8 @@ const OPTIONS = [
   'base',
   'timeoutMs',
   'halt',
+  'byHand',
+  'onVerdict',
 ];
 
 /** Makes a Tool. Its arguments are checked before any hook or `run` sees them. */

@@ -67,7 +67,7 @@ function problemWith(tool: Tool, config: Config, parts: HarnessParts): string | 
   if (!condition && (segmented || config.evaluation.required_tools.includes(tool.name)))
     return 'must be evaluated, but has no post-condition. Give it one, or add it to evaluation.post_conditions.';
   if (condition && !parts.postExecutionObservationProvider)
-    return 'is evaluated, but nothing gives its evidence. Supply postExecutionObservationProvider, or robot.mcp.evidence.';
+    return 'is evaluated, but nothing gives its evidence. Supply postExecutionObservationProvider, robot.mcp.evidence or, in the kit, @robot.observe.';
   if (segmented && baseKindOf(tool, config) === 'move')
     return 'is a relative move, which each segment would repeat. It cannot be a segment Tool.';
   const declared = tool.inputSchema.properties;

@@ -19,6 +19,8 @@ export interface TerminalOptions extends Pick<Instruction, 'goal' | 'maxTurns' |
   /** The first Task. Unless `stayOpen` is set, it is also the last. */
   instruction?: string;
   stayOpen?: boolean;
+  /** The instruction is one call that a person has chosen. */
+  byHand?: boolean;
   /** Lines typed in earlier runs, the latest first. */
   history?: string[];
   onHistory?: (lines: string[]) => void;
@@ -89,7 +91,7 @@ export class Terminal {
     if (instruction === undefined) {
       if (this.#typed) screen.line('Type an instruction, or /help.', { style: 'dim' });
     } else {
-      if (!json) screen.line(instruction, { lead: '> ', style: 'bold' });
+      if (!json && !this.#options.byHand) screen.line(instruction, { lead: '> ', style: 'bold' });
       this.#instruct(instruction, this.#options.goal);
     }
     this.#advance();
@@ -170,7 +172,7 @@ export class Terminal {
     const { json } = this.#options;
     if (event.type === 'user_message') {
       this.#running = true;
-      this.#transcript = new Transcript(this.screen, (this.#view = new TaskView()));
+      this.#transcript = new Transcript(this.screen, (this.#view = new TaskView()), this.#options.byHand);
     }
     this.#view.reduce(event);
     if (json) json(safeJson(event));

@@ -12,15 +12,20 @@ import { Terminal } from './index.ts';
 
 const SESSION = { user_id: 'terminal', chat_id: 'terminal', transport: 'terminal' };
 
-/** Resolves to the exit code. */
-export async function runInTerminal(options: DeploymentOptions, flags: ChannelFlags): Promise<number> {
+/** Resolves to the exit code. `byHand` readies the session for one call of a person's, and gives its words. */
+export async function runInTerminal(
+  options: DeploymentOptions,
+  flags: ChannelFlags,
+  byHand?: (harness: Harness) => Promise<string>,
+): Promise<number> {
   const lifetime = new Lifetime();
   const json = flags.json ? claimStdout() : undefined;
   let log = report;
   return withDeployment({ ...options, log: (message) => log(message) }, flags, async (deployment, inspectorUrl) => {
     const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
     if (!harness) return lifetime.exitCode!;
-    const { instruction, goal, maxTurns, failureBudget, stayOpen } = flags;
+    const instruction = byHand ? await byHand(harness) : flags.instruction;
+    const { goal, maxTurns, failureBudget, stayOpen } = flags;
     const terminal = new Terminal(harness, {
       input: process.stdin,
       output: json ? process.stderr : process.stdout,
@@ -30,13 +35,14 @@ export async function runInTerminal(options: DeploymentOptions, flags: ChannelFl
       maxTurns,
       failureBudget,
       stayOpen,
+      byHand: byHand !== undefined,
       ...typedHistory(join(options.stateDir, 'terminal-history')),
       onForce: () => void lifetime.force(),
     });
     const { screen } = terminal;
     log = (message) => screen.line(message, { lead: 'thea: ', style: 'yellow' });
     for (const [name, value] of Object.entries(banner(deployment, harness, options)))
-      if (value) screen.line(value, { lead: name.padEnd(11) });
+      if (value && !(byHand && name === 'Model')) screen.line(value, { lead: name.padEnd(11) });
     for (const warning of harness.warnings ?? []) screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
     // Never on stdout, which may be going to a file: the address holds the token.
     if (inspectorUrl) console.error(`Inspector  ${inspectorUrl}`);

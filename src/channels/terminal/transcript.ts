@@ -1,6 +1,6 @@
 /** One Task, as a person reads it: a line for each change of its view. */
 import { PROOFS } from '../../actors/driver/notices.ts';
-import type { EventOf, RobotNotice, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
+import type { EventOf, RobotNotice, TaskOutcome, TheaEvent, Verdict } from '../../protocols/index.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
 import { recordLine } from '../record-line.ts';
 import { TaskView, type TurnView } from '../task-view.ts';
@@ -40,6 +40,8 @@ const ENDINGS: Record<string, string> = {
 export class Transcript {
   readonly #screen: Screen;
   readonly #view: TaskView;
+  /** A person chose the call, so its result is shown to them, and there is no Task to sum up. */
+  readonly #byHand: boolean;
   /** Text of this response has been shown as it arrived. */
   #streamed = false;
   /** The reason that a verdict or a safety check has given, which the result would only repeat. */
@@ -51,7 +53,8 @@ export class Transcript {
   #progress = '';
   #observed: EventOf<'observation'>['status'] = 'ok';
 
-  constructor(screen: Screen, view: TaskView) {
+  constructor(screen: Screen, view: TaskView, byHand = false) {
+    this.#byHand = byHand;
     this.#screen = screen;
     this.#view = view;
   }
@@ -77,7 +80,7 @@ export class Transcript {
         this.#streamed = true;
         return screen.speak(event.text);
       case 'model_response':
-        if (!this.#streamed) screen.speak(event.text);
+        if (!this.#streamed && !this.#byHand) screen.speak(event.text);
         this.#streamed = false;
         screen.endSpeech();
         return event.tool_call_count
@@ -181,12 +184,17 @@ export class Transcript {
   }
 
   #showResult({ id, name, result, executed }: EventOf<'tool_result'>): void {
+    const judged = (result.evaluator_verdict as Verdict | undefined)?.failure_reason;
     const own = id === this.#call?.id;
     if (result.success) {
       const unjudged = own && this.#call?.effect === 'motion' && !this.#call.evaluated;
       if (unjudged) this.#note('· done', 'by its own report; it has no post-condition to judge.', 'dim');
+      const { success: _, run_id: _id, evaluator_verdict: _verdict, ...values } = result;
+      if (this.#byHand && Object.keys(values).length) this.#note('· result', JSON.stringify(values), 'dim');
     } else if (!own) {
       this.#note('✗ not run', plainLine(`${name}: ${result.reason}`), 'yellow');
+    } else if (judged && result.reason.endsWith(` ${judged}`)) {
+      this.#note('✗ it said', plainLine(result.reason.slice(0, -judged.length)), 'red');
     } else if (!this.#explained && !(USER_TOOLS.includes(name) && /^query_user_|^superseded/.test(result.kind ?? ''))) {
       this.#note(executed ? '✗ failed' : '✗ not run', plainLine(result.reason), 'red');
     }
@@ -202,13 +210,13 @@ export class Transcript {
       const why = ENDINGS[reason] ?? 'the model stopped early';
       this.#screen.line(`Aborted: ${why} (${reason}, ${spent}).`, { style: reason === 'cancelled' ? 'yellow' : 'red' });
       if (error) this.#screen.line(error, { lead: '  ' });
-    } else {
+    } else if (!this.#byHand) {
       // A failure of a Tool that has no post-condition is in no verdict, so the record would not show it.
       const failed = outcome.outcome === 'unverified' && motion?.success === false;
       const but = failed ? `, but the last motion ${motion.executed ? 'failed' : 'was not run'}` : '';
       this.#screen.line(`Completed${but} (${spent}).`, { style: failed ? 'yellow' : 'dim' });
     }
-    this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome ?? 'unverified'] });
+    if (!this.#byHand) this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome ?? 'unverified'] });
   }
 
   #running({ name, segment }: { name: string; segment: number }): string {

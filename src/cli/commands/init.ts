@@ -4,33 +4,39 @@ import { Command } from 'commander';
 import { resolvePath, shown } from '../../files/text-file.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
 import { shellWord } from '../../text/shell-word.ts';
-
-const TEMPLATES = new URL('../../../assets/init/', import.meta.url);
+import { hasKit, installKit } from '../python-kit.ts';
 
 export function command(): Command {
   return new Command('init')
     .description('write a small deployment that runs at once, with no key')
     .argument('<dir>', 'the folder; nothing in it is overwritten')
+    .option('--python', 'for a robot in Python; if python3 lacks the kit, it is installed into DIR/.venv')
     .action(init);
 }
 
-async function init(given: string): Promise<void> {
+async function init(given: string, { python }: { python?: boolean }): Promise<void> {
   if (!given.trim()) throw new ConfigError('Name a folder, as in `thea init my-robot`.');
   const dir = resolvePath(given);
+  const templates = new URL(`../../../assets/init/${python ? 'python' : 'typescript'}/`, import.meta.url);
   // npm and git would treat the templates of dot-files as their own.
-  const files = (await readdir(TEMPLATES)).map((template) => ({ template, name: template.replace(/^dot-/, '.') }));
+  const files = (await readdir(templates, { withFileTypes: true }))
+    .filter((entry) => entry.isFile())
+    .map(({ name: template }) => ({ template, name: template.replace(/^dot-/, '.') }));
   const taken: string[] = [];
   for (const { name } of files) if (await lstat(join(dir, name)).catch(() => undefined)) taken.push(name);
   if (taken.length)
     throw new ConfigError(`${dir} already has ${taken.join(', ')}. Nothing was written. Name another folder.`);
 
+  const ownPython = python && !hasKit();
   const written: string[] = [];
   try {
     await mkdir(dir, { recursive: true });
     for (const { template, name } of files) {
-      const text = await readFile(new URL(template, TEMPLATES), 'utf8');
+      const text = await readFile(new URL(template, templates), 'utf8');
       // The installed schema, so that an editor keeps up with an upgrade.
-      const content = text.replace(/(?<=\$schema=)\S+/, (path) => new URL(path, TEMPLATES).href);
+      const content = text
+        .replace(/(?<=\$schema=)\S+/, (path) => new URL(path, templates).href)
+        .replace('command: python3', ownPython ? 'command: .venv/bin/python' : '$&');
       await writeFile(join(dir, name), content, { flag: 'wx', mode: name === '.env' ? 0o600 : 0o666 });
       written.push(name);
     }
@@ -38,6 +44,7 @@ async function init(given: string): Promise<void> {
     for (const name of written) await rm(join(dir, name), { force: true });
     throw new ConfigError(`The deployment cannot be written to ${dir} (${messageOf(error)}). Name another folder.`);
   }
+  if (ownPython) installKit(dir);
   const enter = dir === process.cwd() ? '' : `  cd ${shellWord(shown(dir))}\n`;
   console.log(`Wrote ${written.sort().join(', ')}. Try it:\n\n${enter}  thea --instruction "Pick up the red cup"`);
 }

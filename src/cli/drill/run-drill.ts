@@ -6,10 +6,9 @@ import { type Harness, sessionOf } from '../../runtime/harness.ts';
 import { type Arguments, ConfigError, nearest, parseConfig, type Tool } from '../../protocols/index.ts';
 import { openDeployment } from '../../runtime/deployment/deployment.ts';
 import { claimStdout } from '../../channels/terminal/launch.ts';
-import { type LaunchFlags, resolveLaunch } from '../launch-options.ts';
-import { Lifetime, report } from '../../channels/lifetime.ts';
-import { loadSettings, located } from '../settings.ts';
-import { withNoModel } from '../../runtime/deployment/site.ts';
+import type { LaunchFlags } from '../launch-options.ts';
+import { Lifetime } from '../../channels/lifetime.ts';
+import { setUp } from '../by-hand/set-up.ts';
 import { readToolArguments } from '../tool-arguments.ts';
 import { type Bench, drillHalt, drillWatchdog, type Outcome, SILENCE_MS } from './drills.ts';
 import { Gauge } from './gauge.ts';
@@ -36,24 +35,17 @@ const STOPPED_BY = {
 const UNPROVEN =
   "Thea fell silent, but kept running. This counts only if the watchdog is the robot's own: one inside a factory or a stdio server ends with Thea.";
 const NO_POSITIONS =
-  'The robot gives no positions, so nothing could show that it stops. Give its driver positions(), or set robot.mcp.positions.';
+  'The robot gives no positions, so nothing could show that it stops. Give it @robot.positions, robot.mcp.positions, or positions() in its driver.';
 
 /** Resolves to the exit code. */
 export async function runDrill(name: string, pairs: string[], flags: DrillFlags): Promise<number> {
   const lifetime = new Lifetime();
   const json = flags.json ? claimStdout() : undefined;
   const screen = new Screen(json ? process.stderr : process.stdout);
-  const settings = await loadSettings({ ...flags, claim: flags.mode !== 'simulation' });
-  const { mode, factory } = resolveLaunch({ ...flags, channel: 'terminal' });
-  if (mode === 'robot' && settings.config.robot.require_verified)
-    await (await import('../../rulebook/verify.ts')).requireVerified(settings);
-  const config = withNoModel(settings.config);
+  const { options, locate } = await setUp(flags, { moves: true });
+  const { config } = options;
   config.safety = { ...config.safety, poll_hz: config.safety.poll_hz || parseConfig({}).safety.poll_hz };
-  const options = { config, stateDir: settings.stateDir, mode, factory, seed: flags.seed, realTime: true };
-  const locate = (error: unknown): never => {
-    throw located(error, settings);
-  };
-  const deployment = await openDeployment({ ...options, history: 'none', log: report }).catch(locate);
+  const deployment = await openDeployment({ ...options, realTime: true }).catch(locate);
   try {
     const harness = await deployment
       .createSession({ user_id: 'terminal', chat_id: 'drill', transport: 'terminal' })
@@ -122,7 +114,8 @@ async function drill(
       style: outcome.passed ? 'green' : 'red',
     });
     if (!outcome.passed) break;
-    if (outcome.stopped_by === 'robot') screen.line(UNPROVEN, { lead: '! '.padEnd(12), style: 'yellow' });
+    if (outcome.stopped_by === 'robot' && !witnesses.every(({ outlivesThea }) => outlivesThea))
+      screen.line(UNPROVEN, { lead: '! '.padEnd(12), style: 'yellow' });
   }
   over.abort();
   return results;

@@ -20,7 +20,7 @@ export async function haltDirectly(store: FileStore, config: Config, factory: st
     parts.map(async (reaching) => {
       const part = await reaching;
       try {
-        if (!part.drivers.length) return 'none';
+        if (!part.drivers.length) return undefined;
         if (!asked.length) note('requested');
         asked.push(...part.drivers);
         return await insist(part.drivers, config, AbortSignal.timeout(config.safety.halt_timeout_sec * 1000));
@@ -36,7 +36,9 @@ export async function haltDirectly(store: FileStore, config: Config, factory: st
     note('unconfirmed', `${REASON}, and the halt was not confirmed: ${why}`);
     return { by, status: 'unconfirmed', reason: why };
   }
-  const proof = weakest(outcomes.map((outcome) => (outcome as PromiseFulfilledResult<Proof>).value));
+  const proof = weakest(
+    outcomes.flatMap((outcome) => (outcome as PromiseFulfilledResult<Proof | undefined>).value ?? []),
+  );
   note('confirmed', REASON, proof);
   return { by, status: 'confirmed', proof, own_server: asked.flatMap(witnessesOf).some(({ ownServer }) => ownServer) };
 }

@@ -13,7 +13,7 @@ const SENSE_TIMEOUT_MS = 2000;
 const LATE_HALT_MS = 30_000;
 
 export function mcpDriver(server: McpServer, config: Config): Driver | undefined {
-  const { halt, positions, heartbeat } = rolesOf(server.entry, config);
+  const { halt, positions, heartbeat } = rolesOf(server.entry, config, server.tools);
   if (!halt || server.entry.read_only) return undefined;
   const deadlineMs = haltDeadlineMs(config);
   const ask = (role: Role, timeoutMs: number, asked?: 'halt'): Promise<ToolResult> =>
@@ -32,7 +32,10 @@ export function mcpDriver(server: McpServer, config: Config): Driver | undefined
   const read = positions && (async (): Promise<Positions> => positionsIn(await ask(positions, SENSE_TIMEOUT_MS)));
   if (read) driver.positions = read;
   if (heartbeat) driver.heartbeat = () => ask(heartbeat, SENSE_TIMEOUT_MS);
-  driver[INSIDE] = { witnesses: [{ label: server.label, positions: read, ownServer: !server.entry.url }] };
+  const outlivesThea = heartbeat && server.tool(heartbeat.tool)?._meta?.['thea/watchdog_sec'] !== undefined;
+  driver[INSIDE] = {
+    witnesses: [{ label: server.label, positions: read, ownServer: !server.entry.url, outlivesThea }],
+  };
   return driver;
 }
 
@@ -43,8 +46,9 @@ function positionsIn(result: ToolResult): Positions {
   return (isMapping(inner) || Array.isArray(inner) ? inner : values) as Positions;
 }
 
-export async function reachServer(entry: ServerConfig, config: Config): Promise<Reached> {
-  const server = new McpServer(entry, config);
+export async function reachServer(entry: ServerConfig, config: Config, label?: string): Promise<Reached> {
+  const server = new McpServer(entry, config, label);
   await server.open().catch((error: unknown) => server.close().then(() => Promise.reject(error)));
-  return { drivers: [mcpDriver(server, config)!], close: () => server.close() };
+  const driver = mcpDriver(server, config);
+  return { drivers: driver ? [driver] : [], close: () => server.close() };
 }

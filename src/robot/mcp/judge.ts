@@ -1,4 +1,4 @@
-/** `robot.mcp.evaluate`: one of the server's Tools gives the verdicts. */
+/** One of the server's Tools gives the verdicts. */
 import {
   type Arguments,
   type EvaluationRequest,
@@ -23,13 +23,16 @@ export const JUDGE_ARGUMENTS = [
   'before',
 ];
 
-export function mcpJudge(server: McpServer, name: string, withIds: (input: Arguments) => Arguments): Part['judge'] {
+/** A call as Thea knows it or, through `own`, as its server does. */
+export type Call = { tool: string; arguments: Arguments; run_id: string };
+
+export function mcpJudge(server: McpServer, name: string, own: (call: Call) => Call): Part['judge'] {
   const listed = server.tool(name)!;
   const { properties, required } = listed.inputSchema ?? {};
   const takes = JUDGE_ARGUMENTS.filter((key) => isMapping(properties) && key in properties);
   return async ({ tool, goal, ...request }: EvaluationRequest, signal) => {
     const offered: Arguments = tool
-      ? { ...request, ...tool, tool: tool.name, arguments: withIds(tool.arguments) }
+      ? { ...request, ...tool, ...own({ tool: tool.name, arguments: tool.arguments, run_id: tool.run_id }) }
       : { ...request, goal: request.post_condition };
     // A judge of steps is not asked about a goal, nor the other way round.
     const lacks = Array.isArray(required) && required.some((key) => offered[key] === undefined && key !== 'before');

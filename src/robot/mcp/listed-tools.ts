@@ -7,6 +7,14 @@ import { oneLine } from '../../text/clip.ts';
 export const anything = z.looseObject({});
 const words = z.string().nullish().catch(undefined);
 const mapping = anything.nullish().catch(undefined);
+/** What a server, such as the Python kit, tells Thea of a Tool. */
+const declared = z.object({
+  'thea/role': z.string().optional(),
+  'thea/watchdog_sec': z.number().positive().optional(),
+  'thea/post_condition': z.string().optional(),
+  'thea/max_segments': z.number().int().positive().optional(),
+  'thea/by_hand': z.boolean().optional(),
+});
 const listedTool = z.object({
   name: z.string().regex(/\S/),
   title: words,
@@ -14,6 +22,7 @@ const listedTool = z.object({
   inputSchema: mapping,
   annotations: mapping,
   execution: mapping,
+  _meta: declared.nullish().catch(undefined),
 });
 
 /** With a `flaw`, the model cannot be let call it. */
@@ -28,11 +37,12 @@ export function readTools(items: unknown[]): { tools: ListedTool[]; nameless: nu
       nameless++;
       continue;
     }
-    const { inputSchema } = item as { inputSchema?: unknown };
+    const { inputSchema, _meta } = item as { inputSchema?: unknown; _meta?: unknown };
     const { type = 'object' } = tool.inputSchema ?? {};
     if ((inputSchema != null && !isMapping(inputSchema)) || ![type].flat().includes('object'))
       tool.flaw = 'its inputSchema does not describe an object';
     else if (Array.isArray(type)) tool.inputSchema!.type = 'object';
+    if (isMapping(_meta) && !tool._meta) tool.flaw = 'a thea/ key of its _meta has a value of the wrong type';
     const first = tools.get(tool.name);
     if (!first) tools.set(tool.name, tool);
     else if (JSON.stringify(first) !== JSON.stringify(tool)) first.flaw = 'two different Tools have this name';

@@ -1,44 +1,38 @@
-import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
-import { strayArgument } from '../../actors/tools/stray-arguments.ts';
-import type { Config, ConfigProblem, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
-import { ConfigError, messageOf, nearest } from '../../protocols/index.ts';
+import type { Config, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import { mcpDriver } from './driver.ts';
-import { JUDGE_ARGUMENTS } from './judge.ts';
+import { misfits } from './fitness.ts';
 import { type ListedTool, schemaCritic } from './listed-tools.ts';
 import { mcpRobot } from './robot.ts';
-import { type Role, rolesOf } from './roles.ts';
+import { rolesOf, withServers } from './roles.ts';
 import { McpServer } from './server.ts';
 import { mcpTool, NAME_A_HALT } from './tools.ts';
 
 /** Starts one entry of `servers`. If that fails, no process is left. */
-export async function openServer(config: Config, index: number): Promise<Part> {
+export async function openServer(config: Config, index: number, label?: string): Promise<Part> {
   const entry = config.servers[index]!;
   const path = ['servers', index];
-  const server = new McpServer(entry, config);
+  const server = new McpServer(entry, config, label);
   const unset = server.unset.find(({ key }) => key !== 'env');
   const mistake = unset ? lacks(unset) : mistakeIn(server.filled);
   if (mistake) throw new ConfigError([{ path, message: `${server.label} ${mistake}.` }]);
   try {
     const [, critic] = await Promise.all([server.open(), schemaCritic()]);
-    const roles = Object.entries(rolesOf(entry, config));
-    const problems = [
-      ...Object.keys(entry.effects).flatMap((name) => unlisted(server, name, [...path, 'effects', name])),
-      ...(entry.hide ?? []).flatMap((name) => unlisted(server, name, [...path, 'hide'])),
-      ...(await Promise.all(roles.map(([name, role]) => unfit(server, name, role)))).flat(),
-    ];
+    const roles = rolesOf(entry, config, server.tools);
+    const problems = await misfits(server, roles, config);
     if (problems.length) throw new ConfigError(problems);
-    const robot = config.robot.mcp?.server === entry.name ? mcpRobot(server, config) : {};
+    const { adapt, ...robot } = mcpRobot(server, roles, config);
     const driver = mcpDriver(server, config);
-    const hidden = [INTERNAL_TOOL, ...(entry.hide ?? []), ...roles.map(([, { tool }]) => tool)];
+    const hidden = [INTERNAL_TOOL, ...(entry.hide ?? []), ...Object.values(roles).map(({ tool }) => tool)];
     const warnings = [...server.warnings, ...server.unset.map((each) => `${server.label} ${lacks(each)}.`)];
     const toolOf = (listed: ListedTool): Tool => mcpTool(server, listed, config, driver && (() => driver.halt()));
     const tools = server.tools
-      .filter(({ name }) => !hidden.includes(name))
+      .filter(({ name, _meta }) => !hidden.includes(name) && !_meta?.['thea/role'])
       .flatMap((listed): Tool[] => {
         const flaw = listed.flaw ?? critic(listed.inputSchema ?? {});
-        if (!flaw) return [(robot.adapt ?? ((tool) => tool))(toolOf(listed))];
+        if (!flaw) return [adapt(toolOf(listed))];
         const named = isNamed(listed.name, entry, config);
         const fate = named ? 'Every call of it will be refused' : 'It is left out';
         warnings.push(`${server.label} has an odd Tool, "${oneLine(listed.name, 100)}": ${flaw}. ${fate}.`);
@@ -46,6 +40,13 @@ export async function openServer(config: Config, index: number): Promise<Part> {
         return named ? [{ ...toolOf({ ...listed, inputSchema: undefined }), validate }] : [];
       });
     const part: Part = { ...robot, driver, label: server.label, tools, warnings, close: () => server.close() };
+    // The keeper need not reach a server that has turned out to have no halt.
+    if (!driver)
+      part.learnt = (given) =>
+        withServers(
+          given,
+          given.servers.filter(({ name }) => name !== entry.name),
+        );
     return entry.read_only ? readOnly(part) : driver ? part : withNoHalt(part);
   } catch (error) {
     await server.close();
@@ -57,8 +58,13 @@ export async function openServer(config: Config, index: number): Promise<Part> {
 }
 
 /** Leaving such a Tool out would make the start fail with "no Tool is named", which is not the cause. */
-function isNamed(name: string, { effects }: ServerConfig, { evaluation, safety, controls }: Config): boolean {
-  return JSON.stringify([Object.keys(effects), evaluation, safety, controls]).includes(JSON.stringify(name));
+function isNamed(
+  name: string,
+  { effects, prefix = '' }: ServerConfig,
+  { evaluation, safety, controls }: Config,
+): boolean {
+  const elsewhere = JSON.stringify([evaluation, safety, controls]);
+  return Object.hasOwn(effects, name) || elsewhere.includes(JSON.stringify(prefix + name));
 }
 
 function lacks({ key, name }: McpServer['unset'][number]): string {
@@ -84,34 +90,6 @@ function mistakeIn({ command, url, transport, headers = {} }: ServerConfig): str
     ([name, value]) => !/^[\w.-]+$/.test(name) || /[^ -~]/.test(value.trim()),
   );
   return odd && `has a header, "${oneLine(odd[0])}", with a character that HTTP cannot carry. Copy it again`;
-}
-
-function unlisted(server: McpServer, name: string, path: ConfigProblem['path']): ConfigProblem[] {
-  const known = server.tools.map((tool) => tool.name);
-  if (known.includes(name)) return [];
-  const hint = known.length ? ` The nearest is "${nearest(name, known)}".` : '';
-  return [{ path, message: `${server.label} has no Tool named "${name}".${hint}` }];
-}
-
-/** A halt that wants an argument would otherwise be found out in an emergency. */
-async function unfit(
-  server: McpServer,
-  role: string,
-  { tool, arguments: given, path }: Role,
-): Promise<ConfigProblem[]> {
-  const listed = server.tool(tool);
-  if (!listed) return unlisted(server, tool, path);
-  const schema = listed.inputSchema ?? {};
-  const refuse = (words: string): ConfigProblem[] => [{ path, message: `Tool "${tool}" of ${server.label} ${words}.` }];
-  const keys = { evidence: ['run_id'], evaluate: JUDGE_ARGUMENTS }[role] ?? Object.keys(given);
-  const wanted = Array.isArray(schema.required) ? schema.required.filter((key) => !keys.includes(key)) : [];
-  const gets = keys.length ? `only ${keys.join(', ')}` : 'no argument';
-  const advice = role === 'halt' ? `. Write halt: { tool: ${tool}, arguments: { ${wanted[0]}: ... } }` : '';
-  if (wanted.length) return refuse(`requires ${wanted.join(', ')}, but gets ${gets}${advice}`);
-  if (!Object.keys(given).length) return [];
-  const checked = await jsonSchemaValidator(schema)(given);
-  const problem = 'problem' in checked ? checked.problem : strayArgument(schema, given);
-  return problem ? refuse(`would refuse these arguments: ${problem}`) : [];
 }
 
 const motionsOf = ({ tools }: Part): string[] =>

@@ -1,26 +1,77 @@
-/** `robot.mcp`: some of one server's Tools are the robot's senses. */
+/** The senses and the judge among a server's Tools. */
 import { join } from 'node:path';
 import { fileNameOf } from '../../files/file-name.ts';
-import type { Arguments, BaseClearance, Config, Part, Tool, ToolResult } from '../../protocols/index.ts';
+import type { Arguments, BaseClearance, Config, Observation, Part, Tool, ToolResult } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/index.ts';
 import { type Perception, WorkingSceneGraph } from '../scene-graph/working.ts';
-import { mcpJudge } from './judge.ts';
+import { type Call, mcpJudge } from './judge.ts';
 import { observationOf } from './results.ts';
+import type { Roles } from './roles.ts';
 import type { McpServer } from './server.ts';
 
 const REMEMBERED_RUNS = 100;
+/** The Scene Graphs that a server feeds. One that was given in code has no ids that a server knows. */
+const SERVED = new WeakSet<object>();
 
-export type McpRobot = Omit<Part, 'label' | 'tools' | 'close'> & { adapt?: (tool: Tool) => Tool };
+export type McpRobot = Omit<Part, 'label' | 'tools' | 'close'> & { adapt: (tool: Tool) => Tool };
 
-export function mcpRobot(server: McpServer, config: Config): McpRobot {
-  const { observe, evidence, evaluate, clearance, detections } = config.robot.mcp!;
-  const ask = (name: string, signal: AbortSignal, input: Arguments = {}): Promise<ToolResult> =>
-    server.ask(name, input, signal);
+export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRobot {
+  const { observe, evidence, evaluate, clearance, detections, verdict } = roles;
+  const { prefix = '', name } = server.entry;
+  const ask = ({ tool }: { tool: string }, signal: AbortSignal, input: Arguments = {}): Promise<ToolResult> =>
+    server.ask(tool, input, signal);
+  const seen = (result: ToolResult): Observation =>
+    prefix ? marked(observationOf(result), prefix, name) : observationOf(result);
 
-  const robot: McpRobot = {};
   const runs: string[] = [];
-  let graph: WorkingSceneGraph | undefined;
-  if (observe) robot.observationProvider = { observe: async ({ signal }) => observationOf(await ask(observe, signal)) };
+  const graph =
+    detections &&
+    new WorkingSceneGraph({
+      file: graphFile(config, name),
+      detect: async ({ signal }) => perceptionOf(await ask(detections, signal)),
+    });
+  /** The graph that the session uses, which may be that of another copy of this adapter. */
+  let used = graph;
+  /** The server never hears of refs, so a ref reaches it as the `id` that its detection had. */
+  const withIds = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(withIds) : ((typeof value === 'string' ? used?.idOf(value) : undefined) ?? value);
+  const sendable = (input: Arguments): Arguments =>
+    Object.fromEntries(Object.entries(input).map(([key, value]) => [key, withIds(value)]));
+  const bare = (word: string): string => (word.startsWith(prefix) ? word.slice(prefix.length) : word);
+  const own = (call: Call): Call => ({
+    tool: bare(call.tool),
+    arguments: sendable(call.arguments),
+    run_id: bare(call.run_id),
+  });
+
+  const robot: McpRobot = {
+    prefix: prefix || undefined,
+    sceneGraph: graph,
+    judge: evaluate && mcpJudge(server, evaluate.tool, own),
+    ran: (runId) => runs.includes(runId),
+    adapt: (tool) => ({
+      ...tool,
+      async run(input, context) {
+        const { sceneGraph } = context;
+        used = graph && SERVED.has(sceneGraph!) ? (sceneGraph as WorkingSceneGraph) : undefined;
+        const result = await tool.run(sendable(input), context);
+        if (result.run_id == null) return result;
+        // Two copies of one adapter may count their runs alike.
+        if (runs.push(`${prefix}${result.run_id}`) > REMEMBERED_RUNS) runs.shift();
+        return prefix ? { ...result, run_id: runs.at(-1)! } : result;
+      },
+      onVerdict:
+        verdict &&
+        ((judged, { signal }) =>
+          ask(verdict, signal, {
+            ...judged,
+            ...own({ ...judged, tool: tool.name }),
+            failure_reason: judged.failure_reason ?? null,
+          })),
+    }),
+  };
+  if (graph) SERVED.add(graph);
+  if (observe) robot.observationProvider = { observe: async ({ signal }) => seen(await ask(observe, signal)) };
   if (clearance)
     robot.baseClearanceProvider = {
       async read({ signal }) {
@@ -29,47 +80,34 @@ export function mcpRobot(server: McpServer, config: Config): McpRobot {
       },
     };
   if (evidence) {
-    const properties = server.tool(evidence)!.inputSchema?.properties;
+    const properties = server.tool(evidence.tool)!.inputSchema?.properties;
     const takesId = !isMapping(properties) || 'run_id' in properties;
     robot.evidence = {
-      owns: (runId) => runs.includes(runId),
-      capture: async (run_id, { signal }) => observationOf(await ask(evidence, signal, takesId ? { run_id } : {})),
+      capture: async (runId, { signal }) => seen(await ask(evidence, signal, takesId ? { run_id: bare(runId) } : {})),
     };
   }
-  if (detections)
-    robot.sceneGraph = graph = new WorkingSceneGraph({
-      file: graphFile(config),
-      detect: async ({ signal }) => perceptionOf(await ask(detections, signal)),
-    });
-
-  /** The server never hears of refs, so a ref reaches it as the `id` that its detection had. */
-  const withIds = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(withIds) : ((typeof value === 'string' ? graph?.idOf(value) : undefined) ?? value);
-  const sendable = (input: Arguments): Arguments =>
-    Object.fromEntries(Object.entries(input).map(([key, value]) => [key, withIds(value)]));
-  if (evaluate) robot.judge = mcpJudge(server, evaluate, sendable);
   // A judge that reads its own sensors needs no evidence from Thea.
-  if (evaluate && !evidence && !observe)
-    robot.evidence = {
-      owns: (runId) => runs.includes(runId),
-      capture: () => ({ summary: 'No Observation was taken.' }),
-    };
-  robot.adapt = (tool) => ({
-    ...tool,
-    async run(input, context) {
-      const result = await tool.run(context.sceneGraph === graph ? sendable(input) : input, context);
-      if (result.run_id != null && runs.push(String(result.run_id)) > REMEMBERED_RUNS) runs.shift();
-      return result;
-    },
-  });
+  if (evaluate && !evidence && !observe) robot.evidence = { capture: () => ({ summary: 'No Observation was taken.' }) };
   return robot;
+}
+
+/** So that a reader can tell the left arm's words and pictures from the right's. */
+function marked({ summary, visuals, facts, missing, ...rest }: Observation, prefix: string, name: string): Observation {
+  return {
+    ...rest,
+    summary: summary && `${name}: ${summary}`,
+    visuals: visuals?.map((visual) => ({ ...visual, name: prefix + visual.name })),
+    facts: isMapping(facts)
+      ? Object.fromEntries(Object.entries(facts).map(([key, value]) => [prefix + key, value]))
+      : facts,
+    missing: Array.isArray(missing) ? missing.map((sensor) => prefix + sensor) : missing,
+  };
 }
 
 function perceptionOf({ detections, result, robot }: ToolResult): Perception {
   return { detections: detections ?? result, robot } as Perception;
 }
 
-function graphFile({ state, robot }: Config): string | undefined {
-  const name = `${fileNameOf(robot.id ?? robot.mcp!.server)}.json`;
-  return state.dir && join(state.dir, 'scene-graphs', name);
+function graphFile({ state, robot }: Config, server: string): string | undefined {
+  return state.dir && join(state.dir, 'scene-graphs', `${fileNameOf(robot.id ?? server)}.json`);
 }

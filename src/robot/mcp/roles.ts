@@ -1,27 +1,42 @@
 /** Which of a server's Tools are the robot's senses and its halt, rather than the model's. */
 import type { Arguments, Config, ConfigProblem, ServerConfig } from '../../protocols/index.ts';
+import type { ListedTool } from './listed-tools.ts';
 
 export interface Role {
   tool: string;
   arguments: Arguments;
-  /** Where the configuration names it. */
+  /** Where the configuration names it, or its server. */
   path: ConfigProblem['path'];
 }
 
-export type Roles = Partial<Record<Exclude<keyof NonNullable<Config['robot']['mcp']>, 'server'>, Role>>;
+export type Roles = Partial<Record<Exclude<keyof NonNullable<Config['robot']['mcp']>, 'server'> | 'verdict', Role>>;
 
-export function rolesOf(entry: ServerConfig, { servers, robot }: Config): Roles {
+/** The configuration has the last word. What a read-only server declares is left out, so no simulation sees through it. */
+export function rolesOf(entry: ServerConfig, { servers, robot }: Config, listed: ListedTool[] = []): Roles {
   const { server, ...ofRobot } = robot.mcp ?? {};
+  const { halt, positions, heartbeat, observe, evaluate } = entry;
+  const path = ['servers', servers.indexOf(entry)];
   const named = (given: object, at: ConfigProblem['path']): [string, Role][] =>
     Object.entries(given).flatMap(([role, use]: [string, ServerConfig['halt']]) =>
       use ? [[role, { ...(typeof use === 'string' ? { tool: use, arguments: {} } : use), path: [...at, role] }]] : [],
     );
+  const declared = listed.flatMap(({ name, _meta }): [string, Role][] =>
+    _meta?.['thea/role'] ? [[_meta['thea/role'], { tool: name, arguments: {}, path }]] : [],
+  );
   return Object.fromEntries([
-    ...named({ halt: entry.halt, positions: entry.positions }, ['servers', servers.indexOf(entry)]),
+    ...(entry.read_only && server !== entry.name ? [] : declared),
+    ...named({ halt, positions, heartbeat, observe, evaluate }, path),
     ...(server === entry.name ? named(ofRobot, ['robot', 'mcp']) : []),
   ]);
 }
 
-/** The servers that a stop must reach. */
+/** The servers that a stop must reach: those with a halt, and those of the robot, which may declare one. */
 export const haltedServers = (config: Config): ServerConfig[] =>
-  config.servers.filter((entry) => !entry.read_only && rolesOf(entry, config).halt);
+  config.servers.filter(
+    (entry) => !entry.read_only && (entry.halt ?? entry.prefix ?? entry.name === config.robot.mcp?.server),
+  );
+
+export const withServers = (config: Config, servers: ServerConfig[]): Config => {
+  const kept = servers.some(({ name }) => name === config.robot.mcp?.server);
+  return { ...config, servers, robot: { ...config.robot, mcp: kept ? config.robot.mcp : undefined } };
+};

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
@@ -45,16 +46,19 @@ export class McpServer {
   readonly #config: Config;
   readonly #stdio?: StdioTransport;
   readonly #life = new AbortController();
+  /** With these a server can tell whose heartbeat it hears, and that a halt has overtaken a motion. */
+  readonly #id = randomUUID();
+  #sent = 0;
   #address?: Address;
   #session?: Promise<Client>;
 
-  constructor(entry: ServerConfig, config: Config) {
+  constructor(entry: ServerConfig, config: Config, label = `MCP server "${entry.name}"`) {
     ({ entry: this.filled, unset: this.unset } = fillVariables(entry, process.env));
     rememberSecretsOf(entry, process.env);
-    const { name, command, args, cwd } = this.filled;
+    const { command, args, cwd } = this.filled;
     this.entry = entry;
     this.#config = config;
-    this.label = `MCP server "${name}"`;
+    this.label = label;
     if (command === undefined) return;
     this.#stdio = new StdioTransport({
       command,
@@ -85,6 +89,8 @@ export class McpServer {
       const reason = `${this.label} is not available${this.#stdio ? ' until Thea is restarted' : ''}`;
       return { success: false, kind: 'mcp_server_unavailable', reason: `${reason}: ${this.#explain(error)}` };
     };
+    const ofCall = callId && { 'thea/call_id': callId, 'thea/segment': segment };
+    const _meta = { 'thea/client': this.#id, 'thea/sent': ++this.#sent, ...ofCall };
     let client: Client;
     try {
       if (this.#stdio?.ended) throw new Error(this.#stdio.ended);
@@ -93,7 +99,6 @@ export class McpServer {
     } catch (error) {
       return unavailable(error);
     }
-    const _meta = callId ? { 'thea/call_id': callId, 'thea/segment': segment } : undefined;
     const onprogress: RequestOptions['onprogress'] =
       progress &&
       (({ progress: done, total, message }) =>
@@ -127,7 +132,7 @@ export class McpServer {
     const first = this.#stdio ? undefined : await once().catch(() => signal.throwIfAborted());
     const result = first && first.kind !== 'mcp_server_unavailable' ? first : await once();
     if (result.success === true) return result;
-    const reason = messageOf(result.reason ?? 'its `success` is neither true nor false');
+    const reason = messageOf(result.reason ?? 'its `success` is neither true nor false').replace(/\.$/, '');
     throw new Error(reason.startsWith(this.label) ? reason : `${name} of ${this.label} failed: ${reason}`);
   }
 

@@ -1,3 +1,4 @@
+import { baseKindNamed } from '../../actors/safety/base-safety.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
 import { type Arguments, type Config, isMapping, type Tool } from '../../protocols/index.ts';
 import type { ListedTool, McpServer } from './server.ts';
@@ -7,18 +8,24 @@ const USUAL_TIMEOUT_SEC = 300;
 
 /** One of a server's Tools, for the model. `halt` is that server's own: no other part can answer for its motions. */
 export function mcpTool(server: McpServer, listed: ListedTool, config: Config, halt?: () => unknown): Tool {
-  const { effects } = server.entry;
-  const { name } = listed;
+  const { effects, prefix = '' } = server.entry;
+  const { name, _meta: declared } = listed;
   const hinted = listed.annotations?.readOnlyHint === true ? 'read' : 'motion';
   const effect = Object.hasOwn(effects, name) ? effects[name]! : hinted;
   const cannotHalt = (): never => {
-    throw new Error(`${server.label} has no halt Tool, so ${name} may still be running. ${NAME_A_HALT}`);
+    throw new Error(`${server.label} has no halt Tool, so ${prefix}${name} may still be running. ${NAME_A_HALT}`);
   };
   return defineTool<Arguments>({
-    name,
+    name: prefix + name,
     description: listed.description ?? listed.title ?? '',
     input: listed.inputSchema ?? { type: 'object' },
     effect,
+    postCondition: declared?.['thea/post_condition'],
+    segmented: declared?.['thea/max_segments'] !== undefined,
+    maxSegments: declared?.['thea/max_segments'],
+    byHand: declared?.['thea/by_hand'],
+    // A prefix must not take a base's motion out of base safety.
+    base: baseKindNamed(name),
     knownRefsOnly: effect === 'motion' && config.controls.unknown_refs === 'refuse',
     halt: halt ?? cannotHalt,
     timeoutMs: (input) => timeoutSec(server, listed, config, input) * 1000,

@@ -1,11 +1,11 @@
 import type { Config, ConfigProblem, ServerConfig, Transport } from '../../protocols/index.ts';
 import { nearest } from '../../protocols/parse-config.ts';
-import { haltedServers, rolesOf } from './roles.ts';
+import { haltedServers, withServers } from './roles.ts';
 
-const withServers = (config: Config, servers: ServerConfig[]): Config => {
-  const kept = servers.some(({ name }) => name === config.robot.mcp?.server);
-  return { ...config, servers, robot: { ...config.robot, mcp: kept ? config.robot.mcp : undefined } };
-};
+/** A real robot's senses must not speak for a simulated one. */
+function unused({ observe, evaluate, ...server }: ServerConfig): ServerConfig {
+  return { ...server, hide: [server.hide, observe, evaluate].flatMap((name) => name ?? []), read_only: true };
+}
 
 export const mcp: Transport = {
   real: true,
@@ -23,7 +23,7 @@ export const mcp: Transport = {
         config,
         config.servers
           .filter(({ name }) => name !== config.robot.mcp?.server)
-          .map((server) => ({ ...server, read_only: server.read_only || !server.simulated })),
+          .map((server) => (server.simulated ? server : unused(server))),
       ),
     // A new copy of a stdio server is not the one that moves.
     keeper: (config) =>
@@ -35,18 +35,13 @@ export const mcp: Transport = {
   },
 };
 
-function mistakesIn(config: Config): ConfigProblem[] {
-  const { servers, robot } = config;
+function mistakesIn({ servers, robot }: Config): ConfigProblem[] {
   const names = servers.map(({ name }) => name);
   const problems = names.flatMap((name, index): ConfigProblem[] =>
     names.indexOf(name) < index
       ? [{ path: ['servers', index, 'name'], message: `two servers are named "${name}". Rename one.` }]
       : [],
   );
-  for (const { halt, heartbeat, positions } of servers.map((entry) => rolesOf(entry, config))) {
-    if (heartbeat && !halt) problems.push({ path: heartbeat.path, message: 'a heartbeat needs a `halt` too.' });
-    if (positions && !halt) problems.push({ path: positions.path, message: 'positions need a `halt` too.' });
-  }
   const wanted = robot.mcp?.server;
   if (wanted === undefined || names.includes(wanted)) return problems;
   const hint = names.length ? `The nearest is "${nearest(wanted, names)}".` : 'Add it there.';

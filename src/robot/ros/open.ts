@@ -69,8 +69,9 @@ export async function openRos(config: Config): Promise<Part> {
     throw new ConfigError(problems);
   }
   const stamped = ros.cmd_vel ? await proveBrake(ros, stillness.baseMoves) : false;
-  part.learnt = { ros: { ...ros, cmd_vel_stamped: stamped ?? ros.cmd_vel_stamped } };
-  if (odometry || joints) part.driver = new RosDriver(safety, part.learnt.ros!, stillness, haltDeadlineMs(config));
+  const learnt = { ...ros, cmd_vel_stamped: stamped ?? ros.cmd_vel_stamped };
+  part.learnt = (given) => ({ ...given, robot: { ...given.robot, ros: learnt } });
+  if (odometry || joints) part.driver = new RosDriver(safety, learnt, stillness, haltDeadlineMs(config));
   if (stamped === undefined)
     part.warnings = [
       `The brake is not proven: no zero velocity came back on ${ros.cmd_vel}, as Twist or as TwistStamped. Check that the base subscribes to it, and that rosbridge's globs allow it.`,

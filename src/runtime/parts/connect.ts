@@ -18,8 +18,8 @@ export async function connect(input: ConfigInput | Config, given: HarnessParts =
   const parts = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? problemsOf(outcome.reason) : []));
   const problems = [...failures, ...clashes(parts)];
-  const learnt = parts.reduce((known, part) => ({ ...known, ...part.learnt }), config.robot);
-  if (!problems.length) return combine(given, parts, keeperFor({ ...config, robot: learnt }));
+  const learnt = parts.reduce((known, part) => part.learnt?.(known) ?? known, config);
+  if (!problems.length) return combine(given, parts, keeperFor(learnt));
   await closeParts(parts);
   throw new ConfigError(problems);
 }
@@ -32,10 +32,9 @@ function clashes(parts: Part[]): ConfigProblem[] {
   const owners = new Map<string, string[]>();
   for (const { label, tools } of parts)
     for (const { name } of tools) owners.set(name, [...(owners.get(name) ?? []), label]);
-  return [...owners]
-    .filter(([, labels]) => labels.length > 1)
-    .map(([name, labels]) => ({
-      path: ['servers'],
-      message: `${labels.join(' and ')} each have a Tool named "${name}". Rename one.`,
-    }));
+  const shared = [...owners].filter(([, labels]) => labels.length > 1);
+  return shared.map(([name, labels]) => ({
+    path: ['servers'],
+    message: `${labels.join(' and ')} each have a Tool named "${name}". Rename one, or give a server a \`prefix\`.`,
+  }));
 }

@@ -1,10 +1,11 @@
 /** Every kind of robot that a configuration can name. A new one is a folder, and a line here. */
 import type { Config, Simulator, Transport } from '../../protocols/index.ts';
+import { lerobot } from '../../robot/lerobot/transport.ts';
 import { mcp } from '../../robot/mcp/transport.ts';
 import { ros } from '../../robot/ros/transport.ts';
 import { benchmark, world } from '../../sim/simulators.ts';
 
-export const OPENERS: readonly (Transport | Simulator)[] = [mcp, ros, benchmark, world];
+export const OPENERS: readonly (Transport | Simulator)[] = [mcp, ros, lerobot, benchmark, world];
 
 export const TRANSPORTS = OPENERS.filter((opener) => opener.real);
 

@@ -212,6 +212,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
     case 'verdict':
       call.verdict = fact.kind ? overruled(fact.kind, call, run.cause) : call.judged!;
       run.lastVerdict = fact.status;
+      session.judges.announce(run);
       return run.emit({ type: 'verdict', name, run_id: call.result!.run_id!, segment: call.segment, ...call.verdict });
     case 'scene_graph_update':
       if (!session.parts.sceneGraph) return;

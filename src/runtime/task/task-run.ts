@@ -27,6 +27,8 @@ export interface Home {
   readonly parts: HarnessParts;
   readonly model: ModelProtocol;
   readonly evaluator: EvaluatorProtocol;
+  readonly judges: { announce(run: TaskRun): void };
+  readonly byHand: boolean;
   readonly tools: ToolRegistry;
   readonly context: Context;
   readonly outbox: Outbox;
@@ -100,7 +102,9 @@ export class TaskRun {
     this.limits = this.goal ? { ...limits, goalRounds: GOAL_ROUNDS } : limits;
     this.redact = redactor(session.config);
     this.userId = instruction.userId;
-    this.tools = [...session.tools].filter(({ name }) => isAllowed(name, session.config, this.userId));
+    this.tools = [...session.tools].filter(
+      ({ name, byHand }) => (session.byHand || !byHand) && isAllowed(name, session.config, this.userId),
+    );
     this.movesBase = this.tools.some((tool) => baseKindOf(tool, session.config));
   }
 

@@ -18,7 +18,7 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   if (call.name === INTERNAL_TOOL)
     return refuse('internal_tool_not_model_callable', 'The harness evaluates actions by itself. You cannot call this.');
   const tool = tools.get(call.name);
-  if (!tool) {
+  if (!tool || (tool.byHand && !run.session.byHand)) {
     const names = run.tools.map(({ name }) => name).join(', ') || 'none';
     return refuse('unknown_tool', `There is no Tool named "${call.name}". The Tools are: ${names}.`);
   }

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../schemas/config.schema.json
+# yaml-language-server: $schema=../../schemas/config.schema.json
 llm:
   # `mock` plays replay.jsonl once, whatever the instruction is, and needs no key.
   # For a real model, put its key in .env and name its provider here, such as anthropic or openai.
@@ -9,16 +9,14 @@ evaluation:
   # After the model's report, the evaluator judges whether the instruction has been carried out.
   task: true
 
+servers:
+  # `command` is the Python that has thea_robot and your robot's own packages.
+  - { name: arm, command: python3, args: [arm.py] }
+
 robot:
   # Everything that runs with this id shares one journal, one lease and one latch.
   id: my-arm
-  heartbeat_sec: 0.1
-  # If a second process can reach your controller, have one halt the arm when Thea dies or freezes:
-  # keeper: true
-
-safety:
-  halt_timeout_sec: 5
-  tool_timeout_sec: 60
+  mcp: { server: arm }
 
 # Before the first run on a real arm:
 # controls:

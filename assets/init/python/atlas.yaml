@@ -1,0 +1,11 @@
+# What proves a change to each file. A gate must never move the real robot.
+gates:
+  preflight: thea --check
+routes:
+  '*.py': [preflight]
+  'config.yaml': [preflight]
+  'replay.jsonl': [preflight]
+  'atlas.yaml': []
+  '*.md': []
+  '.env': []
+  '.gitignore': []

@@ -1,0 +1,37 @@
+// How steady the Python kit's 30 Hz loop is while Thea reads two cameras: node bench/kit-loop.mjs [seconds]
+// It needs the build and the .venv of ./test.sh. A bare Python loop runs first, to show what the machine itself adds.
+import { execFileSync } from 'node:child_process';
+import { createHarness } from '../dist/index.js';
+import { quantile } from './statistics.mjs';
+
+const seconds = Number(process.argv[2] ?? 60);
+const PYTHON = '.venv/bin/python';
+const BARE = `
+import time
+times = [time.sleep(-time.monotonic() % (1 / 30)) or time.monotonic() for _ in range(${seconds * 30})]
+print([(b - a) * 1000 for a, b in zip(times, times[1:])])`;
+const jitter = (gaps) => gaps.map((gap) => Math.abs(gap - 1000 / 30));
+
+const bare = jitter(JSON.parse(execFileSync(PYTHON, ['-c', BARE], { encoding: 'utf8' })));
+const decisions = [{ tool_calls: [{ name: 'loop', input: { seconds } }] }];
+const harness = await createHarness(
+  { servers: [{ name: 'arm', command: PYTHON, args: ['bench/kit_robot.py'] }], robot: { mcp: { server: 'arm' } } },
+  { model: { call: () => decisions.shift() ?? { text: 'Done.' } } },
+);
+let pictures = 0;
+let gaps;
+harness.onDetail((detail) => (pictures += detail.type === 'frame' ? detail.observation.visuals.length : 0), {
+  frames: true,
+});
+harness.onEvent((event) => event.type === 'tool_result' && (gaps = event.result.gaps_ms));
+await harness.run('Run the loop.');
+await harness.close();
+console.log(
+  JSON.stringify({
+    p99: quantile(jitter(gaps), 0.99),
+    worst: Math.max(...jitter(gaps)),
+    bare: quantile(bare, 0.99),
+    hz: (1000 * gaps.length) / gaps.reduce((sum, gap) => sum + gap),
+    pictures_per_sec: pictures / seconds,
+  }),
+);

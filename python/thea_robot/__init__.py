@@ -1,0 +1,6 @@
+"""Attach a Python robot to Thea: decorate its functions, and call `serve()`."""
+
+from thea_robot.robot import Robot
+from thea_robot.verdicts import Judged, Request, Verdict
+
+__all__ = ["Judged", "Request", "Robot", "Verdict"]

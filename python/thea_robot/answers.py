@@ -1,0 +1,75 @@
+"""What a robot's function returned, as Thea's envelope."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from thea_robot.pictures import encode, is_picture
+
+Answer = dict[str, Any]
+
+
+def plain(value: object) -> Any:
+    """JSON's own types. NaN becomes null, which Thea never takes for a reading."""
+    if inspect.isawaitable(value) or inspect.isgenerator(value) or inspect.isasyncgen(value):
+        raise TypeError(f"it returned a {type(value).__name__}, which nothing has run")
+    return to_jsonable_python(value, inf_nan_mode="null", fallback=_unwrapped)
+
+
+def _unwrapped(value: Any) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def answer_of(value: object, text_key: str) -> Answer:
+    """Sorts text, pictures and values, whether they come alone, by name in a dict, or together in a tuple or list."""
+    mixed = isinstance(value, (tuple, list)) and any(_holds_picture(each) for each in value)
+    parts: Any = value if isinstance(value, (tuple, list)) and (mixed or _is_text_and_values(value)) else [value]
+    values: Answer = {}
+    texts: list[str] = []
+    pictures: list[dict[str, str]] = []
+    for part in (each for given in parts for each in (given if _is_album(given) else [given])):
+        if isinstance(part, str):
+            texts.append(part)
+        elif is_picture(part):
+            pictures.append(encode(f"view_{len(pictures) + 1}", part))
+        elif isinstance(part, Mapping):
+            pictures += [encode(str(name), each) for name, each in part.items() if is_picture(each)]
+            values |= {str(name): plain(each) for name, each in part.items() if not is_picture(each)}
+        elif part is not None:
+            values["result"] = plain(part)
+    if texts:
+        values[text_key] = "\n".join(texts)
+    if pictures:
+        values["visual_outputs"] = pictures
+    return {"success": True, **values}
+
+
+def _is_album(value: Any) -> bool:
+    return isinstance(value, (tuple, list)) and any(map(is_picture, value))
+
+
+def _holds_picture(value: object) -> bool:
+    return is_picture(value) or _is_album(list(value.values()) if isinstance(value, Mapping) else value)
+
+
+def _is_text_and_values(parts: tuple[object, ...] | list[object]) -> bool:
+    return len(parts) == 2 and isinstance(parts[0], str) and isinstance(parts[1], Mapping)
+
+
+def command_answer_of(value: object, name: str) -> Answer:
+    """Of a motion or a halt, for which `False` and `(False, "why")` are failures."""
+    answer = answer_of(value, "text")
+    result = answer.get("result")
+    word, *why = result if isinstance(result, list) and result else [result]
+    if word is False:
+        return {"success": False, "reason": " ".join(map(str, why)) or f"{name} returned False."}
+    return answer
+
+
+def failure_of(error: BaseException) -> Answer:
+    words = str(error).strip()
+    return {"success": False, "reason": f"{type(error).__name__}: {words}" if words else type(error).__name__}

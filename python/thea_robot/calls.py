@@ -1,0 +1,178 @@
+"""Lists a robot's Tools and roles over MCP, and answers each call of one."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+
+from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, plain
+from thea_robot.lane import Lane
+from thea_robot.motions import WATCHDOG_SEC, Motions, RefusedError
+from thea_robot.run import Run
+from thea_robot.tool import SEGMENT, Function, Tool
+from thea_robot.verdicts import Judged, Request, verdict_answer_of
+
+T = TypeVar("T")
+
+PROGRESS_SEC = 0.1
+MAX_CLIENTS = 64
+
+log = logging.getLogger("thea_robot")
+
+
+@dataclass(frozen=True)
+class Call:
+    arguments: dict[str, Any]
+    # Which Thea sent it, and how many calls that one had sent by then.
+    client: str | None
+    number: int
+
+
+class Calls:
+    def __init__(self, tools: dict[str, Tool], functions: dict[str, Function]) -> None:
+        self.motions = Motions(functions.get("halt", lambda: None))
+        self._tools, self._functions = tools, functions
+        # A slow camera must delay neither the proof of a halt nor the watch over a moving base.
+        self._lanes = {name: Lane(name) for name in ("senses", "positions", "clearance", "verdict")}
+        self._halted_at: dict[str | None, int] = {}
+        self._hearing: Future[object] | None = None
+        roles: list[tuple[str, Callable[[Call], Awaitable[Answer]], set[str]]] = [
+            ("halt", self._halt, {"halt"}),
+            ("heartbeat", self._heartbeat, {"halt"}),
+            ("positions", self._positions, {"positions"}),
+            ("observe", self._observe, {"observe", "positions"}),
+            ("detections", self._detections, {"detections"}),
+            ("clearance", self._clearance, {"clearance"}),
+            ("evaluate", self._evaluate, {"evaluate", "evaluate_goal"}),
+            ("verdict", self._verdict, {"on_verdict"}),
+        ]
+        self._roles = {role: answer for role, answer, needs in roles if needs & functions.keys()}
+
+    async def list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
+        listed = [
+            types.Tool(
+                name=tool.name,
+                description=tool.description,
+                input_schema=tool.schema,
+                annotations=types.ToolAnnotations(read_only_hint=not tool.moves),
+                _meta=tool.meta,
+            )
+            for tool in self._tools.values()
+        ]
+        asked = [field.name for field in fields(Request)] + ["goal"] * ("evaluate_goal" in self._functions)
+        for role in self._roles:
+            schema = {"type": "object", "properties": {name: {} for name in asked if role == "evaluate"}}
+            deadline = {"thea/watchdog_sec": WATCHDOG_SEC} if role == "heartbeat" else {}
+            listed.append(types.Tool(name=role, input_schema=schema, _meta={"thea/role": role, **deadline}))
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        meta: dict[str, Any] = dict(params.meta or {})
+        call = Call(params.arguments or {}, meta.get("thea/client"), meta.get("thea/sent", 0))
+        tool = self._tools.get(params.name)
+        try:
+            if tool and tool.moves:
+                answer = await self._move(tool, call, meta.get("thea/segment", 1), context)
+            elif tool:
+                answer = await self._on("senses", lambda: answer_of(tool.function(**tool.read(call.arguments)), "text"))
+            elif params.name in self._roles:
+                answer = await self._roles[params.name](call)
+            else:
+                raise LookupError(f"there is no Tool named {params.name}")
+        except RefusedError as refusal:
+            answer = {"success": False, "reason": f"Nothing moved. {refusal}"}
+        except Exception as error:
+            log.exception("%s failed", params.name)
+            answer = {**failure_of(error), "is_error": True}
+        broke = answer.pop("is_error", False) is True
+        text = [types.TextContent(text=answer["reason"])] if broke and "reason" in answer else []
+        return types.CallToolResult(content=[*text], structured_content=answer, is_error=broke)
+
+    async def _move(self, tool: Tool, call: Call, segment: int, context: ServerRequestContext[Any]) -> Answer:
+        if call.number < self._halted_at.get(call.client, 0):
+            raise RefusedError("A later halt overtook this call.")
+        arguments = tool.read(call.arguments) | ({SEGMENT: segment} if tool.takes_segment else {})
+        run = Run(tool.name, lambda: tool.function(**arguments), tool.hz, self._hearing)
+        ending = asyncio.wrap_future(self.motions.start(run, call.client))
+        try:
+            while not ending.done() or run.progress:
+                await asyncio.wait([ending], timeout=PROGRESS_SEC)
+                for _ in range(len(run.progress)):
+                    await context.session.report_progress(next(run.told), None, run.progress.popleft())
+            answer = command_answer_of(ending.result(), tool.name)
+        except Exception as error:
+            log.exception("%s failed", tool.name)
+            self.motions.halt("it raised an exception")
+            answer = {**failure_of(error), "is_error": True}
+        except BaseException:
+            self.motions.halt("the call was cancelled")
+            raise
+        if run.stopped_because:
+            answer = {"success": False, "reason": f"{tool.name} was halted, because {run.stopped_because}."}
+        return {**answer, "run_id": run.id}
+
+    async def _halt(self, call: Call) -> Answer:
+        # Over HTTP, a motion that was sent before this halt can arrive after it.
+        self._halted_at[call.client] = max(call.number, self._halted_at.pop(call.client, 0))
+        if len(self._halted_at) > MAX_CLIENTS:
+            del self._halted_at[next(iter(self._halted_at))]
+        # Others share this halt, so a cancel of this call must not reach it.
+        halting = asyncio.wrap_future(self.motions.halt("Thea asked for a halt"))
+        return command_answer_of(await asyncio.shield(halting), "halt")
+
+    async def _heartbeat(self, call: Call) -> Answer:
+        self.motions.beat(call.client)
+        return {"success": True}
+
+    async def _positions(self, _: Call) -> Answer:
+        return {
+            "success": True,
+            "positions": await self._on("positions", lambda: plain(self._functions["positions"]())),
+        }
+
+    async def _observe(self, call: Call) -> Answer:
+        if "observe" not in self._functions:
+            return await self._positions(call)
+        return await self._on("senses", lambda: answer_of(self._functions["observe"](), "summary"))
+
+    async def _detections(self, _: Call) -> Answer:
+        return await self._on("senses", lambda: _seen(plain(self._functions["detections"]())))
+
+    async def _clearance(self, _: Call) -> Answer:
+        return await self._on("clearance", lambda: answer_of(self._functions["clearance"](), "text"))
+
+    async def _evaluate(self, call: Call) -> Answer:
+        return await self._on("senses", lambda: self._judge(call.arguments))
+
+    def _judge(self, asked: dict[str, Any]) -> Answer:
+        if "goal" in asked:
+            return verdict_answer_of(self._functions["evaluate_goal"](asked["goal"]), asked["goal"])
+        tool = self._tools.get(asked["tool"])
+        if not tool or "evaluate" not in self._functions:
+            return verdict_answer_of(None, "")
+        request = Request(**{**asked, "arguments": tool.read(asked["arguments"])})
+        said = self._functions["evaluate"](request)
+        return verdict_answer_of(said, request.post_condition, more_to_run=request.more_to_run)
+
+    async def _verdict(self, call: Call) -> Answer:
+        latest = self.motions.latest
+        if not latest or latest.id != call.arguments["run_id"]:
+            raise LookupError("another motion has begun since the one that was judged")
+        judged = Judged(**{field.name: call.arguments[field.name] for field in fields(Judged)})
+        self._hearing = self._lanes["verdict"].submit(lambda: self._functions["on_verdict"](judged))
+        await asyncio.wrap_future(self._hearing)
+        return {"success": True}
+
+    async def _on(self, lane: str, job: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._lanes[lane].submit(job))
+
+
+def _seen(detected: object) -> Answer:
+    return {"success": True, **(detected if isinstance(detected, dict) else {"detections": detected})}

@@ -1,0 +1,102 @@
+"""The one motion that may run, its halt, and the watchdog."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from thea_robot.lane import Lane
+from thea_robot.run import Run
+
+WATCHDOG_SEC = 1.2
+REPEAT_SEC = 0.25
+# Thea's own deadline decides when a halt has failed. This one only frees the thread.
+LONGEST_HALT_SEC = 60
+
+log = logging.getLogger("thea_robot")
+
+
+class RefusedError(Exception):
+    """A motion that was not started."""
+
+
+class Motions:
+    def __init__(self, brake: Callable[[], object]) -> None:
+        self._brake = brake
+        self._lock = threading.Lock()
+        self._motion_lane, self._halt_lane = Lane("motion"), Lane("halt")
+        self.latest: Run | None = None
+        self._next_halt: Future[object] | None = None
+        self._halts = 0
+        self._closed = False
+        # A motion that has returned may have left the robot moving, so only a halt clears this.
+        self._may_move = False
+        self._client: object = None
+        self._heard_at = self._fired_at = 0.0
+
+    def start(self, run: Run, client: object) -> Future[object]:
+        with self._lock:
+            if self.latest and not self.latest.ended.is_set():
+                raise RefusedError(f"{self.latest.name} is still running.")
+            if self._halts or self._closed:
+                raise RefusedError("The robot is being halted.")
+            self.latest, self._may_move = run, True
+            self._client, self._heard_at = client, time.monotonic()
+            future = self._motion_lane.submit(run.carry_out)
+        future.add_done_callback(lambda _: run.ended.set())
+        return future
+
+    def halt(self, why: str) -> Future[object]:
+        """Gives what the robot's own halt returned, when it was called with no motion left to undo it."""
+        with self._lock:
+            if self.latest and not self.latest.ended.is_set():
+                self.latest.stop(why)
+            # Those who ask before a halt has begun can share it, so halts never pile up.
+            if not self._next_halt:
+                self._halts += 1
+                self._next_halt = self._halt_lane.submit(self._halt)
+            return self._next_halt
+
+    def beat(self, client: object) -> None:
+        """Another Thea's heartbeat must not hide the death of the one that moved the robot."""
+        if client == self._client:
+            self._heard_at = time.monotonic()
+
+    def watch(self) -> None:
+        now = time.monotonic()
+        if self._may_move and now - self._heard_at > WATCHDOG_SEC and now - self._fired_at > REPEAT_SEC:
+            if self._fired_at < self._heard_at:
+                log.warning("No heartbeat from Thea for %s s: halting the robot.", WATCHDOG_SEC)
+            self._fired_at = now
+            self.halt(f"the robot's watchdog heard nothing from Thea for {WATCHDOG_SEC} s")
+
+    def close(self) -> None:
+        """A robot that this process has not moved is left alone: it may be at work for another."""
+        with self._lock:
+            self._closed = True
+        if self._may_move:
+            self.halt("the robot's server is shutting down").result(LONGEST_HALT_SEC)
+
+    def _halt(self) -> object:
+        with self._lock:
+            self._next_halt = None
+        try:
+            self._outlast(self.latest)
+            answer = self._brake()
+            self._may_move = self._may_move and answer is False
+            return answer
+        finally:
+            with self._lock:
+                self._halts -= 1
+
+    def _outlast(self, run: Run | None) -> None:
+        """Brakes while the motion lasts: that frees a call that blocks, and undoes what it goes on sending."""
+        deadline = time.monotonic() + LONGEST_HALT_SEC
+        while run and not run.ended.is_set():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{run.name} is still running. It must yield between its steps")
+            with suppress(Exception):
+                self._brake()
+            run.ended.wait(REPEAT_SEC)

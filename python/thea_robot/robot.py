@@ -1,0 +1,114 @@
+"""The decorators with which a robot is described."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, overload
+
+from thea_robot.tool import Function, Tool, require_plain
+from thea_robot.verdicts import Judged, Request
+
+F = TypeVar("F", bound=Function)
+Sense = TypeVar("Sense", bound=Callable[[], object])
+Measure = TypeVar("Measure", bound=Callable[[], Mapping[str, Any]])
+Judge = TypeVar("Judge", bound=Callable[[Request], object])
+GoalJudge = TypeVar("GoalJudge", bound=Callable[[str], object])
+Listener = TypeVar("Listener", bound=Callable[[Judged], object])
+
+RESERVED = ("halt", "heartbeat", "positions", "observe", "detections", "clearance", "evaluate", "verdict")
+
+
+class Robot:
+    """A motion, the halt and the senses each run on a thread of their own, and so may run at the same time."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._tools: dict[str, Tool] = {}
+        self._roles: dict[str, Function] = {}
+
+    @overload
+    def motion(self, function: F, /) -> F: ...
+    @overload
+    def motion(
+        self,
+        /,
+        *,
+        post_condition: str | None = None,
+        hz: float | None = None,
+        segments: int | None = None,
+        by_hand: bool = False,
+    ) -> Callable[[F], F]: ...
+    def motion(self, function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
+        """A Tool that moves the robot. A halt lands at each `yield`, and a yielded string is progress.
+
+        post_condition: What must hold afterwards. With it the motion is judged. `{argument}` is filled in.
+        hz: The kit waits at each `yield`, so that the steps run at this rate.
+        segments: The function is called again while the verdict is `process`, at most this many times in all.
+        by_hand: Only `thea call` can run it. The model is not told of it.
+        """
+
+        def add(function: F) -> F:
+            self._add(Tool(function, moves=True, **options))
+            return function
+
+        return add if function is None else add(function)
+
+    def read(self, function: F) -> F:
+        """A Tool that moves nothing."""
+        self._add(Tool(function, moves=False))
+        return function
+
+    def halt(self, function: Sense) -> Sense:
+        """Tells the controller to stop, and raises if it could not. It is called often, and also at rest."""
+        return self._cast("halt", function)
+
+    def positions(self, function: Measure) -> Measure:
+        """Returns `{name: number}`, freshly measured. Thea confirms a halt when they stop changing."""
+        return self._cast("positions", function)
+
+    def observe(self, function: Sense) -> Sense:
+        """Returns text, numpy or PIL pictures, or both, as in `"The gripper is empty.", {"wrist": frame}`."""
+        return self._cast("observe", function)
+
+    def detections(self, function: Sense) -> Sense:
+        """Returns a list of `{label, position, id}` for the Scene Graph."""
+        return self._cast("detections", function)
+
+    def clearance(self, function: Measure) -> Measure:
+        """Returns `forward_m`, `backward_m`, `left_m` and `right_m`, each None where no sensor sees."""
+        return self._cast("clearance", function)
+
+    def evaluate(self, function: Judge) -> Judge:
+        """Judges a motion of this robot. It returns a bool, a `Verdict`, or None to leave it to a model."""
+        return self._cast("evaluate", function)
+
+    def evaluate_goal(self, function: GoalJudge) -> GoalJudge:
+        """Judges the goal of a Task from its text, with the same answers as `evaluate`."""
+        return self._cast("evaluate_goal", function)
+
+    def on_verdict(self, function: Listener) -> Listener:
+        """Hears how the latest motion was judged. The next motion waits until this has returned."""
+        return self._cast("on_verdict", function)
+
+    def serve(self, *, port: int | None = None, host: str = "127.0.0.1", token: str | None = None) -> None:
+        """Serves over stdio or, with a port, over HTTP. It returns when told to end, with the robot halted.
+
+        HTTP needs a token, which is by default the variable THEA_ROBOT_TOKEN.
+        """
+        if "halt" not in self._roles and any(tool.moves for tool in self._tools.values()):
+            raise RuntimeError(f"Nothing could stop {self.name}. Give it a @robot.halt before any motion is served.")
+        # The SDK takes a second to load, which a mistake above need not wait for.
+        from thea_robot.calls import Calls
+        from thea_robot.serving import serve
+
+        serve(self.name, Calls(self._tools, self._roles), port, host, token)
+
+    def _add(self, tool: Tool) -> None:
+        if tool.name in self._tools or tool.name in RESERVED:
+            raise ValueError(f"The name {tool.name} is taken. Rename that function.")
+        self._tools[tool.name] = tool
+
+    def _cast(self, role: str, function: F) -> F:
+        require_plain(function)
+        if role in self._roles:
+            raise ValueError(f"{self.name} already has a @robot.{role}.")
+        self._roles[role] = function
+        return function

@@ -1,0 +1,94 @@
+"""The life of a robot's process: the server on one thread, and the watchdog on the main one."""
+
+import asyncio
+import hmac
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import uvicorn
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
+
+from thea_robot.calls import Calls
+from thea_robot.lane import Lane
+
+WATCH_SEC = 0.02
+# By default a busy thread keeps the interpreter for 5 ms, which a control loop would see as jitter.
+SWITCH_SEC = 0.0005
+SHORTEST_TOKEN = 16
+
+Serving = Callable[[], Coroutine[Any, Any, None]]
+
+
+def serve(name: str, calls: Calls, port: int | None, host: str, token: str | None) -> None:
+    server: Server[Any] = Server(name, on_list_tools=calls.list_tools, on_call_tool=calls.call_tool)
+    serving = _over_stdio(server) if port is None else _over_http(server, host, port, token)
+    sys.setswitchinterval(SWITCH_SEC)
+    signals: list[int] = []
+    if threading.current_thread() is threading.main_thread():
+        for ending in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, ending, None)
+            # Under nohup, a closed terminal is meant to end nothing.
+            if number and (ending != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN):
+                signal.signal(number, lambda number, _: signals.append(number))
+    served = Lane("server").submit(lambda: asyncio.run(serving()))
+    try:
+        while not signals and not served.done():
+            calls.motions.watch()
+            time.sleep(WATCH_SEC)
+    finally:
+        calls.motions.close()
+    if served.done():
+        served.result()
+
+
+def _over_stdio(server: Server[Any]) -> Serving:
+    if sys.stdin.isatty():
+        print(f"{server.name} waits for Thea on its input. Name this program under `servers`.", file=sys.stderr)
+
+    async def serving() -> None:
+        async with stdio_server() as (reader, writer):
+            # The SDK has turned the output aside. This also has each print seen at once.
+            sys.stdout.flush()
+            sys.stdout = sys.stderr
+            await server.run(reader, writer, server.create_initialization_options())
+
+    return serving
+
+
+def _over_http(server: Server[Any], host: str, port: int, token: str | None) -> Serving:
+    token = (token or os.environ.get("THEA_ROBOT_TOKEN", "")).strip()
+    if len(token) < SHORTEST_TOKEN:
+        raise ValueError(
+            f"Over HTTP, a robot needs a token of {SHORTEST_TOKEN} characters or more. "
+            "Set THEA_ROBOT_TOKEN, for example to the output of `openssl rand -hex 16`."
+        )
+    expected = f"Bearer {token}".encode()
+    # The token keeps out a web page too, so the robot may go by any host name.
+    app = server.streamable_http_app(
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    )
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        given = Headers(scope=scope).get("authorization", "") if scope["type"] == "http" else ""
+        if scope["type"] == "lifespan" or hmac.compare_digest(given.encode("latin-1"), expected):
+            await app(scope, receive, send)
+        else:
+            await PlainTextResponse("The token is missing or wrong.", 401)(scope, receive, send)
+
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # Else each small answer would wait 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    shown = f"[{host}]" if ":" in host else host
+    print(f"{server.name} is served at http://{shown}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
+    return lambda: uvicorn.Server(uvicorn.Config(guarded, log_level="warning", ws="none")).serve([listener])

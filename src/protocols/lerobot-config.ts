@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { count, names, seconds, section, text } from './config-fields.ts';
+import { scalar } from './server-config.ts';
+
+const joint = z.enum(['shoulder_pan', 'shoulder_lift', 'elbow_flex', 'wrist_flex', 'wrist_roll', 'gripper']);
+const positive = z.number().positive();
+const word = z.string().regex(/^[A-Za-z][\w-]{0,63}$/, 'a name may hold only letters, digits, _ and -');
+
+const range = z.strictObject({
+  min: z.number().optional().describe('The least value.'),
+  max: z.number().optional().describe('The greatest value.'),
+});
+
+const policy = z.strictObject({
+  path: text.describe('The folder of the checkpoint, or its name on the Hugging Face Hub.'),
+  description: text.describe('What the model is told of this Tool.'),
+  post_condition: text.describe('What the evaluator looks for after each segment.'),
+  segment_sec: seconds.default(5).describe('How long one segment runs.'),
+  segments: count.default(4).describe('The most segments of one call.'),
+  joints: names.optional().describe('In the order of its training data, if the checkpoint does not say.'),
+  cameras: z.record(text, text).default({}).describe("By the policy's name for a camera: the arm's, if it differs."),
+  use_degrees: z.boolean().default(true).describe('`false` for a policy that was trained on joints from -100 to 100.'),
+  device: text.optional().describe('Such as `cpu` or `cuda`. Else LeRobot chooses.'),
+});
+
+export const lerobotSchema = z.strictObject({
+  type: z.enum(['so100_follower', 'so101_follower']).describe("LeRobot's `--robot.type`."),
+  port: text.describe('Its serial port.'),
+  id: scalar.pipe(text).describe('Names its calibration file.'),
+  python: text.default('python3').describe('The Python that has LeRobot.'),
+  calibration_dir: text.optional().describe("The folder of that file, if it is not LeRobot's usual one."),
+  fps: count.max(100).default(30).describe('Steps a second, of motions, policies and the dataset.'),
+  cameras: z.record(word, z.record(text, z.json())).default({}).describe("By name, as in LeRobot's `--robot.cameras`."),
+  limits: section({
+    joints: z
+      .partialRecord(joint, range)
+      .default({})
+      .describe('By joint: narrows the calibrated range. In degrees, or for the gripper in percent open.'),
+    speed_deg_per_sec: z.number().min(1).default(45).describe("The most by which a joint's goal moves."),
+    lag_deg: positive.default(20).describe('A joint that is further behind its goal fails the motion.'),
+    tolerance_deg: positive.default(5).describe('A joint that is this near has arrived.'),
+    tolerance_m: positive.default(0.015).describe('A gripper that is this near has arrived.'),
+  }),
+  poses: z
+    .record(text, z.partialRecord(joint, z.number()))
+    .default({})
+    .describe('By name, then joint. In the pose `rest`, the torque is turned off at the exit.'),
+  urdf: text.optional().describe('With it, the gripper can be sent to a position.'),
+  policies: z.record(word, policy).default({}).describe('By Tool name: a checkpoint that runs in segments.'),
+  dataset: z
+    .strictObject({
+      repo_id: text.describe('Its name, as `user/name`. Nothing is uploaded.'),
+      root: text.optional().describe("Its folder, if it is not LeRobot's usual one."),
+    })
+    .optional()
+    .describe('Records each judged motion as an episode.'),
+});

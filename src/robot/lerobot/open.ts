@@ -1,0 +1,66 @@
+/** `robot.lerobot` is a server of the Python kit, which Thea starts with that section as its argument. */
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { resolvePath } from '../../files/text-file.ts';
+import { type Config, ConfigError, messageOf, parseConfig, type Part, type Reached } from '../../protocols/index.ts';
+import { reachServer } from '../mcp/driver.ts';
+import { openServer } from '../mcp/open.ts';
+
+const PROGRAM = fileURLToPath(new URL('../../../python/lerobot_arm.py', import.meta.url));
+const NAME = 'robot.lerobot';
+const LABEL = 'the LeRobot arm';
+/** What follows this is meant for the user. What precedes it was printed by libraries. */
+const MARK = 'thea_robot: ';
+/** torch, and then each checkpoint, must load. */
+const STARTUP_SEC = 180;
+
+export function openArm(config: Config): Promise<Part> {
+  return openServer(asServer(config), 0, LABEL).catch((error: unknown) => {
+    const problems = error instanceof ConfigError ? error.problems : [{ path: [], message: messageOf(error) }];
+    const located = problems.map(({ path, message }) => ({
+      path: path[0] === 'robot' ? path : ['robot', 'lerobot'],
+      message: ownWords(message),
+    }));
+    throw new ConfigError(located, { cause: error });
+  });
+}
+
+export function reachArm(given: Config): Promise<Reached> {
+  const config = asServer(given);
+  return reachServer(config.servers[0]!, config, LABEL).catch((error: unknown) => {
+    throw new Error(ownWords(messageOf(error)), { cause: error });
+  });
+}
+
+const ownWords = (message: string): string =>
+  message.includes(MARK) ? message.split(MARK)[1]!.split('\n')[0]! : message;
+
+function asServer(config: Config): Config {
+  const { python, calibration_dir, urdf, policies, dataset, ...arm } = config.robot.lerobot!;
+  const located = (path: string): string => resolvePath(path, config.paths.base_dir);
+  const settings = {
+    ...arm,
+    calibration_dir: calibration_dir && located(calibration_dir),
+    urdf: urdf && located(urdf),
+    dataset: dataset && { ...dataset, root: dataset.root && located(dataset.root) },
+    policies: Object.fromEntries(
+      Object.entries(policies).map(([name, { path, ...policy }]) => [
+        name,
+        { ...policy, path: existsSync(located(path)) ? located(path) : path },
+      ]),
+    ),
+  };
+  const { servers } = parseConfig({
+    servers: [
+      {
+        name: NAME,
+        command: python.includes('/') ? located(python) : python,
+        args: [PROGRAM, JSON.stringify(settings)],
+        // They say where the calibration, checkpoints and datasets are.
+        inherit_env: Object.keys(process.env).filter((name) => /^(HF_|XDG_CACHE_HOME$|TORCH_HOME$)/.test(name)),
+        startup_timeout_sec: STARTUP_SEC,
+      },
+    ],
+  });
+  return { ...config, servers: [...servers, ...config.servers], robot: { ...config.robot, mcp: { server: NAME } } };
+}
