@@ -33,7 +33,7 @@ test('a ROS base, a Python grasp policy and a Tool in code make one robot, each 
     base_clearance: { forward_m: 0.7, backward_m: 1 },
   });
   const views = evaluator.requests.map(({ observation }) => observation.visuals.map(({ name }: any) => name));
-  expect(views).toEqual([['overhead', 'front'], ['overhead']]);
+  expect(views).toEqual([['overhead', 'front'], ['overhead'], ['overhead', 'front']]);
 });
 
 async function threeParts(responses: any[], driver: object, safety = {}) {

@@ -59,7 +59,9 @@ export async function openSite(
   const others = second ? [{ name: 'second', ...stdio, env: { PREFIX: 'b_' }, ...second }] : [];
   const roles = { server: 'base', halt: 'halt', positions: 'positions', heartbeat: 'heartbeat' };
   const usual = bridge
-    ? merged(example(bridge.url, { heartbeat: '/heartbeat' }), { evaluation: { post_conditions: undefined } })
+    ? merged(example(bridge.url, { heartbeat: '/heartbeat' }), {
+        evaluation: { post_conditions: undefined, task: false },
+      })
     : kind === 'factory'
       ? { servers: others }
       : { servers: [server, ...others], robot: { mcp: roles } };
