@@ -60,6 +60,11 @@ def _is_text_and_values(parts: tuple[object, ...] | list[object]) -> bool:
     return len(parts) == 2 and isinstance(parts[0], str) and isinstance(parts[1], Mapping)
 
 
+def read_answer_of(value: object) -> Answer:
+    """With no word of success, so that Thea reads `{"error": ...}` as it would from any server."""
+    return {key: each for key, each in answer_of(value, "text").items() if (key, each) != ("success", True)}
+
+
 def command_answer_of(value: object, name: str) -> Answer:
     """Of a motion or a halt, for which `False` and `(False, "why")` are failures."""
     answer = answer_of(value, "text")

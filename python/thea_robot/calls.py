@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
-from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, plain
+from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, plain, read_answer_of
 from thea_robot.lane import Lane
 from thea_robot.motions import WATCHDOG_SEC, Motions, RefusedError
 from thea_robot.run import Run
@@ -81,7 +81,7 @@ class Calls:
             if tool and tool.moves:
                 answer = await self._move(tool, call, meta.get("thea/segment", 1), context)
             elif tool:
-                answer = await self._on("senses", lambda: answer_of(tool.function(**tool.read(call.arguments)), "text"))
+                answer = await self._on("senses", lambda: read_answer_of(tool.function(**tool.read(call.arguments))))
             elif params.name in self._roles:
                 answer = await self._roles[params.name](call)
             else:
@@ -92,7 +92,9 @@ class Calls:
             log.exception("%s failed", params.name)
             answer = {**failure_of(error), "is_error": True}
         broke = answer.pop("is_error", False) is True
-        text = [types.TextContent(text=answer["reason"])] if broke and "reason" in answer else []
+        # Thea reads the text of an answer for words such as "Error".
+        words = answer.get("reason" if broke else "text")
+        text = [types.TextContent(text=words)] if isinstance(words, str) else []
         return types.CallToolResult(content=[*text], structured_content=answer, is_error=broke)
 
     async def _move(self, tool: Tool, call: Call, segment: int, context: ServerRequestContext[Any]) -> Answer:

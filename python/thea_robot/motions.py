@@ -8,10 +8,13 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from thea_robot.lane import Lane
-from thea_robot.run import Run
+from thea_robot.run import POLL_SEC, Run
 
 WATCHDOG_SEC = 1.2
 REPEAT_SEC = 0.25
+# How long a motion has to come to a `yield`. With no Thea, nobody would be told that it has not.
+PATIENCE_SEC = 4
+ALONE_PATIENCE_SEC = 0.15
 # Thea's own deadline decides when a halt has failed. This one only frees the thread.
 LONGEST_HALT_SEC = 60
 
@@ -48,11 +51,11 @@ class Motions:
         future.add_done_callback(lambda _: run.ended.set())
         return future
 
-    def halt(self, why: str) -> Future[object]:
+    def halt(self, why: str, patience_sec: float = PATIENCE_SEC) -> Future[object]:
         """Gives what the robot's own halt returned, when it was called with no motion left to undo it."""
         with self._lock:
             if self.latest and not self.latest.ended.is_set():
-                self.latest.stop(why)
+                self.latest.stop(why, patience_sec)
             # Those who ask before a halt has begun can share it, so halts never pile up.
             if not self._next_halt:
                 self._halts += 1
@@ -70,14 +73,14 @@ class Motions:
             if self._fired_at < self._heard_at:
                 log.warning("No heartbeat from Thea for %s s: halting the robot.", WATCHDOG_SEC)
             self._fired_at = now
-            self.halt(f"the robot's watchdog heard nothing from Thea for {WATCHDOG_SEC} s")
+            self.halt(f"the robot's watchdog heard nothing from Thea for {WATCHDOG_SEC} s", ALONE_PATIENCE_SEC)
 
     def close(self) -> None:
         """A robot that this process has not moved is left alone: it may be at work for another."""
         with self._lock:
             self._closed = True
         if self._may_move:
-            self.halt("the robot's server is shutting down").result(LONGEST_HALT_SEC)
+            self.halt("the robot's server is shutting down", ALONE_PATIENCE_SEC).result(LONGEST_HALT_SEC)
 
     def _halt(self) -> object:
         with self._lock:
@@ -94,9 +97,13 @@ class Motions:
     def _outlast(self, run: Run | None) -> None:
         """Brakes while the motion lasts: that frees a call that blocks, and undoes what it goes on sending."""
         deadline = time.monotonic() + LONGEST_HALT_SEC
+        brake_at = 0.0
         while run and not run.ended.is_set():
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{run.name} is still running. It must yield between its steps")
-            with suppress(Exception):
-                self._brake()
-            run.ended.wait(REPEAT_SEC)
+            if time.monotonic() >= brake_at:
+                with suppress(Exception):
+                    self._brake()
+                brake_at = time.monotonic() + REPEAT_SEC
+            run.insist()
+            run.ended.wait(POLL_SEC)

@@ -1,6 +1,8 @@
 """One run of a motion: its steps, their pace, and the flag that ends them."""
 
+import ctypes
 import itertools
+import math
 import threading
 import time
 import uuid
@@ -10,6 +12,14 @@ from concurrent.futures import Future
 
 MAX_UNSENT_PROGRESS = 20
 POLL_SEC = 0.02
+
+
+class Interrupted(BaseException):
+    """Raised inside a motion that has not come to a `yield` in time, as Ctrl-C would be."""
+
+
+def _raise_in(thread: int, error: type[BaseException] | None) -> None:
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(error) if error else None)
 
 
 class Run:
@@ -24,13 +34,36 @@ class Run:
         self._period_sec = 1 / hz if hz else 0.0
         self._after = after
         self._stop = threading.Event()
+        self._lock = threading.Lock()
+        self._thread: int | None = None
+        self._patience_ends = math.inf
 
-    def stop(self, why: str) -> None:
+    def stop(self, why: str, patience_sec: float) -> None:
+        self._patience_ends = min(self._patience_ends, time.monotonic() + patience_sec)
         self.stopped_because = self.stopped_because or why
         self._stop.set()
 
+    def insist(self) -> None:
+        """Interrupts a motion that goes on after a stop, once. A call into C still has to return first."""
+        with self._lock:
+            if self._thread is not None and time.monotonic() >= self._patience_ends:
+                _raise_in(self._thread, Interrupted)
+                self._thread = None
+
     def carry_out(self) -> object:
         """Returns what the motion returned. By then its `finally` blocks have run, also after a stop."""
+        try:
+            try:
+                self._thread = threading.get_ident()
+                return self._move()
+            finally:
+                with self._lock:
+                    self._thread = None
+                    _raise_in(threading.get_ident(), None)
+        except Interrupted:
+            return None
+
+    def _move(self) -> object:
         while self._after and not self._after.done() and not self._stop.wait(POLL_SEC):
             pass
         if self._stop.is_set():

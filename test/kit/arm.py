@@ -43,6 +43,19 @@ def grind(seconds: float):
     note("ground")
 
 
+@robot.motion
+def spin():
+    """It never yields, and never ends."""
+    while True:
+        note("spin")
+        time.sleep(0.02)
+
+
+@robot.read
+def echo(said: dict | str):
+    return said
+
+
 @robot.motion(post_condition="The gripper holds {target}.")
 def pick(target: str, speed: float = 0.1):
     """Pick up one object."""
@@ -89,6 +102,8 @@ def battery():
 @robot.halt
 def halt():
     broken("brake")
+    if Path(f"{sys.argv[1]}.bus").exists():
+        return "Failed to stop: bus timeout"
     note("halt")
 
 

@@ -46,7 +46,8 @@ test('a halt is heard while a motion blocks, and is answered only once that has 
 });
 
 test.each([
-  ['a motion that outlasts the deadline', () => {}, call('grind', { seconds: 8 }), 'grinding'],
+  ['a motion that outlasts the deadline', () => {}, call('grind', { seconds: 3 }), 'grinding'],
+  ['a halt that says it has failed', (robot) => robot.unplug('bus'), call('sweep'), 'step'],
   ['a halt that raises', (robot) => robot.unplug('brake'), call('sweep'), 'step'],
 ])('%s latches the robot', async (_, spoil, motion, sign) => {
   const robot = arm();
@@ -76,6 +77,15 @@ test.each([
   expect(after(robot.all(), 'cleanup')).not.toContain('step');
   child.kill('SIGKILL');
   if (way === 'stdio') await until(() => !isRunning(robot.all()[0].pid));
+});
+
+test('a motion that never yields is interrupted when Thea dies, so that the halt is the last command', async () => {
+  const robot = arm();
+  const { child } = folder({ 'config.yaml': JSON.stringify(configOf(robot.entry)) }).start(['call', 'spin']);
+  await robot.until('spin', 3);
+  child.kill('SIGKILL');
+  await until(() => !isRunning(robot.all()[0].pid));
+  expect(robot.all().at(-1).what).toBe('halt');
 });
 
 test('over HTTP it wants its token, outlives a motion longer than its watchdog, and halts on SIGTERM', async () => {

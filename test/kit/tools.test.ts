@@ -13,17 +13,19 @@ test('the name of the server is all the configuration: its roles, post-condition
     call('fold'),
     call('battery'),
     call('refuse'),
+    call('echo', { said: { error: 'jam' } }),
     call('go_limp'),
     call('halt'),
   ]);
   await harness.run('Work.');
-  const [soap, cup, anvil, fold, battery, refused, ...hidden] = results();
+  const [soap, cup, anvil, fold, battery, refused, echoed, ...hidden] = results();
   expect(soap).toMatchObject({ success: false, reason: 'The fingers closed on nothing.' });
   expect(cup).toMatchObject({ success: true, evaluator_verdict: { status: 'success' } });
   expect(anvil.reason).toContain('RuntimeError: the anvil is too heavy');
   expect(fold).toMatchObject({ success: true, segments: 3 });
   expect(battery).toEqual({ success: true, volts: 11.5 });
   expect(refused).toMatchObject({ success: false, reason: 'the door is shut' });
+  expect(echoed).toMatchObject({ success: false, reason: 'jam' });
   expect(hidden.map(({ kind }) => kind)).toEqual(['unknown_tool', 'unknown_tool']);
   expect(robot.noted('limp')).toEqual([]);
   expect(robot.noted('pick')[1]).toMatchObject({ target: 'body-7', speed: 0.1 });

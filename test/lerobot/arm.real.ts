@@ -77,6 +77,7 @@ test('it passes the drill, and looking at it or checking it writes to no motor',
   const { code, stdout } = await arm.run(['drill', ...SLOW_TURN, '--yes', '--mode', 'robot']);
   console.log(stdout);
   expect(code).toBe(0);
+  expect(spread(arm.noted('state'), 'elbow_flex')).toBeLessThan(0.3);
 });
 
 test.each(['SIGKILL', 'SIGSTOP'] as const)('after %s in mid-motion the arm stands, and holds', async (signal) => {

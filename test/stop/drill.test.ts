@@ -113,7 +113,7 @@ test.each([
   ['y\nn\n', 1],
 ])('it asks before each motion: %j gives %i', async (input, drives) => {
   const site = await siteOf('factory');
-  expect(await site.run(['drill', 'drive'], { input })).toMatchObject(says(1, /\[y\/N\].*not confirmed/s));
+  expect(await site.run(['drill', 'drive'], { input })).toMatchObject(says(1, /\[y\/N\].*Nobody answered yes/s));
   expect(site.robot.times('drive')).toHaveLength(drives);
 });
 

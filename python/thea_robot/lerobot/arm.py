@@ -28,6 +28,8 @@ class Arm:
         self.ranges = {joint: self._range_of(joint) for joint in self.joints}
         self.goal: Joints = {}
         self.has_moved = False
+        # The joints whose goal the latest motion has not touched.
+        self._spared: set[str] = set()
         # From a halt until the next motion begins. A step that was already on its way is then dropped.
         self.halted = False
         # What a halt sends, in ticks. Taking the present pose each time would let a loaded arm sag step by step.
@@ -39,7 +41,10 @@ class Arm:
     def radians(self) -> Joints:
         """Raw, since LeRobot clips the gripper's reading, and in the unit that Thea's default stillness suits."""
         ticks = self._bus.read("Present_Position", ticks=True)
-        return {joint: math.radians(tick * DEGREES_PER_TICK) for joint, tick in ticks.items()}
+        middle = {joint: (each.range_min + each.range_max) / 2 for joint, each in self._follower.calibration.items()}
+        return {
+            f"{joint}_rad": math.radians((tick - middle[joint]) * DEGREES_PER_TICK) for joint, tick in ticks.items()
+        }
 
     def limp(self) -> list[str]:
         return [joint for joint, powered in self._bus.read("Torque_Enable").items() if not powered]
@@ -55,7 +60,9 @@ class Arm:
                 else:
                     motors.enable_torque(limp, num_retry=RETRIES)
             self.goal, present = self._bus.read("Goal_Position"), self.present()
+            self._spared = set(self.body)
             if not self._is_at(self.goal):
+                self._spared.clear()
                 self.goal |= {joint: present[joint] for joint in self.body}
             self.halted, self.has_moved, self._held = False, True, None
 
@@ -76,6 +83,7 @@ class Arm:
                 gap, most = wanted - self.goal[joint], speed / self.fps
                 self.goal[joint] = wanted if abs(gap) <= most else self.goal[joint] + math.copysign(most, gap)
             if target and not self.halted:
+                self._spared -= target.keys()
                 self._bus.write_goal({joint: self.goal[joint] for joint in target})
             return present
 
@@ -98,7 +106,9 @@ class Arm:
             self.halted = True
             limp = self.limp()
             if self._held is None:
-                self._held = self._bus.read("Present_Position", ticks=True)
+                present, kept = (self._bus.read(each, ticks=True) for each in ("Present_Position", "Goal_Position"))
+                near = self.limits.tolerance_deg / DEGREES_PER_TICK
+                self._held = present | {j: kept[j] for j in self._spared if abs(kept[j] - present[j]) <= near}
             # The gripper keeps its goal, and so its grip. A goal would give a limp motor its torque.
             goal = {
                 joint: self._within_calibration(joint, self._held[joint]) for joint in self.body if joint not in limp
@@ -114,6 +124,7 @@ class Arm:
         with self._bus.held() as motors:
             motors.disable_torque(num_retry=RETRIES)
             self._held = None
+            self._spared.clear()
 
     def is_in(self, pose: Joints) -> bool:
         """A pose that leaves a joint out says too little to let go of the arm."""

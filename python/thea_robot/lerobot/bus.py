@@ -35,6 +35,9 @@ class Bus:
                     f"The arm on {self._motors.port} does not answer. Check its USB cable, its power supply and the "
                     f"cables between its motors. LeRobot said: {' '.join(str(error).split())}"
                 ) from error
+            finally:
+                # An exception in mid-packet leaves the SDK's flag set, and it would then refuse every packet.
+                self._motors.port_handler.is_using = False
 
     def read(self, register: str, *, ticks: bool = False) -> Joints:
         with self.held() as motors:
@@ -49,8 +52,6 @@ class Bus:
             if self._motors.is_connected:
                 with suppress(OSError):
                     self._motors.disconnect(disable_torque=False)
-            # An exception in mid-packet leaves the SDK's flag set, and it would then refuse every packet.
-            self._motors.port_handler.is_using = False
             if self._claim is not None:
                 os.close(self._claim)
             self._claim = None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from thea_robot.lerobot.arm import GRIPPER, Arm
+from thea_robot.lerobot.arm import GRIPPER, Arm, BlockedError
 from thea_robot.lerobot.settings import Joints
 from thea_robot.verdicts import Request, Verdict
 
@@ -31,12 +31,13 @@ class Moves:
         self.reach: Reach | None = None
         self.recorder: Recorder | None = None
         self._target: Joints = {}
+        self._blocked = ""
 
     def look(self) -> dict[str, Any]:
         return {name: camera.read_latest() for name, camera in self.cameras.items()}
 
     def refuse(self, reason: str) -> dict[str, object]:
-        self._target = {}
+        self._target, self._blocked = {}, ""
         if self.recorder:
             self.recorder.close()
         return {"success": False, "reason": f"Nothing moved. {reason}"}
@@ -44,7 +45,7 @@ class Moves:
     def go(self, target: Joints, speed_deg_per_sec: float) -> Steps:
         """In a straight line through the joints' space, so that all arrive together."""
         arm = self.arm
-        self._target = {}
+        self._target, self._blocked = {}, ""
         arm.check(target)
         yield from self._begin(first=True)
         while gaps := {
@@ -81,7 +82,7 @@ class Moves:
         if request.post_condition not in (AT_ANGLES, AT_PLACE, AT_OPENING):
             return None
         if not self._target:
-            return Verdict("failure", "The motion did not run to its end.")
+            return Verdict("failure", self._blocked or "The motion was halted or refused before its end.")
         if limp := self.arm.limp():
             return Verdict("failure", f"These motors have no torque: {', '.join(limp)}.")
         present, limits = self.arm.present(), self.arm.limits
@@ -110,7 +111,11 @@ class Moves:
         self.arm.begin()
 
     def _step(self, target: Joints, speeds: Joints) -> Joints:
-        present = self.arm.step(target, speeds)
+        try:
+            present = self.arm.step(target, speeds)
+        except BlockedError as error:
+            self._blocked = f"{error}."
+            raise
         if self.recorder:
             self.recorder.add(present, self.arm.goal)
         return present

@@ -6,7 +6,9 @@ export function jsonSchemaValidator(schema: JsonSchema): Tool['validate'] {
   let compiled: Promise<ValidateFunction> | undefined;
   return async (input) => {
     const check = await (compiled ??= compile(schema));
-    return check(input) ? { value: input } : { problem: (check.errors ?? []).slice(0, 5).map(explain).join('; ') };
+    return check(input)
+      ? { value: input }
+      : { problem: (check.errors ?? []).filter(tells).slice(0, 5).map(explain).join('; ') };
   };
 }
 
@@ -26,6 +28,12 @@ async function compile({ $schema, $id: _id, $async: _async, ...schema }: JsonSch
     // Many generators write draft 7 without saying so.
     return draft7();
   }
+}
+
+/** Python's optional arguments are a choice between a value and null. Only the value's own problem helps. */
+function tells(error: ErrorObject, _: number, all: ErrorObject[]): boolean {
+  const aside = ({ keyword, params }: ErrorObject): boolean => keyword === 'anyOf' || params.type === 'null';
+  return !aside(error) || all.every((each) => each.instancePath !== error.instancePath || aside(each));
 }
 
 function explain({ instancePath, message, params }: ErrorObject): string {

@@ -67,7 +67,7 @@ async function inMidMotion(
           ? `The positions prove nothing: ${gauge.problem}.`
           : 'The positions change before any motion has begun. See robot.still.',
       );
-    const own = (motion = (await bench.start(purpose)) ?? fail('It was not confirmed, so nothing more was moved.'));
+    const own = (motion = (await bench.start(purpose)) ?? fail('Nobody answered yes, so nothing more was moved.'));
     // The charts' own deadlines bound this wait.
     await until(() => own.started || own.ended, Infinity, signal);
     if (!own.started) fail(`The motion did not run: ${own.ended}`);

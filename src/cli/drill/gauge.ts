@@ -54,14 +54,17 @@ export class Gauge {
     return (1000 * Math.max(...paces)) / (last.at - first.at);
   }
 
-  /** For a robot that is still now. It came to rest with the last reading that lay outside the present jitter. */
+  /** For a robot that is still now. It came to rest with the last reading from which it went on by more than its jitter, or the creep that counts as still. */
   coasting(since: number): Coasting {
     const end = this.#readings.at(-1)!;
     const quiet = this.#readings.filter(({ at }) => at >= end.at - this.windowMs / 2);
     const axes = [...this.#axes].map(([name, { limit }]) => {
       const off = ({ positions }: Reading): number => Math.abs(positions[name]! - end.positions[name]!);
-      const band = Math.max(2 * Math.max(...quiet.map(off)), (limit * this.windowMs) / 4000);
-      const moved = this.#readings.findLastIndex((reading) => off(reading) > band);
+      const band = Math.max(2 * Math.max(...quiet.map(off)), (limit * this.windowMs) / 2000);
+      const moved = this.#readings.findLastIndex(
+        ({ at, positions }) =>
+          at < since || Math.abs(positions[name]! - this.#at(at + this.windowMs / 2).positions[name]!) > band,
+      );
       return { name, restAt: this.#readings[moved + 1]!.at, distance: off(this.#at(since)) };
     });
     const furthest = axes.reduce((a, b) => (b.distance > a.distance ? b : a));

@@ -233,7 +233,9 @@ export class McpServer {
     const ended = this.#stdio?.ended;
     const why = ended && !answered && (ended !== CLOSED || error instanceof McpError) ? ended : own;
     const unset = this.unset.filter(({ key }) => key !== 'env').map(({ name }) => `. ${name} is not set`);
-    return redact(`${why}${unset.join('') || adviceOn(code, this.filled)}${this.#stdio?.lastWords ?? ''}`);
+    return redact(
+      `${why.replace(/\.$/, '')}${unset.join('') || adviceOn(code, this.filled)}${this.#stdio?.lastWords ?? ''}`,
+    );
   }
 }
 
