@@ -102,3 +102,12 @@ row(
   'under 5 ms',
   kit.p99 < 5 && kit.pictures_per_sec > 0,
 );
+
+const { lost, twice, split, torn, p99: stopMs } = measure('service');
+row(
+  'thea serve under load: Tasks lost, run twice',
+  `${lost}, ${twice + split}`,
+  'none',
+  lost + twice + split + torn === 0,
+);
+row('From its stop to halt(), p99', `${stopMs.toFixed(1)} ms`, 'at most 50 ms', stopMs <= 50);

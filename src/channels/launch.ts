@@ -1,5 +1,5 @@
 /** What the launcher gives a channel, and asks of it. */
-import type { Mode } from '../protocols/index.ts';
+import type { Config, Mode } from '../protocols/index.ts';
 import type { DeploymentOptions } from '../runtime/deployment/deployment.ts';
 
 export interface TaskFlags {
@@ -30,7 +30,9 @@ export interface ChannelOpener {
   label: string;
   where(launch: Launch): string;
   /** What would keep it from starting. It uses no network. */
-  problems?: (launch: Launch) => Promise<string[]>;
+  problems?: (launch: Launch, config?: Config) => Promise<string[] | undefined>;
+  /** Those of the configuration that only it reads. */
+  sections?: string[];
   /** Serves a deployment until the process is asked to end, and resolves to the exit code. */
-  serve(options: DeploymentOptions, flags: ChannelFlags & Partial<Launch>): Promise<number>;
+  serve: (options: DeploymentOptions, flags: ChannelFlags & Partial<Launch>) => Promise<number>;
 }

@@ -13,6 +13,7 @@ export interface TurnView {
   from: number;
   pick: number;
   startedAt: number;
+  /** Without the time for which it was paused. */
   durationMs: number;
   response?: EventOf<'model_response'>;
   call?: EventOf<'tool_call'>;
@@ -37,6 +38,8 @@ export class TaskView {
   asking?: EventOf<'question' | 'approval_requested'>;
   /** The latest halt, until the robot moves again. */
   halt?: EventOf<'halt'>;
+  #paused = false;
+  #heardAt?: number;
 
   get turn(): TurnView | undefined {
     return this.turns.at(-1);
@@ -63,12 +66,15 @@ export class TaskView {
     const time = Date.parse(event.time);
     const before = this.turn;
     // A Turn's first event comes once it has sensed, so its time starts where the Turn before it ended.
-    const startedAt = before ? before.startedAt + before.durationMs : time;
+    const startedAt = this.#heardAt ?? time;
     if (before?.number !== number)
       this.turns.push({ number, from: at, pick: at, startedAt, durationMs: 0, segments: [] });
     const turn = this.turn!;
     const segment = turn.segments.at(-1);
-    turn.durationMs = time - turn.startedAt;
+    if (!this.#paused) turn.durationMs += time - startedAt;
+    this.#heardAt = time;
+    if (event.type === 'pause' && event.status !== 'requested') this.#paused = event.status === 'paused';
+    else if (event.type === 'cancel_requested' || event.type === 'tool_result') this.#paused = false;
     if (turn.result) return;
     turn.pick = at;
     if (event.type === 'model_response') turn.response = event;

@@ -46,11 +46,16 @@ export function withSettingsOptions(command: Command): Command {
 }
 
 /** The flags that choose a deployment. */
-export function withDeploymentOptions(command: Command): Command {
+export function withRobotOptions(command: Command): Command {
   command.addOption(new Option('--mode <mode>', 'what to run (THEA_MODE, else cli)').choices(MODES));
   return withSettingsOptions(command)
     .option('--provider <name>', 'in place of llm.provider (LLM_PROVIDER)')
-    .option('--harness-factory <module:export>', 'builds each session (LARK_HARNESS_FACTORY)')
+    .option('--harness-factory <module:export>', 'builds each session (LARK_HARNESS_FACTORY)');
+}
+
+/** The same, and its channel. */
+export function withDeploymentOptions(command: Command): Command {
+  return withRobotOptions(command)
     .addOption(new Option('--channel <channel>', 'where people talk to it').choices(Object.keys(CHANNELS)))
     .addOption(new Option('--transport <transport>', 'how Lark reaches it (default: ws)').choices(LARK_TRANSPORTS));
 }
@@ -59,13 +64,17 @@ export function withSeedOption(command: Command): Command {
   return command.option('--seed <number>', 'places the objects of the built-in world', wholeNumber(0, 2 ** 32 - 1));
 }
 
+export function withBudgetOptions(command: Command): Command {
+  return command
+    .option('--max-turns <number>', 'the Turns of one Task (default: 100)', wholeNumber(1, 1_000_000))
+    .option('--failure-budget <number>', 'failed Turns in a row (default: 20)', wholeNumber(1, 1_000_000));
+}
+
 export function withTaskOptions(command: Command): Command {
   command
     .option('--instruction <text>', 'run one Task, then exit', instruction)
-    .option('--goal <text>', 'what must hold after that Task; the evaluator judges it', goal)
-    .option('--max-turns <number>', 'the Turns of one Task (default: 100)', wholeNumber(1, 1_000_000))
-    .option('--failure-budget <number>', 'failed Turns in a row (default: 20)', wholeNumber(1, 1_000_000));
-  return withSeedOption(command)
+    .option('--goal <text>', 'what must hold after that Task; the evaluator judges it', goal);
+  return withSeedOption(withBudgetOptions(command))
     .option('--json', 'write only events to stdout, one JSON object a line')
     .option('--inspect', 'show the charts and the cameras in a browser');
 }
@@ -93,15 +102,13 @@ export function resolveLaunch(flags: LaunchFlags): Launch {
   const hosted = mode !== 'cli' && env.LARK_APP_ID && flags.instruction === undefined;
   const channel = flags.channel ?? (mode === 'channel' || hosted ? 'lark' : 'terminal');
   const { instruction: text, json, maxTurns, failureBudget } = flags;
-  const forTerminal = {
-    '--instruction': text,
-    '--json': json,
-    '--max-turns': maxTurns,
-    '--failure-budget': failureBudget,
-  };
+  const budgets = channel === 'lark' && { '--max-turns': maxTurns, '--failure-budget': failureBudget };
+  const forTerminal = { '--instruction': text, '--json': json, ...budgets };
   const [stray] = Object.entries(forTerminal).find(([, value]) => value !== undefined) ?? [];
-  if (channel === 'lark' && stray)
-    throw new ConfigError(`${stray} is for the terminal, and this would start Lark. Add --channel terminal.`);
+  if (channel !== 'terminal' && stray)
+    throw new ConfigError(
+      `${stray} is for the terminal, and this would start ${channel === 'lark' ? 'Lark' : 'a server'}. Add --channel terminal.`,
+    );
   if (flags.goal !== undefined && text === undefined)
     throw new ConfigError('--goal is for the Task of --instruction. To judge every Task, set evaluation.task: true.');
   if (flags.seed !== undefined && (mode !== 'simulation' || factory))

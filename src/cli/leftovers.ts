@@ -1,5 +1,6 @@
 /** What is set and has no effect, most of it from the Python Thea. */
 import type { Launch } from '../channels/launch.ts';
+import { CHANNELS } from '../channels/openers.ts';
 import { type Config, configSchema } from '../protocols/config.ts';
 import { THEIR_SECTION, unstartedServers } from '../protocols/pasted-servers.ts';
 import { TRANSPORTS } from '../runtime/parts/openers.ts';
@@ -21,7 +22,10 @@ export function leftovers(env: NodeJS.ProcessEnv, config: Config | undefined, { 
   const notes = Object.entries(IGNORED)
     .filter(([name]) => env[name])
     .map(([name, instead]) => `${name} is ignored. ${instead}`);
-  const read = [...Object.keys(configSchema.shape), ...TRANSPORTS.flatMap(({ sections }) => sections)];
+  const read = [
+    ...Object.keys(configSchema.shape),
+    ...[...TRANSPORTS, ...Object.values(CHANNELS)].flatMap(({ sections = [] }) => sections),
+  ];
   const own = Object.keys(config ?? {}).filter((section) => !read.includes(section) && !THEIR_SECTION.test(section));
   if (config && !factory) notes.push(...unstartedServers(config));
   if (own.length && !factory) notes.push(`Only a harness factory would read these sections: ${own.join(', ')}.`);

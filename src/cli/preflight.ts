@@ -98,12 +98,12 @@ export async function preflight(flags: LaunchFlags): Promise<number> {
   return lifetime.exitCode ?? (found.problems ? 2 : 0);
 }
 
-async function checkModels(found: Findings, config: Config, { factory, mode }: Launch): Promise<void> {
+async function checkModels(found: Findings, config: Config, { factory, mode, channel }: Launch): Promise<void> {
   const { llm, evaluation } = config;
   const nameOf = async (each: LlmConfig): Promise<string | undefined> =>
     (await openModel(each, { baseDir: config.paths.base_dir })).name ?? each.provider;
-  // A factory may bring its own.
-  const onError = factory ? 'note' : 'problem';
+  // A factory may bring its own, and so may an agent.
+  const onError = factory || channel === 'server' ? 'note' : 'problem';
   if (llm.provider === 'planner' && mode === 'simulation' && !factory && !config.simulation)
     found.add('ok', 'Model', 'planner: a rule-based planner, not a language model');
   else await found.try('Model', () => nameOf(llm), onError);
@@ -212,7 +212,9 @@ async function checkState(found: Findings, { stateDir, robotId }: Settings, { mo
 
 async function checkChannel(found: Findings, launch: Launch): Promise<void> {
   const { label, problems: problemsOf } = CHANNELS[launch.channel]!;
-  const problems = await problemsOf?.(launch);
-  for (const problem of problems ?? []) found.add('problem', label, problem);
-  if (problems?.length === 0) found.add('ok', label, `its variables are set. ${label} itself was not contacted.`);
+  await found.try(label, async () => {
+    const problems = await problemsOf?.(launch, found.settings?.config);
+    for (const problem of problems ?? []) found.add('problem', label, problem);
+    return problems?.length === 0 ? `its variables are set. ${label} itself was not contacted.` : undefined;
+  });
 }

@@ -29,11 +29,11 @@ async function flock(path: string, signal: AbortSignal): Promise<FileHandle> {
   try {
     const child = spawn('flock', ['-x', '3'], { stdio: ['ignore', 'ignore', 'ignore', file.fd], signal });
     const [code] = await once(child, 'exit');
-    if (code !== 0) throw new Error(`${path} could not be locked. Keep Memory on a file system that has locks.`);
+    if (code !== 0) throw new Error(`${path} could not be locked. Keep it on a file system that has locks.`);
     return file;
   } catch (error) {
     await file.close();
-    throw isMissing(error) ? new Error('Writing Memory needs the `flock` command. Install util-linux.') : error;
+    throw isMissing(error) ? new Error(`Locking ${path} needs the \`flock\` command. Install util-linux.`) : error;
   }
 }
 

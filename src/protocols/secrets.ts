@@ -14,11 +14,13 @@ const KEPT = new Set(['type', 'status', 'task_id', 'task_status', 'termination_r
 /** Takes secrets out of a text, or out of every text in plain data. What holds none is returned as it is. */
 export type Redact = <T>(value: T) => T;
 
-/** What this process has given to servers. A session's own configuration lacks the servers that it shares with others. */
+/** What this process has given to servers, or takes from its users. A session's own configuration lacks the servers that it shares with others. */
 const handedOut = new Set<string>();
 
-export function rememberSecretsOf(server: ServerConfig, env: Env): void {
-  for (const secret of secretsOf(server, env)) handedOut.add(secret);
+export const rememberSecretsOf = (server: ServerConfig, env: Env): void => rememberSecrets(secretsOf(server, env));
+
+export function rememberSecrets(secrets: string[]): void {
+  for (const secret of secrets) handedOut.add(secret);
   for (const oldest of handedOut) if (handedOut.size > MAX_HANDED_OUT) handedOut.delete(oldest);
 }
 

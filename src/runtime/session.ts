@@ -15,7 +15,7 @@ import { Judges } from './judges.ts';
 import { Outbox } from './outbox.ts';
 import { TaskHandle } from './task/handle.ts';
 import { readInstruction } from './task/instruction.ts';
-import { type Home, TaskRun } from './task/task-run.ts';
+import { type Booking, type Home, TaskRun } from './task/task-run.ts';
 
 const DEFAULT_MAX_TURNS = 100;
 const DEFAULT_FAILURE_BUDGET = 20;
@@ -29,6 +29,10 @@ export class Session implements SessionPort, Home {
   model: ModelProtocol;
   evaluator: EvaluatorProtocol;
   byHand = false;
+  /** Why there is no model, in a deployment that can do without one. */
+  noModel?: string;
+  /** For the next Task alone. */
+  booking?: Booking;
   readonly judges: Judges;
   readonly warnings: string[];
   readonly tools: ToolRegistry;
@@ -79,8 +83,10 @@ export class Session implements SessionPort, Home {
       judgeTimeoutMs: evaluation.timeout_sec * 1000,
       approvalTimeoutMs: controls.approval.timeout_sec * 1000,
       leaseTimeoutMs: safety.lease_timeout_sec * 1000,
+      ...this.booking?.limits,
     };
-    this.opened = new TaskRun(this, instruction, limits);
+    this.opened = new TaskRun(this, instruction, limits, this.booking);
+    this.booking = undefined;
     return { run: new TaskHandle(this.opened), driver: this.robot.actor, limits: this.opened.limits };
   }
 

@@ -66,7 +66,7 @@ const model = taskActor(async (run, signal, { request }: LeafInput<'model'>) => 
   const stream = (text: string): void => run.emit({ type: 'text_delta', text });
   return decide(
     request,
-    { model: run.session.model, failures: run.modelErrors, stream },
+    { model: run.decider ?? run.session.model, failures: run.modelErrors, stream },
     signal,
   ) as Promise<ModelResponse>;
 });

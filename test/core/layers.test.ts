@@ -61,6 +61,7 @@ test.each([
   ['robot/mcp', ['robot/lerobot/open.ts', 'runtime/parts/openers.ts']],
   ['robot/lerobot', ['runtime/parts/openers.ts']],
   ['channels/lark', ['channels/openers.ts']],
+  ['channels/server', ['channels/openers.ts']],
 ])('only its table imports %s', (folder, table) => {
   const outside = FILES.filter((file) => !file.startsWith(folder));
   expect(outside.filter((file) => ownImports(file).some((path) => path.startsWith(folder)))).toEqual(table);

@@ -26,7 +26,7 @@ it('follows, steps and stops the demo, then opens its log', { timeout: 240_000 }
   const socket = new WebSocket(url.replace('http', 'ws'), { origin: new URL(url).origin });
   await once(socket, 'open');
   socket.send(JSON.stringify({ type: 'command', session: 1, command: 'pause' }), () => socket.close());
-  const page = await openPage(url);
+  const page = await openPage(`${url}#tab=charts`);
   await textOf(page, '[role=status]').toBe('Paused');
   await picturesIn(page, '.room').toBe(1);
   await picturesIn(page, '.scene').toBe(2);
@@ -42,12 +42,21 @@ it('follows, steps and stops the demo, then opens its log', { timeout: 240_000 }
   await press(page, 'Stop');
   await textOf(page, '.outcome').toBe('aborted cancelled');
   await textOf(page, '[role=status]').toBe('Stopped and held');
+  await press(page, 'Resume');
+  await press(page, 'Task');
+  await page.getByRole('textbox', { name: 'Instruction' }).fill('where is the can?');
+  await page.keyboard.press('Enter');
+  await textOf(page, '.instruction').toBe('where is the can?');
+  await textOf(page, '.ending').toContain('Unverified');
   expect(demo.child.exitCode).toBeNull();
   demo.child.kill('SIGINT');
   await demo.ended;
 
   const inspect = here.start(['inspect']);
   const recording = await openPage(await urlOf(inspect));
+  await textOf(recording, 'h1').toBe('where is the can?');
+  await press(recording, 'All Tasks');
+  await recording.getByRole('button', { name: /put the bottle on the table aborted/ }).click();
   await textOf(recording, '.outcome').toBe('aborted cancelled');
   await recording.click('[data-turn="1"] .pick');
   await openTab(recording, 'Evidence');

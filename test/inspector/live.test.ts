@@ -8,7 +8,7 @@ const STATUS = '[role=status]';
 async function watching(parts: any, options?: any) {
   const [harness, server] = [await rig(parts), await inspector()];
   server.attach(harness, options);
-  return { harness, server, page: await openPage(server.url) };
+  return { harness, server, page: await openPage(`${server.url}#tab=charts`) };
 }
 
 it('follows a Task, with the active state lit and the room in view', async () => {
@@ -77,27 +77,26 @@ it('stops a motion, and holds the robot until Resume', async () => {
   expect(harness.robot.status).toBe('free');
 });
 
-it('picks the session, and an earlier Task of it, from lists', async () => {
+it('picks an earlier Task of any session from a list, and stops that session', async () => {
   const { harness, server, page } = await watching({ model: scripted() }, { label: 'ou_first' });
   await runTask(harness, { text: 'Water the plant' });
   await textOf(page, 'h1').toBe('Water the plant');
   const other = await rig({ model: scripted() });
   server.attach(other, { label: 'ou_second' });
   for (const text of ['Open the drawer', 'Close the drawer']) await runTask(other, { text });
-  await page.getByRole('combobox', { name: 'Session' }).selectOption({ label: 'ou_second' });
   await textOf(page, 'h1').toBe('Close the drawer');
-  await page.getByRole('combobox', { name: 'Task' }).selectOption({ label: '1. Open the drawer' });
+  await press(page, 'All Tasks');
+  await page.getByRole('button', { name: /Open the drawer.*ou_second/ }).click();
   await textOf(page, 'h1').toBe('Open the drawer');
   await press(page, 'Stop');
   await eventually(() => [harness.robot.status, other.robot.status]).toEqual(['free', 'held']);
 });
 
-it('says when the link is gone, and then offers no Stop', async () => {
+it('says when the link is gone', async () => {
   const { server, page } = await watching({ model: scripted() });
   await textOf(page, STATUS).toBe('Idle');
   await server.close();
   await textOf(page, '[role=alert]').toContain('cannot stop the robot');
-  expect(await page.getByRole('button', { name: 'Stop' }).count()).toBe(0);
 });
 
 it('shows no run without the token', async () => {

@@ -49,7 +49,7 @@ const overlappingLabels = (page: Page, selector: string) =>
 
 it('shows a picked moment as it was: charts, cameras, map, evidence and context', async () => {
   const page = await show((await twoPicks()).log);
-  await textOf(page, '[data-turn="1"]').toMatch(/pick_object cup_1\s+First try\.\s+.*s · 1,234 tok\s+failure/);
+  await textOf(page, '[data-turn="1"]').toMatch(/pick_object cup_1\s+It slipped\.\s+.*s · 1,234 tok\s+failure/);
   await press(page, 'Turn 1, segment 1: failure');
   await textOf(page, '.tree').toMatch(
     /turn\s+executing\s+tool-execution\s+evaluating\s+evaluation\s+failure\s+driver\s+leased/,

@@ -70,6 +70,9 @@ it('gives pictures only to the right token and the right Origin', async () => {
 it('takes no instruction, and clears no latch', async () => {
   const model = scripted();
   const { watch } = await inspecting(await rig({ model }));
+  const { send, messages } = await watch();
+  send({ type: 'command', id: 1, command: { type: 'instruction', text: 'Move' } });
+  await vi.waitFor(() => expect(messages.at(-1)).toMatchObject({ type: 'ack', outcome: 'refused' }), PATIENT);
   for (const command of ['instruction', 'recover']) {
     const page = await watch();
     page.send({ type: 'command', command, text: 'Move' });

@@ -22,7 +22,7 @@ test('`thea call` needs no key, and exits 0 only on success', async () => {
   const heavy = await run(['call', 'pick', 'target=anvil']);
   expect(heavy).toMatchObject({ code: 3, stdout: expect.stringContaining('the anvil is too heavy') });
   const unjudged = await run(['call', 'tidy']);
-  expect(unjudged).toMatchObject({ code: 3, stdout: expect.stringContaining('only a model could judge') });
+  expect(unjudged).toMatchObject({ code: 3, stdout: expect.stringContaining('no model of its own') });
   expect(await run(['call', 'battery'])).toMatchObject({ code: 0, stdout: expect.stringContaining('{"volts":11.5}') });
 });
 
@@ -53,8 +53,8 @@ test('a motion that nothing could judge is refused before it moves', async () =>
     export default (config) => createHarness(config, { tools: [tool], postExecutionObservationProvider: { capture() {} } });`;
   const { run } = folder({ 'factory.mjs': factory });
   expect(await run(['call', 'wave', '--harness-factory', './factory.mjs'])).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('only a model could judge'),
+    code: 3,
+    stdout: expect.stringContaining('Nothing could judge wave'),
   });
 });
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
-import { channelMachine } from '../../src/channels/lark/channel-machine.ts';
+import { channelMachine } from '../../src/channels/queue/channel-machine.ts';
 
 const USERS = ['a', 'b', 'c', 'd'];
 const [CONCURRENCY, MAX_SESSIONS] = [2, 3];

@@ -1,9 +1,18 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
+import { remember, remembered } from './address.ts';
 import type { Connection } from './connection.ts';
+import { Composer } from './console/composer.tsx';
+import { SignIn } from './console/sign-in.tsx';
+import { TaskList } from './console/task-list.tsx';
+import { TaskPage } from './console/task-page.tsx';
 import { Guarded } from './guarded.tsx';
+import { Notices, Receipt } from './notices.tsx';
 import { RunView } from './run-view.tsx';
 import { TopBar } from './top-bar.tsx';
+
+const TABS = { task: 'Task', charts: 'Charts', list: 'All Tasks' };
+type Tab = keyof typeof TABS;
 
 /** A fast run sends many messages in one frame. */
 function useRedraws(connection: Connection): void {
@@ -21,40 +30,58 @@ function useRedraws(connection: Connection): void {
   }, [connection]);
 }
 
-function noticesOf({ run, session }: Connection): string[] {
-  if (!run?.complete) return [];
-  const cutOff = !session?.live && run.header?.kind === 'task' && !run.latest('done');
-  const gaps = run.recent('log_gap', Infinity, 2).map(({ reason }) => reason);
-  return cutOff ? ['This log ends before its Task did.', ...gaps] : gaps;
+/** A recording is there to be studied, if the screen has room for that. */
+function usualTab({ sessions, tasks, pinned }: Connection): Tab {
+  if (sessions.some(({ live }) => live)) return 'task';
+  return tasks.length > 1 && !pinned ? 'list' : innerWidth < 700 ? 'task' : 'charts';
+}
+
+function Shown({ connection, tab }: { connection: Connection; tab: Tab }): JSX.Element {
+  const { run, shown, link } = connection;
+  if (run?.complete)
+    return (
+      <Guarded key={shown?.key}>
+        {tab === 'charts' || run.isCounterexample ? (
+          <RunView connection={connection} run={run} />
+        ) : (
+          <TaskPage connection={connection} run={run} />
+        )}
+      </Guarded>
+    );
+  const waiting = link.state === 'open' && !shown ? 'No session yet. It appears with its first message.' : 'Loading…';
+  return (
+    <main class="empty">{link.state === 'lost' ? 'This cannot be loaded while the link is closed.' : waiting}</main>
+  );
 }
 
 export function App({ connection }: { connection: Connection }): JSX.Element {
   useRedraws(connection);
-  const { state, run, watched, sessions } = connection;
-  const notices = noticesOf(connection);
-  const waiting =
-    state === 'open' && !sessions.length ? 'No session yet. It appears with its first message.' : 'Loading…';
+  const [chosen, setChosen] = useState(Object.keys(TABS).find((name) => name === remembered('tab')) as Tab | undefined);
+  const choose = (tab: Tab): void => (setChosen(tab), remember('tab', tab));
+  const tab = chosen ?? usualTab(connection);
+  if (!chosen && connection.shown) setChosen(tab);
+  if (connection.link.state === 'refused' && !connection.run) return <SignIn />;
+  const show = (key: string | undefined): void => {
+    connection.pin(key);
+    choose(connection.session || innerWidth < 700 ? 'task' : 'charts');
+  };
   return (
-    <>
-      <TopBar connection={connection} />
-      {state === 'lost' && (
-        <p class="notice failure" role="alert">
-          The link to Thea has closed, so this page cannot stop the robot. It shows the run as it last was.{' '}
-          <button onClick={() => connection.connect()}>Reconnect</button>
-        </p>
-      )}
-      {notices.length > 0 && <p class="notice process">{notices.join(' ')}</p>}
-      {run?.complete ? (
-        <Guarded key={`${watched?.session}/${run.id}`}>
-          <RunView connection={connection} run={run} />
-        </Guarded>
+    <div class={connection.open ? 'page' : 'page stale'}>
+      <TopBar connection={connection}>
+        {Object.entries(TABS).map(([name, label]) => (
+          <button key={name} aria-current={name === tab} onClick={() => choose(name as Tab)}>
+            {label}
+          </button>
+        ))}
+      </TopBar>
+      <Notices connection={connection} onTask={() => choose('task')} />
+      {tab === 'list' ? (
+        <TaskList connection={connection} onPick={show} />
       ) : (
-        <main class="empty">
-          {state === 'refused'
-            ? 'Thea did not let this page in. Open the whole address that it printed, with its token.'
-            : waiting}
-        </main>
+        <Shown connection={connection} tab={tab} />
       )}
-    </>
+      <Receipt connection={connection} />
+      {connection.speaks && <Composer connection={connection} hidden={tab !== 'task'} />}
+    </div>
   );
 }

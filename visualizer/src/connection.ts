@@ -1,79 +1,136 @@
-import type { Button, PageMessage, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
+import type { Ack, DeskInfo, PageCommand, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
+import { remember, remembered, takeToken } from './address.ts';
+import { Link } from './link.ts';
 import { Run } from './run/run.ts';
+import { type Listed, listTasks, present } from './tasks.ts';
 
 export type View = { name: string; src: string };
 
-const TOKEN = encodeURIComponent(new URLSearchParams(location.search).get('token') ?? '');
+const DONE_SHOWN_MS = 3000;
+/** A stop that has failed is shown until the next command. */
+const FAILED_SHOWN_MS = 15_000;
 
-/** The page's link to Thea, and what has come over it. */
+/** What has come over the link, which Task is shown, and how the latest command has fared. */
 export class Connection {
-  state: 'connecting' | 'open' | 'refused' | 'lost' = 'connecting';
   sessions: SessionInfo[] = [];
-  watched?: { session: number; run?: number };
+  desk?: DeskInfo;
+  tasks: Listed[] = [];
+  shown?: Listed;
   run?: Run;
-  /** The cameras in the motion that is running. */
-  frame?: View[];
+  /** The Task that the person is reading. With none, the page follows the present. */
+  pinned = remembered('task');
+  /** The latest pictures that are not in the run. */
+  frame?: { views: View[]; at: Date };
+  sent?: { type: PageCommand['type']; ack?: Ack | 'unheard' };
   onChange = (): void => {};
-  #socket!: WebSocket;
+  readonly link: Link;
+  readonly #awaited = new Map<number, (ack: Ack | 'unheard') => void>();
+  #lastId = 0;
+  #watching?: string;
 
   constructor() {
-    this.connect();
+    this.link = new Link(takeToken(), {
+      opened: () => (this.#watching = undefined),
+      heard: (message) => this.#receive(message),
+      changed: () => {
+        if (!this.open) for (const settle of this.#awaited.values()) settle('unheard');
+        this.onChange();
+      },
+    });
   }
 
+  get open(): boolean {
+    return this.link.state === 'open';
+  }
+
+  /** The live session that the controls are for: that of the Task that is shown, if it has one. */
   get session(): SessionInfo | undefined {
-    return this.sessions.find(({ id }) => id === this.watched?.session);
+    const live = this.sessions.filter((each) => each.live);
+    return this.shown?.session.live ? this.shown.session : (live.find((each) => each.live!.busy) ?? live.at(-1));
   }
 
-  connect(): void {
-    const socket = (this.#socket = new WebSocket(`ws://${location.host}/?token=${TOKEN}`));
-    socket.addEventListener('open', () => {
-      this.state = 'open';
-      if (this.watched) this.#send({ type: 'watch', ...this.watched });
-    });
-    socket.addEventListener('message', ({ data }) => {
-      this.#receive(JSON.parse(data) as ServerMessage);
-      this.onChange();
-    });
-    socket.addEventListener('close', () => {
-      this.state = this.state === 'connecting' || this.state === 'refused' ? 'refused' : 'lost';
-      this.onChange();
-    });
+  /** A Task that runs while another is shown. */
+  get unseen(): Listed | undefined {
+    return this.shown?.running ? undefined : this.tasks.find(({ running }) => running);
   }
 
-  watch(session: number, run?: number): void {
-    this.watched = { session, run };
-    this.run = undefined;
-    this.frame = undefined;
-    this.#send({ type: 'watch', session, run });
+  /** Whether this page may type, answer and approve. */
+  get speaks(): boolean {
+    return this.desk ? this.desk.role !== 'watch' : Boolean(this.session?.live?.steered);
+  }
+
+  /** With no key, it follows the present again. */
+  pin(key: string | undefined): void {
+    if (key !== this.shown?.key) remember('moment', undefined);
+    remember('task', (this.pinned = key));
+    this.#choose();
     this.onChange();
   }
 
-  command(command: Button): void {
-    if (this.watched) this.#send({ type: 'command', session: this.watched.session, command });
+  /** Resolves to whether it was carried out. `task` keeps it from reaching any other than the one that was meant. */
+  command(command: PageCommand, task?: string): Promise<boolean> {
+    const id = ++this.#lastId;
+    const sent: Connection['sent'] = { type: command.type };
+    // What became of a stop matters more than what follows it.
+    if (this.sent?.type !== 'stop' || this.sent.ack) this.sent = sent;
+    this.onChange();
+    return new Promise((resolve) => {
+      const settle = (ack: Ack | 'unheard'): void => {
+        const done = ack !== 'unheard' && ack.outcome === 'done';
+        sent.ack = ack;
+        this.#awaited.delete(id);
+        const clear = (): unknown => this.sent === sent && ((this.sent = undefined), this.onChange());
+        if (done || command.type !== 'stop') setTimeout(clear, done ? DONE_SHOWN_MS : FAILED_SHOWN_MS);
+        this.onChange();
+        resolve(done);
+      };
+      this.#awaited.set(id, settle);
+      // A stop is tried even on a link that looks dead.
+      const tried = this.open || command.type === 'stop';
+      if (tried)
+        this.link.send({ type: 'command', session: this.session?.id ?? 0, command, id, task, beat: this.link.beat });
+      if (!this.open) settle('unheard');
+    });
   }
 
-  /** The address of a stored picture, or of `view`, the live one. */
-  pictureUrl(name: string): string {
-    return `/sessions/${this.watched?.session}/${encodeURIComponent(name)}?token=${TOKEN}`;
+  picturePath(file: string): string {
+    return `/sessions/${this.shown?.session.id}/${encodeURIComponent(file)}?run=${this.shown?.id}`;
   }
 
-  #send(message: PageMessage): void {
-    if (this.state === 'open') this.#socket.send(JSON.stringify(message));
+  #choose(): void {
+    const before = this.shown;
+    const shown = (this.shown = this.tasks.find(({ key }) => key === this.pinned) ?? present(this.tasks, before?.key));
+    const place = shown && `${shown.session.id}/${shown.id}/${shown.key}`;
+    if (before?.key !== shown?.key || before?.session.id !== shown?.session.id || before?.id !== shown?.id)
+      this.run = this.frame = undefined;
+    if (!shown || place === this.#watching) return;
+    const sent = this.link.send({
+      type: 'watch',
+      session: shown.session.id,
+      run: shown.id,
+      from: this.run?.lines.length,
+    });
+    this.#watching = sent ? place : undefined;
   }
 
   #receive(message: ServerMessage): void {
-    if (message.type === 'frame') {
-      this.frame = message.views;
-    } else if (message.type === 'sessions') {
-      this.sessions = message.sessions;
-      const best = this.sessions.findLast(({ live }) => live?.busy) ?? this.sessions.at(-1);
-      if (!this.session && best) this.watch(best.id);
-    } else if (message.session === this.watched?.session) {
-      if (message.from === 0) this.run = new Run(message.run);
-      if (this.run?.id !== message.run || this.run.lines.length !== message.from) return;
-      this.run.complete ||= !message.more;
-      for (const line of message.lines) this.run.add(line);
-      if (message.lines.some(({ type }) => type === 'sensed')) this.frame = undefined;
-    }
+    if (message.type === 'ack') this.#awaited.get(message.id)?.(message);
+    else if (message.type === 'sessions') {
+      ({ sessions: this.sessions, desk: this.desk } = message);
+      this.tasks = listTasks(this.sessions);
+      this.#choose();
+    } else if (message.type === 'frame') this.frame = { views: message.views, at: new Date() };
+    else if (message.type === 'lines') this.#addLines(message);
+    if (message.type === 'frame' || message.type === 'lines') this.link.send({ type: 'got' });
+    this.onChange();
+  }
+
+  #addLines({ session, run, from, more, lines }: ServerMessage & { type: 'lines' }): void {
+    if (session !== this.shown?.session.id || run !== this.shown.id) return;
+    if (from === 0) this.run = new Run();
+    if (this.run?.lines.length !== from) return;
+    this.run.complete ||= !more;
+    for (const line of lines) this.run.add(line);
+    if (lines.some(({ type }) => type === 'sensed')) this.frame = undefined;
   }
 }

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
+import { remember, remembered } from './address.ts';
 import { ActorPanel } from './chart/actor-panel.tsx';
 import { ChartPanel } from './chart/chart-panel.tsx';
 import type { Connection } from './connection.ts';
@@ -40,14 +41,23 @@ function useKeys(actions: Record<string, () => void>): void {
 }
 
 export function RunView({ connection, run }: { connection: Connection; run: Run }): JSX.Element {
-  const [picked, setPicked] = useState<number>();
+  const [picked, pick] = useState(() => {
+    const kept = connection.pinned === connection.shown?.key ? Number(remembered('moment')) : NaN;
+    return kept >= 0 ? kept : undefined;
+  });
+  /** Someone who has picked a moment is reading, so a new Task does not take the page from them. */
+  const setPicked = (moment: number | undefined): void => {
+    pick(moment);
+    if (moment !== undefined || live) connection.pin(moment === undefined ? undefined : connection.shown!.key);
+    remember('moment', moment);
+  };
   const [pinned, pin] = useState<string>();
   const last = Math.max(0, run.moments.length - 1);
   const following = picked === undefined;
-  const moment = picked ?? last;
+  const moment = Math.min(picked ?? last, last);
   const at = following ? run.lines.length - 1 : run.endOf(moment);
-  const live =
-    connection.state === 'open' && Boolean(connection.session?.live) && connection.watched?.run === undefined;
+  const { open, shown: task, unseen } = connection;
+  const live = open && Boolean(task?.session.live) && task?.id === task?.session.runs.at(-1)?.id && !unseen;
 
   const goToMoment = (next: number): void => setPicked(Math.max(0, Math.min(last, next)));
   const goToLine = (line: number): void => goToMoment(run.momentOf(line));

@@ -3,8 +3,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Run } from './run/run.ts';
 import type { SegmentView as Segment, TurnView as Turn } from '../../src/channels/task-view.ts';
 import { recordLine } from '../../src/channels/record-line.ts';
-import type { TaskOutcome } from '../../src/protocols/index.ts';
-import { outcomeOf } from './run/outcome.ts';
+import { outcomeOf, toneOf } from './run/outcome.ts';
 import { amount, duration, plain, spaced } from './run/words.ts';
 import { useSize } from './use-size.ts';
 
@@ -45,7 +44,9 @@ function TurnRow({ turn, current, onGo }: { turn: Turn; current: boolean; onGo: 
             .join(', ')
             .slice(0, 200)}
         </span>
-        <span class="why">{(response?.text || failure?.reason)?.slice(0, 200)}</span>
+        <span class="why" title={failure?.reason}>
+          {(failure?.reason ?? response?.text)?.slice(0, 200)}
+        </span>
         <span class="cost">
           {duration(durationMs)}
           {Boolean(tokens) && ` · ${amount(tokens!)} tok`}
@@ -113,10 +114,6 @@ export function Timeline({ run, at, onGo }: Props): JSX.Element {
     </section>
   );
 }
-
-/** Green is kept for a goal that was verified. */
-const toneOf = ({ task_status, outcome }: TaskOutcome): string =>
-  task_status === 'aborted' || outcome === 'not_achieved' ? 'failure' : outcome === 'achieved' ? 'success' : '';
 
 /** The timeline of a counterexample. */
 export function Steps({ run, at, onGo }: Props): JSX.Element {

@@ -1,100 +1,83 @@
-import type { JSX } from 'preact';
-import type { Button, LiveStatus } from '../../src/channels/inspector/wire.ts';
+import type { ComponentChildren, JSX } from 'preact';
 import icon from '../icon.svg';
+import { Action } from './action.tsx';
+import { switchTheme } from './address.ts';
 import type { Connection } from './connection.ts';
 
-function switchTheme(): void {
-  const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  dataset.theme = dark ? 'light' : 'dark';
-}
-
-const PROOFS = { sensors: 'by its sensors', driver: "on its driver's word", none: 'nothing confirms a stop' };
-
-function statusOf({ robot, proof = 'none', busy, pausing, paused }: LiveStatus): [tone: string, words: string] {
-  if (robot === 'faulted') return ['failure', 'Latched: run thea recover'];
+function statusOf({ link, session, desk, run, shown, unseen }: Connection): [tone: string, words: string] {
+  if (link.state !== 'open') return link.state === 'connecting' ? ['returned', 'Connecting'] : ['dead', 'No link'];
+  if (!session?.live)
+    return ['returned', run?.isCounterexample ? 'Counterexample' : shown ? 'Recording' : 'No session'];
+  const { robot, proof = 'none', busy, pausing, paused } = session.live;
+  const asking = shown?.running && run?.view.asking;
+  if (robot === 'faulted') return ['failure', 'Latched'];
   if (robot === 'held') return ['failure', proof === 'none' ? 'Held' : 'Stopped and held'];
   if (robot === 'halting') return ['failure', 'Halting'];
-  if (paused && robot !== 'moving') return ['process', 'Paused'];
-  if (pausing) return ['process', robot === 'moving' ? 'Moving, then pausing' : 'Will pause'];
-  if (robot === 'moving') return ['running', 'Moving'];
-  return busy ? ['running', 'Running'] : ['returned', 'Idle'];
+  if (robot === 'moving') return pausing ? ['process', 'Moving, then pausing'] : ['running', 'Moving'];
+  if (asking) return ['process', asking.type === 'question' ? 'Needs an answer' : 'Needs approval'];
+  if (paused) return ['process', 'Paused'];
+  if (pausing && (busy || !desk)) return ['process', 'Will pause'];
+  return busy || unseen || desk?.running.length ? ['running', 'Running'] : ['returned', 'Idle'];
 }
 
-function Controls({ connection, live }: { connection: Connection; live: LiveStatus }): JSX.Element {
-  const [tone, words] = statusOf(live);
-  // `aria-disabled`, because a button that is disabled under the keyboard's focus loses it.
-  const button = (command: Button, name: string, title: string, enabled = true): JSX.Element => (
-    <button
-      class={command}
-      title={title}
-      aria-disabled={!enabled}
-      onClick={() => enabled && connection.command(command)}
-    >
-      {name}
-    </button>
-  );
-  return (
-    <>
-      <span class={`tag status ${tone}`} role="status">
-        {words}
-      </span>
-      {live.robot === 'held' && <span class="proof">{PROOFS[live.proof ?? 'none']}</span>}
-      {live.robot === 'held' && button('resume', 'Resume', 'End the hold. Make sure that nobody is reaching in.')}
-      <div class="group">
-        {live.pausing
-          ? button('continue', 'Continue', 'Look again, run the hooks again, and go on')
-          : button('pause', 'Pause', 'Wait before the next motion')}
-        {button('step', 'Step', 'Finish one Turn, then wait', live.busy)}
-        {button('cancel', 'Cancel', 'End this Task', live.busy)}
-      </div>
-      {button('stop', 'Stop', 'Halt the robot now, cancel every Task on it, and hold it')}
-    </>
-  );
-}
-
-export function TopBar({ connection }: { connection: Connection }): JSX.Element {
-  const { sessions, session, run, watched, state } = connection;
-  const live = state === 'open' ? session?.live : undefined;
+/** Stop is last, so nothing that changes can move it. */
+export function TopBar({ connection, children }: { connection: Connection; children: ComponentChildren }): JSX.Element {
+  const { shown, desk, session, open } = connection;
+  const [tone, words] = statusOf(connection);
   return (
     <header class="top">
       <img src={icon} alt="" width={24} height={24} />
       <b class="brand">Thea</b>
-      {sessions.length > 1 && (
-        <select
-          aria-label="Session"
-          value={session?.id}
-          onChange={(event) => connection.watch(Number(event.currentTarget.value))}
-        >
-          {sessions.map(({ id, label, live }) => (
-            <option key={id} value={id}>
-              {label}
-              {live ? live.busy && ' (running)' : ' (closed)'}
-            </option>
-          ))}
-        </select>
-      )}
-      {session && session.runs.length > 1 && (
-        <select
-          aria-label="Task"
-          value={watched?.run ?? ''}
-          onChange={({ currentTarget: { value } }) => connection.watch(session.id, value ? Number(value) : undefined)}
-        >
-          <option value="">Latest Task</option>
-          {session.runs.map(({ id, title }) => (
-            <option key={id} value={id}>
-              {id}. {title}
-            </option>
-          ))}
-        </select>
-      )}
-      <h1 title={run?.header?.title}>{run?.header?.title}</h1>
-      {live ? (
-        <Controls connection={connection} live={live} />
-      ) : (
-        run && <span class="tag status returned">{run.isCounterexample ? 'Counterexample' : 'Recording'}</span>
-      )}
+      <nav class="group views">{children}</nav>
+      <h1 title={shown?.title}>{shown?.title}</h1>
+      <span class={`tag status ${tone}`} role="status">
+        {words}
+      </span>
+      {desk && <small class="who">{desk.user === desk.role ? desk.user : `${desk.user} (${desk.role})`}</small>}
+      <Controls connection={connection} />
       <button class="theme" aria-label="Switch between light and dark" title="Light or dark" onClick={switchTheme} />
+      {session && (
+        <button
+          class={open ? 'stop' : 'stop cut-off'}
+          title="Halt the robot now, cancel every Task on it, and hold it"
+          onClick={() => void connection.command({ type: 'stop' })}
+        >
+          Stop
+        </button>
+      )}
     </header>
+  );
+}
+
+/** Each keeps its place and its meaning. They act only on the Task that is shown. */
+function Controls({ connection }: { connection: Connection }): JSX.Element | null {
+  const { session, shown, desk, open, unseen } = connection;
+  if (!session?.live) return null;
+  const may = open && desk?.role !== 'watch';
+  const running = may && Boolean(shown?.running);
+  // With one user, a pause between Tasks is for the next.
+  const paces = running || (may && !desk && !unseen);
+  const { pausing } = session.live;
+  const button = (
+    type: 'pause' | 'continue' | 'step' | 'cancel',
+    name: string,
+    title: string,
+    enabled: boolean,
+  ): JSX.Element => (
+    <Action
+      title={title}
+      enabled={enabled}
+      onPress={() => connection.command({ type }, running ? shown!.task_id : undefined)}
+    >
+      {name}
+    </Action>
+  );
+  return (
+    <div class="group controls">
+      {button('pause', 'Pause', 'Wait before the next motion', paces && !pausing)}
+      {button('continue', 'Continue', 'Look again, run the hooks again, and go on', paces && pausing)}
+      {button('step', 'Step', 'Finish one Turn, then wait', running)}
+      {button('cancel', 'Cancel', 'End this Task', running)}
+    </div>
   );
 }

@@ -21,6 +21,7 @@ export interface Surroundings {
   readonly limits: Limits;
   readonly turn: number;
   readonly unreportedTokens: number;
+  readonly outdated?: boolean;
 }
 
 /** The pre-execution leaf: whether the next segment may run, and with which arguments. A hook that throws rejects it. */
@@ -28,7 +29,8 @@ export async function preHooks(request: HookRequest, around: Surroundings, signa
   return checkRobot(request, around) ?? admit(request, around, signal);
 }
 
-function checkRobot({ call, task }: HookRequest, { evidence, session: { robot } }: Surroundings): Block | undefined {
+function checkRobot({ call, task }: HookRequest, { evidence, session, outdated }: Surroundings): Block | undefined {
+  const { robot } = session;
   if (call.effect !== 'motion') return undefined;
   if (robot.hardware.driverGone)
     return { block: "The robot's driver has been closed, so nothing could stop a motion.", kind: 'robot_fault' };
@@ -37,6 +39,8 @@ function checkRobot({ call, task }: HookRequest, { evidence, session: { robot } 
   const { problem } = evidence.observation;
   if (problem)
     return { block: `The robot does not move without an Observation: ${problem}.`, kind: 'observation_unavailable' };
+  if (outdated)
+    return { block: 'The robot has been moved or stopped since you last saw it. Look again.', kind: 'superseded' };
   if (task.motions > 0 || !robot.movedSince(evidence.taken)) return undefined;
   return { block: 'Another Task moved the robot while you decided. Look again.', kind: 'superseded' };
 }

@@ -1,14 +1,19 @@
+/** The console's page, pictures and socket, on a server that may have more routes. */
+import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { messageOf } from '../../protocols/index.ts';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { Hono } from 'hono';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { IMAGE_TYPES } from '../../store/run-log/encode.ts';
-import { sameSecret } from '../same-secret.ts';
-import type { Feed } from './feed.ts';
+import { backlog, giveWay, unhurried } from '../unhurried.ts';
+import { type Desk, hides, runsFor } from './feed.ts';
+import type { Hub } from './hub.ts';
 
 /** The same folder from `src/` and from `dist/`. */
 const PAGE = new URL('../../../dist/visualizer/', import.meta.url);
 const PAGE_TYPES: Record<string, string> = {
-  html: 'text/html; charset=utf-8',
   js: 'text/javascript; charset=utf-8',
   css: 'text/css; charset=utf-8',
   svg: 'image/svg+xml',
@@ -21,65 +26,120 @@ const HEADERS = {
   'X-Content-Type-Options': 'nosniff',
   'Cache-Control': 'no-store',
 };
-/** Any port, because an SSH tunnel may change it. Any other name is a page that has pointed its DNS here. */
-const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/;
+const MAX_CONNECTIONS = 4000;
+const MAX_BACKLOG = 10_000;
+/** To send a whole request. */
+const REQUEST_MS = 60_000;
 
-/** Whether a request may have run data. A browser sends no Origin for a page's own pictures. */
-export function isAllowed(request: IncomingMessage, token: string, { needsOrigin }: { needsOrigin: boolean }): boolean {
-  const { host = '', origin } = request.headers;
-  const ownOrigin = origin === undefined ? !needsOrigin : origin === `http://${host}`;
-  const given = new URLSearchParams(request.url?.split('?')[1]).get('token') ?? '';
-  return LOOPBACK_HOST.test(host) && ownOrigin && sameSecret(given, token);
+export type Served = { Bindings: HttpBindings };
+
+export interface Doorman {
+  /** Whether a request may name this host, besides loopback. Any other is a page that has pointed its DNS here. */
+  knows?: (hostname: string) => boolean;
+  /** Nothing, for a token that may not see the console. */
+  admits: (token: string) => { desk?: Desk } | undefined;
 }
 
-interface Reply {
-  status: number;
-  body: string | Buffer;
-  headers?: Record<string, string>;
+export const isLoopback = (hostname: string): boolean => /^(127(\.\d+){3}|localhost|::1|\[::1\])$/.test(hostname);
+
+/** Any port, because an SSH tunnel may change it. A program sends no Origin, and nor does a page for its own pictures. */
+export function isForeign({ headers: { host = '', origin } }: IncomingMessage, { knows }: Doorman): boolean {
+  const hostname = host.replace(/:\d+$/, '').toLowerCase();
+  if (!isLoopback(hostname) && !knows?.(hostname)) return true;
+  return origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`;
 }
 
-const NOT_FOUND: Reply = { status: 404, body: 'Not found.' };
+export const bearerOf = ({ headers }: IncomingMessage): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
 
-async function pageFile(path: string): Promise<Reply> {
-  const [, name = 'index.html', extension = 'html'] = /^\/(assets\/[\w.-]+\.(js|css|svg))$/.exec(path) ?? [];
-  if (extension === 'html' && path !== '/') return NOT_FOUND;
-  const body = await readFile(new URL(name, PAGE)).catch(() => undefined);
-  if (body) return { status: 200, body, headers: { 'Content-Type': PAGE_TYPES[extension]! } };
-  return path === '/' ? { status: 500, body: 'The page has not been built. Run `npm run build`.' } : NOT_FOUND;
+function tokenOf(request: IncomingMessage): string {
+  const offered = request.headers['sec-websocket-protocol']?.split(/, */)[1];
+  const inQuery = new URLSearchParams(request.url?.split('?')[1]).get('token');
+  return bearerOf(request) ?? (offered ? Buffer.from(offered, 'base64url').toString() : (inQuery ?? ''));
 }
 
-async function picture(feed: Feed | undefined, name: string): Promise<Reply> {
-  if (name === 'view') {
-    const view = await feed?.live?.view();
-    if (!view || !Object.values(IMAGE_TYPES).includes(view.mime_type)) return NOT_FOUND;
-    return { status: 200, body: Buffer.from(view.data, 'base64'), headers: { 'Content-Type': view.mime_type } };
+/** The page holds no run data, so anyone gets it. */
+export function consoleRoutes(hub: Hub, doorman: Doorman): Hono<Served> {
+  const file = (name: string): Promise<Buffer<ArrayBuffer> | undefined> =>
+    readFile(new URL(name, PAGE)).catch(() => undefined);
+  return new Hono<Served>()
+    .get('/', async (c) => {
+      const page = await file('index.html');
+      return page ? c.html(page.toString()) : c.text('The page has not been built. Run `npm run build`.', 500);
+    })
+    .get('/assets/:name{[\\w.-]+}', async (c) => {
+      const name = c.req.param('name');
+      const type = PAGE_TYPES[name.split('.').at(-1)!];
+      const body = type && (await file(`assets/${name}`));
+      return body ? c.body(body, 200, { 'Content-Type': type }) : c.notFound();
+    })
+    .get('/sessions/:session/:name', async (c) => {
+      const { incoming } = c.env;
+      const admitted = !isForeign(incoming, doorman) && doorman.admits(tokenOf(incoming));
+      if (!admitted) return c.text('Open the whole address that Thea printed, with its token.', 403);
+      const { session, name } = c.req.param();
+      const feed = hub.feeds.get(Number(session));
+      if (!feed || hides(admitted.desk, feed)) return c.notFound();
+      if (name === 'view') {
+        const view = await feed.live?.view();
+        if (!view || !Object.values(IMAGE_TYPES).includes(view.mime_type)) return c.notFound();
+        return c.body(Buffer.from(view.data, 'base64'), 200, { 'Content-Type': view.mime_type });
+      }
+      const run = runsFor(admitted.desk, feed).find(({ id }) => id === Number(c.req.query('run') ?? id));
+      const type = IMAGE_TYPES[/^[0-9a-f]+\.(png|jpg|webp|gif)$/.exec(name)?.[1] ?? ''];
+      const body = run && type && (await feed.image(name, run));
+      // A picture is named for its content.
+      const headers = { 'Content-Type': type!, 'Cache-Control': 'private, max-age=3600' };
+      return body ? c.body(body as Buffer<ArrayBuffer>, 200, headers) : c.notFound();
+    })
+    .get('/session', (c) =>
+      c.body(null, !isForeign(c.env.incoming, doorman) && doorman.admits(tokenOf(c.env.incoming)) ? 204 : 403),
+    );
+}
+
+/** What may be a stop or a cancel. */
+const isUrgent = ({ method, url }: IncomingMessage): boolean => method !== 'GET' && url !== '/v1/tasks';
+
+export interface Listening {
+  origin: string;
+  close(): Promise<void>;
+}
+
+export async function listen(
+  app: Pick<Hono<Served>, 'fetch'>,
+  { hub, doorman, host = '127.0.0.1', port }: { hub: Hub; doorman: Doorman; host?: string; port: number },
+): Promise<Listening> {
+  const answer = getRequestListener(app.fetch as never, { overrideGlobalObjects: false });
+  const server = createServer({ requestTimeout: REQUEST_MS }, (request, response) => {
+    for (const [name, value] of Object.entries(HEADERS)) response.setHeader(name, value);
+    if (isUrgent(request)) void answer(request, response);
+    else if (backlog() < MAX_BACKLOG) unhurried(() => void answer(request, response));
+    else response.writeHead(503, { 'Retry-After': 1 }).end();
+  });
+  server.on('connection', giveWay);
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on('upgrade', (request, socket, head) => {
+    socket.on('error', () => socket.destroy());
+    const admitted = request.headers.origin && !isForeign(request, doorman) && doorman.admits(tokenOf(request));
+    if (admitted && hub.admit(request, socket, head, admitted.desk)) return;
+    const refusal = admitted ? '503 Service Unavailable' : '403 Forbidden';
+    socket.end(`HTTP/1.1 ${refusal}\r\nConnection: close\r\n\r\n`, () => socket.destroy());
+  });
+  try {
+    await once(server.listen(port, host, MAX_CONNECTIONS), 'listening');
+  } catch (error) {
+    throw new ConfigError(`Thea cannot listen on port ${port} of ${host}: ${messageOf(error)}. Choose another.`);
   }
-  const type = IMAGE_TYPES[/^[0-9a-f]+\.(png|jpg|webp|gif)$/.exec(name)?.[1] ?? ''];
-  const body = type && (await feed?.image(name));
-  if (!body) return NOT_FOUND;
-  // A picture is named for its content.
-  return { status: 200, body, headers: { 'Content-Type': type, 'Cache-Control': 'private, max-age=3600' } };
-}
-
-function route(request: IncomingMessage, token: string, feeds: ReadonlyMap<number, Feed>): Promise<Reply> | Reply {
-  const [path = ''] = (request.url ?? '').split('?');
-  if (request.method !== 'GET' && request.method !== 'HEAD') return { status: 405, body: 'Only GET is served.' };
-  const [, session, name] = /^\/sessions\/(\d+)\/([\w.]+)$/.exec(path) ?? [];
-  if (!name) return pageFile(path);
-  if (!isAllowed(request, token, { needsOrigin: false }))
-    return { status: 403, body: 'Open the whole address that Thea printed, with its token.' };
-  return picture(feeds.get(Number(session)), name);
-}
-
-/** Serves the page, which holds no run data, to anyone, and pictures to those with the token. */
-export function serve(
-  token: string,
-  feeds: ReadonlyMap<number, Feed>,
-): (request: IncomingMessage, response: ServerResponse) => void {
-  return (request, response) =>
-    void (async () => route(request, token, feeds))()
-      .catch((error): Reply => ({ status: 500, body: messageOf(error) }))
-      .then(({ status, body, headers }) =>
-        response.writeHead(status, { 'Content-Type': 'text/plain; charset=utf-8', ...HEADERS, ...headers }).end(body),
-      );
+  // A failure to accept a connection must not end a process that may have a motion open.
+  server.on('error', () => {});
+  const named = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host;
+  return {
+    origin: `http://${named.includes(':') ? `[${named}]` : named}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      await hub.close();
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
 }

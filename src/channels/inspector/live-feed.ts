@@ -1,13 +1,21 @@
 import type { AnyActorRef } from 'xstate';
 import { sleep, within } from '../../actors/timing.ts';
-import type { Awaitable, TheaEvent, Visual } from '../../protocols/index.ts';
+import {
+  type Awaitable,
+  type Command,
+  type Detail,
+  redactor,
+  type TheaEvent,
+  type Visual,
+} from '../../protocols/index.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import type { Watched } from '../../runtime/recording/source.ts';
 import { Trace } from '../../runtime/recording/trace.ts';
 import type { HeaderLine } from '../../store/run-log/format.ts';
 import type { Feed, Live, Run } from './feed.ts';
 import type { PictureStore } from './picture-store.ts';
-import type { Button, LiveStatus } from './wire.ts';
+import type { Ack, LiveStatus, PageCommand } from './wire.ts';
 
 export interface AttachOptions {
   /** Names the session in the page's list. */
@@ -18,6 +26,15 @@ export interface AttachOptions {
   secrets?: readonly (string | undefined)[];
 }
 
+/** What only Thea's own channels give. */
+export interface FeedOptions extends AttachOptions {
+  label: string;
+  user?: string;
+  /** With it, a page may look through the cameras and, if `steered`, speak for the session's user. */
+  harness?: Harness;
+  steered?: boolean;
+}
+
 const MAX_RUNS = 20;
 const MAX_CHARS = 64 * 2 ** 20;
 const VIEW_TIMEOUT_MS = 10_000;
@@ -26,24 +43,24 @@ const SHORTEST_VIEW_REST_MS = 50;
 /** The latest Tasks of a running session, and its controls. */
 export class LiveFeed implements Feed {
   readonly label: string;
-  readonly runs: (Run & { chars: number })[] = [];
+  readonly user?: string;
+  readonly runs: (Run & { chars: number; lines: string[] })[] = [];
   live?: Live;
   readonly #source: Watched;
+  readonly #options: FeedOptions;
+  readonly #onFrames = new Set<(visuals: Visual[]) => void>();
   readonly #pictures: PictureStore;
   readonly #onChange: () => void;
   readonly #stops: (() => void)[];
   #root?: AnyActorRef;
   #paused = false;
   #view?: Promise<Visual>;
+  #looking?: Promise<Ack>;
   #rested: Promise<void> = Promise.resolve();
 
-  constructor(
-    source: Watched,
-    options: AttachOptions & { label: string },
-    pictures: PictureStore,
-    onChange: () => void,
-  ) {
-    const { label, liveView, secrets } = options;
+  constructor(source: Watched, options: FeedOptions, pictures: PictureStore, onChange: () => void) {
+    const { label, liveView, secrets, harness, steered = false } = (this.#options = options);
+    this.user = options.user;
     this.label = label;
     this.#source = source;
     this.#pictures = pictures;
@@ -54,19 +71,25 @@ export class LiveFeed implements Feed {
       image: (file: string, base64: string) => void pictures.set(file, base64),
     };
     const trace = new Trace(source, sink, secrets);
-    const notePause = (event: TheaEvent): void => {
-      if (event.type === 'done') this.#paused = false;
-      else if (event.type === 'pause' && event.status !== 'requested') this.#paused = event.status === 'paused';
+    const note = (event: TheaEvent): void => {
+      if (event.type === 'user_message') this.runs.at(-1)!.user = event.user_id;
+      else if (event.type === 'done') {
+        this.#paused = false;
+        this.runs.at(-1)!.ended = { task_status: event.task_status, outcome: event.outcome };
+      } else if (event.type === 'pause' && event.status !== 'requested') this.#paused = event.status === 'paused';
     };
-    this.#stops = [() => trace.stop(), source.onRoot((root) => (this.#root = root)), source.outbox.onEvent(notePause)];
+    this.#stops = [() => trace.stop(), source.onRoot((root) => (this.#root = root)), source.outbox.onEvent(note)];
+    const hasCameras = Boolean(harness && sessionOf(harness).parts.observationProvider);
     this.live = {
-      status: () => ({ ...this.#status(), paused: this.#paused, hasView: Boolean(liveView) }),
-      command: (command) => this.#command(command),
+      status: () => ({ ...this.#status(), paused: this.#paused, hasView: Boolean(liveView), hasCameras, steered }),
+      command: (command, task) => this.#command(command, task).finally(onChange),
       view: () => liveView && (this.#view ??= this.#render(liveView)),
-      onFrame: (listener) =>
-        source.outbox.onDetail((detail) => detail.type === 'frame' && listener(detail.observation.visuals ?? []), {
-          frames: true,
-        }),
+      onFrame: (listener) => {
+        const hear = (detail: Detail): unknown => detail.type === 'frame' && listener(detail.observation.visuals ?? []);
+        const stop = source.outbox.onDetail(hear, { frames: true });
+        this.#onFrames.add(listener);
+        return () => (stop(), void this.#onFrames.delete(listener));
+      },
     };
   }
 
@@ -83,11 +106,11 @@ export class LiveFeed implements Feed {
     this.#onChange();
   }
 
-  #begin({ title, time }: HeaderLine): void {
+  #begin({ title, time, kind, task_id }: HeaderLine): void {
     const id = (this.runs.at(-1)?.id ?? -1) + 1;
     // Run 0 only shows the charts until the first Task.
     if (id === 1) this.runs.pop();
-    this.runs.push({ id, title, time, lines: [], chars: 0 });
+    this.runs.push({ id, title, time, kind, task_id, user: this.user, lines: [], chars: 0 });
     const chars = (): number => this.runs.reduce((sum, run) => sum + run.chars, 0);
     while (this.runs.length > MAX_RUNS || chars() > MAX_CHARS) this.runs.shift();
   }
@@ -102,22 +125,44 @@ export class LiveFeed implements Feed {
     this.#onChange();
   }
 
-  #status(): Omit<LiveStatus, 'paused' | 'hasView'> {
+  #status(): Omit<LiveStatus, 'paused' | 'hasView' | 'hasCameras' | 'steered'> {
     const { status, value, context } = this.#root?.getSnapshot() ?? {};
-    const { status: robot, proof } = this.#source.robot;
-    if (status !== 'active') return { busy: false, pausing: false, robot, proof };
+    const { status: robot, proof, warning } = this.#source.robot;
+    if (status !== 'active') return { busy: false, pausing: false, robot, proof, warning };
     return 'pace' in context
-      ? { busy: true, pausing: context.pace !== 'run', robot, proof }
-      : { busy: value === 'running', pausing: context.pausing, robot, proof };
+      ? { busy: true, pausing: context.pace !== 'run', robot, proof, warning }
+      : { busy: value === 'running', pausing: context.pausing, robot, proof, warning };
   }
 
-  #command(type: Button): void {
+  async #command(command: PageCommand, task?: string): Promise<Ack> {
+    const { harness, steered } = this.#options;
     const root = this.#root;
+    const { busy } = this.#status();
     const send = (sent: object): void => (root?.getSnapshot().status === 'active' ? root.send(sent) : undefined);
-    const target = { robot: this.#source.robot, busy: this.#status().busy, send };
-    const reason = 'someone pressed Stop in the inspector';
-    void obey(target, type === 'stop' ? { type, reason } : { type }).then(this.#onChange);
+    const target = steered ? harness! : { robot: this.#source.robot, busy, send };
     this.#onChange();
+    if (command.type === 'look') return this.#look();
+    if (command.type === 'stop') return obey(target, { type: 'stop', reason: 'someone pressed Stop in the console' });
+    if (task !== undefined && !(busy && task === this.runs.at(-1)!.task_id))
+      return { outcome: 'no_task', message: 'That Task has ended.' };
+    if (command.type === 'instruction' && busy) return { outcome: 'refused', message: 'Another Task has just begun.' };
+    return obey(target, command as Command);
+  }
+
+  /** Pages that ask at the same time share one reading. */
+  #look(): Promise<Ack> {
+    const look = async (): Promise<Ack> => {
+      if (!this.#options.harness) return { outcome: 'refused', message: 'There are no cameras.' };
+      const { robot, parts, config } = sessionOf(this.#options.harness);
+      const sensors = { observationProvider: parts.observationProvider };
+      const timeoutMs = config.safety.observation_timeout_sec * 1000;
+      const { value, problem } = (await robot.senses.read(sensors, 0, timeoutMs, new AbortController().signal))
+        .observation;
+      for (const listener of this.#onFrames) listener(value?.visuals ?? []);
+      if (value?.visuals?.length) return { outcome: 'done', message: '' };
+      return { outcome: 'refused', message: redactor(config)(problem ?? 'The Observation has no pictures.') };
+    };
+    return (this.#looking ??= look().finally(() => (this.#looking = undefined)));
   }
 
   /** However many pages ask, the renderer rests at least as long as it works: the robot may need it too. */

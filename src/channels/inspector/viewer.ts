@@ -1,59 +1,126 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
-import type { Visual } from '../../protocols/index.ts';
+import { messageOf, type Visual } from '../../protocols/index.ts';
 import { parseJson } from '../../text/json.ts';
-import type { Feed, Live, Run } from './feed.ts';
-import { BUTTONS, type PageMessage, type ServerMessage } from './wire.ts';
+import { type Desk, type Feed, hides, type Live, type Run, runsFor } from './feed.ts';
+import { type Ack, BUTTONS, type PageCommand, type PageMessage, type ServerMessage } from './wire.ts';
 
-const BATCH_CHARS = 256 * 1024;
+const BATCH_CHARS = 64 * 1024;
+/** Batches and frames that the page has not taken in. More would queue up in the link, and pass for the present. */
+const WINDOW = 3;
+/** A command that has sat in a stalled link for longer is no longer what the person wants. */
+const STALE_MS = 5000;
+const MAX_UNSENT_BYTES = 32 * 2 ** 20;
 
-const pageMessage: z.ZodType<PageMessage> = z.union([
-  z.object({ type: z.literal('watch'), session: z.number(), run: z.number().optional() }),
-  z.object({ type: z.literal('command'), session: z.number(), command: z.enum(BUTTONS) }),
+const pageCommand = z.union([
+  z.enum(BUTTONS),
+  z.object({ type: z.enum([...BUTTONS, 'look']) }),
+  z.object({ type: z.enum(['instruction', 'replan']), text: z.string() }),
+  z.object({ type: z.literal('answer'), id: z.string(), text: z.string() }),
+  z.object({ type: z.literal('approval'), id: z.string(), approved: z.boolean() }),
+]);
+const [session, number] = [z.number(), z.number().int().min(0).optional()];
+const pageMessage: z.ZodType<PageMessage> = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('watch'), session, run: number, from: number }),
+  z.object({
+    type: z.literal('command'),
+    session,
+    command: pageCommand,
+    id: number,
+    beat: number,
+    task: z.string().optional(),
+  }),
+  z.object({ type: z.literal('ping'), sent: z.number() }),
+  z.object({ type: z.literal('got') }),
 ]);
 
-/** One open page. It has a place in a run and at most one message on its way, so a slow page only falls behind. */
+const refused = (message: string): Ack => ({ outcome: 'refused', message });
+
+/** One open page. It has a place in a run and few messages on their way, so a slow page only falls behind. */
 export class Viewer {
   readonly #socket: WebSocket;
   readonly #feeds: ReadonlyMap<number, Feed>;
-  #wanted?: { session: number; run?: number };
-  #place?: { run: Run; next: number };
+  readonly #desk?: Desk;
+  #wanted?: { session: number; run?: number; from?: number };
+  #place?: { run: Run; next: number; whole?: boolean };
   #sessionsSent = '';
   #frame?: Visual[];
   #frames?: { live: Live; stop: () => void };
+  #relist = true;
   #sending = false;
+  /** Only a page that pings says what it has taken in. */
+  #untaken?: number;
+  /** When it last pinged. */
+  heardAt?: number;
 
-  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>) {
+  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>, desk?: Desk) {
     this.#socket = socket;
     this.#feeds = feeds;
+    this.#desk = desk;
     socket.on('message', (data: Buffer) => this.#receive(data.toString()));
     socket.on('error', () => socket.terminate());
     socket.on('close', () => this.#listenTo(undefined));
-    this.catchUp();
+    this.relist();
   }
 
-  catchUp(): void {
+  /** For when the sessions may have changed, and not only their lines. */
+  readonly relist = (): void => {
+    this.#relist = true;
+    this.#catchUp();
+  };
+
+  #catchUp(): void {
     if (this.#sending || this.#socket.readyState !== this.#socket.OPEN) return;
-    const message = this.#sessions() ?? this.#lines() ?? this.#latestFrame();
+    const message = this.#sessions() ?? this.#bulk();
     if (!message) return;
     this.#sending = true;
     this.#socket.send(message, () =>
       setImmediate(() => {
         this.#sending = false;
-        this.catchUp();
+        this.#catchUp();
       }),
     );
   }
 
   #receive(text: string): void {
     const message: PageMessage | undefined = pageMessage.safeParse(parseJson(text)).data;
-    if (!message) return this.#socket.close(1008, 'That is not a message of the inspector.');
-    const live = this.#feeds.get(message.session)?.live;
-    if (message.type === 'command') return live?.command(message.command);
-    this.#wanted = message;
-    this.#place = undefined;
-    this.#listenTo(message.run === undefined ? live : undefined);
-    this.catchUp();
+    if (!message) return this.#socket.close(1008, 'That is not a message of the console.');
+    if (message.type === 'ping') {
+      this.heardAt = performance.now();
+      this.#untaken ??= 0;
+      return this.#say({ type: 'pong', sent: message.sent, beat: Math.round(this.heardAt) });
+    }
+    if (message.type === 'command') return void this.#obey(message);
+    if (message.type === 'watch') [this.#wanted, this.#place] = [message, undefined];
+    else if (this.#untaken) this.#untaken--;
+    this.#catchUp();
+  }
+
+  async #obey({ session, command: given, id, task, beat }: PageMessage & { type: 'command' }): Promise<void> {
+    const command: PageCommand = typeof given === 'string' ? { type: given } : given;
+    const live = this.#feed(session)?.live;
+    const speaks = 'text' in command || 'approved' in command;
+    const late = beat !== undefined && performance.now() - beat > STALE_MS;
+    const carryOut = async (): Promise<Ack> => {
+      if (late && !['stop', 'cancel', 'pause'].includes(command.type))
+        return refused('It took too long to arrive, so it was not carried out.');
+      if (this.#desk && command.type !== 'look') return this.#desk.command(command, task);
+      if (!live) return refused('That session has closed.');
+      return speaks && !live.status().steered ? refused('This page only watches.') : live.command(command, task);
+    };
+    const { outcome, message } = await carryOut().catch((error: unknown) => refused(messageOf(error)));
+    if (id !== undefined) this.#say({ type: 'ack', id, outcome, message });
+    this.relist();
+  }
+
+  #say(message: ServerMessage): void {
+    if (this.#socket.bufferedAmount > MAX_UNSENT_BYTES) this.#socket.terminate();
+    else this.#socket.send(JSON.stringify(message), () => {});
+  }
+
+  #feed(id: number | undefined): Feed | undefined {
+    const feed = this.#feeds.get(id!);
+    return feed && !hides(this.#desk, feed) ? feed : undefined;
   }
 
   #listenTo(live: Live | undefined): void {
@@ -62,35 +129,52 @@ export class Viewer {
     this.#frame = undefined;
     const keep = (visuals: Visual[]): void => {
       this.#frame = visuals;
-      this.catchUp();
+      this.#catchUp();
     };
     this.#frames = live && { live, stop: live.onFrame(keep) };
   }
 
   #sessions(): string | undefined {
-    const sessions = [...this.#feeds].map(([id, { label, runs, live }]) => ({
+    if (!this.#relist) return undefined;
+    this.#relist = false;
+    const seen = [...this.#feeds].filter(([, feed]) => !hides(this.#desk, feed));
+    const sessions = seen.map(([id, feed]) => ({
       id,
-      label,
-      runs: runs.map(({ id, title, time }) => ({ id, title, time })),
-      live: live?.status(),
+      label: feed.label,
+      runs: runsFor(this.#desk, feed).map(({ id, title, time, kind, task_id, user, ended }) => {
+        return { id, title, time, kind, task_id, user, ended };
+      }),
+      live: feed.live?.status(),
     }));
-    const text = JSON.stringify({ type: 'sessions', sessions } satisfies ServerMessage);
+    const text = JSON.stringify({ type: 'sessions', sessions, desk: this.#desk?.info() } satisfies ServerMessage);
     return text === this.#sessionsSent ? undefined : (this.#sessionsSent = text);
   }
 
+  #bulk(): string | undefined {
+    if ((this.#untaken ?? 0) >= WINDOW) return undefined;
+    const message = this.#lines() ?? this.#latestFrame();
+    if (message && this.#untaken !== undefined) this.#untaken++;
+    return message;
+  }
+
   #lines(): string | undefined {
-    const { session, run: id } = this.#wanted ?? {};
-    const runs = session === undefined ? undefined : this.#feeds.get(session)?.runs;
-    const run = runs?.find((each) => each.id === id) ?? runs?.at(-1);
+    const { session, run: id, from: had = 0 } = this.#wanted ?? {};
+    const feed = this.#feed(session);
+    const runs = feed ? runsFor(this.#desk, feed) : [];
+    const run = id === undefined ? runs.at(-1) : runs.find((each) => each.id === id);
+    this.#listenTo(run && run === runs.at(-1) ? feed!.live : undefined);
     if (!run) return undefined;
-    if (this.#place?.run !== run) this.#place = { run, next: 0 };
+    const { lines } = run;
+    if (this.#place?.run !== run) this.#place = { run, next: had };
+    if (!lines && !this.#place.whole) feed!.load!(run);
+    if (!lines) return undefined;
     const from = this.#place.next;
     let to = from;
-    for (let chars = 0; to < run.lines.length && chars < BATCH_CHARS; to++) chars += run.lines[to]!.length;
+    for (let chars = 0; to < lines.length && chars < BATCH_CHARS; to++) chars += lines[to]!.length;
+    Object.assign(this.#place, { next: to, whole: to >= lines.length });
     if (to === from) return undefined;
-    this.#place.next = to;
-    const head = JSON.stringify({ type: 'lines', session, run: run.id, from, more: to < run.lines.length });
-    return `${head.slice(0, -1)},"lines":[${run.lines.slice(from, to).join(',')}]}`;
+    const head = JSON.stringify({ type: 'lines', session, run: run.id, from, more: to < lines.length });
+    return `${head.slice(0, -1)},"lines":[${lines.slice(from, to).join(',')}]}`;
   }
 
   #latestFrame(): string | undefined {

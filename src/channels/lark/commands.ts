@@ -1,6 +1,6 @@
 /** What an authorized user's message or click does. Only `say` ever reaches a model. */
 import { isAllowed } from '../../actors/safety/controls.ts';
-import { type Command, nearest, type Reply, type Tool, weakest } from '../../protocols/index.ts';
+import { type Command, nearest, type Tool } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import { parseSlash, type Slash } from '../slash.ts';
@@ -12,7 +12,7 @@ import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
 import type { Prompt } from './prompt.ts';
 import type { UserSession } from './seat.ts';
-import type { Request } from './user-machine.ts';
+import type { Request } from './request.ts';
 import type { Visitor } from './visitor.ts';
 import type { Words } from './words.ts';
 
@@ -133,28 +133,22 @@ export class Visit {
   }
 
   async #stop(): Promise<void> {
-    const userId = this.#visitor.id;
-    const halts = this.#channel.tellRobots({ type: 'stop', userId, reason: `${userId} stopped it from Lark` });
-    // In the same tick, before a cancelled Task can give up its place in the queue.
-    this.#channel.end('stop');
-    this.#office.log(`${userId} stopped the robot.`);
-    const replies = await halts;
-    const failed = replies.find(({ outcome }) => outcome !== 'done');
+    const stopping = this.#channel.stop(`${this.#visitor.id} stopped it from Lark`);
+    this.#office.log(`${this.#visitor.id} stopped the robot.`);
+    const { outcome, message, proof } = await stopping;
     const { held, stoppedAndHeld, proofs, latched } = this.#words;
-    const proof = weakest(replies.map((reply) => reply.proof));
     this.#reply(
-      failed ? latched(failed.message) : `${proofs[proof]} ${proof === 'none' ? held : stoppedAndHeld}`,
+      outcome === 'done' ? `${proofs[proof]} ${proof === 'none' ? held : stoppedAndHeld}` : latched(message),
       true,
     );
   }
 
   async #resume(): Promise<void> {
-    const replies = await this.#channel.tellRobots({ type: 'resume', userId: this.#visitor.id });
-    const one = (outcome: Reply['outcome']): Reply | undefined => replies.find((reply) => reply.outcome === outcome);
+    const { outcome, message } = await this.#channel.resume();
     const { latched, stillHalting, ready, notHeld } = this.#words;
-    if (one('done')) this.#office.log(`${this.#visitor.id} ended the hold.`);
-    if (one('latched')) this.#reply(latched(one('latched')!.message));
-    else this.#reply(one('halting') ? stillHalting : one('done') ? ready : notHeld);
+    if (outcome === 'done') this.#office.log(`${this.#visitor.id} ended the hold.`);
+    if (outcome === 'latched') this.#reply(latched(message));
+    else this.#reply(outcome === 'halting' ? stillHalting : outcome === 'done' ? ready : notHeld);
   }
 
   /** The Task's own card says that it has ended. */

@@ -13,7 +13,6 @@ export interface Office {
   inbox: Inbox;
   stateDir?: string;
   createSession: (context: Omit<SessionContext, 'transport'>) => Awaitable<Harness>;
-  /** The channel's own session. It runs no Task: it keeps the robot within reach while no user has a session. */
   anchor: Harness;
   log: (line: string) => void;
   redact: (text: string) => string;

@@ -3,31 +3,27 @@ import { type Detail, messageOf, type RobotNotice, type TheaEvent } from '../../
 import type { Harness } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
+import type { Seating } from '../queue/queue.ts';
+import type { Ending, SeatPort } from '../queue/user-machine.ts';
 import type { Place } from './api.ts';
 import type { Office } from './office.ts';
 import { Prompt } from './prompt.ts';
 import { TaskCard } from './task-card.ts';
-import type { Ending, Request, SeatPort } from './user-machine.ts';
+import type { Request } from './request.ts';
 import type { Words } from './words.ts';
 
 export const MAX_WAITING_MESSAGES = 20;
 
-export interface SeatOptions {
-  userId: string;
-  /** Where the user last wrote, and in which language. */
-  address: () => { place: Place; words: Words };
-  /** The close of this user's previous session, which must not overlap the next. */
-  after?: Promise<void>;
-  onHeld: () => void;
-  onClosing: (closed: Promise<void>) => void;
-}
+/** Where the user last wrote, and in which language. */
+type Address = { readonly place: Place; readonly words: Words };
 
 export class UserSession implements SeatPort {
   readonly userId: string;
   harness?: Harness;
   prompt?: Prompt;
   readonly #office: Office;
-  readonly #options: SeatOptions;
+  readonly #seating: Seating;
+  readonly #address: Address;
   readonly #subscriptions: (() => void)[] = [];
   #waiting?: { card: TaskCard; requests: Request[] };
   #running?: { card: TaskCard; onDone: () => void; ending: boolean; why?: Ending };
@@ -35,10 +31,11 @@ export class UserSession implements SeatPort {
   #toldOfLatch = false;
   #closed?: Promise<void>;
 
-  constructor(office: Office, options: SeatOptions) {
-    this.userId = options.userId;
+  constructor(office: Office, seating: Seating, address: Address) {
+    this.userId = seating.userId;
     this.#office = office;
-    this.#options = options;
+    this.#seating = seating;
+    this.#address = address;
   }
 
   get hasWaiting(): boolean {
@@ -59,14 +56,13 @@ export class UserSession implements SeatPort {
   }
 
   async open(): Promise<void> {
-    const { createSession, anchor } = this.#office;
-    await this.#options.after;
-    const harness = await createSession({ user_id: this.userId, chat_id: this.#options.address().place.chatId });
+    const { createSession } = this.#office;
+    await this.#seating.after;
+    const harness = await createSession({ user_id: this.userId, chat_id: this.#address.place.chatId });
     if (this.#closed) return harness.close();
     this.harness = harness;
     this.#restore(harness);
-    // A factory that gives each session its own Robot must not let a newcomer walk round a hold.
-    if (harness.robot !== anchor.robot && anchor.robot.warning) await harness.robot.stop();
+    await this.#seating.enrol(harness);
     this.#subscriptions.push(
       harness.onEvent((event) => this.#hear(event)),
       harness.onDetail((detail) => this.#see(detail)),
@@ -132,14 +128,14 @@ export class UserSession implements SeatPort {
     this.#closed = this.#release(error !== undefined || (this.harness && this.broken) ? 'error' : 'close').catch(
       (cause: unknown) => log(`The session of ${this.userId} did not close cleanly: ${messageOf(cause)}`),
     );
-    this.#options.onClosing(this.#closed);
+    this.#seating.onClosing(this.#closed);
     return this.#closed;
   }
 
   async #release(why: Ending): Promise<void> {
     try {
       this.end(why);
-      await (this.harness?.close() ?? this.#options.after);
+      await (this.harness?.close() ?? this.#seating.after);
     } finally {
       for (const unsubscribe of this.#subscriptions) unsubscribe();
       this.#kept?.close();
@@ -201,15 +197,13 @@ export class UserSession implements SeatPort {
   }
 
   #notice({ status, message }: RobotNotice): void {
-    // The channel hears of its own robot's hold once, for everyone.
-    if (status === 'held' && this.harness!.robot !== this.#office.anchor.robot) this.#options.onHeld();
     if (status === 'faulted') this.#tell((words) => words.latched(this.#office.redact(message)));
     if (status === 'ready' && this.#toldOfLatch) this.#tell((words) => words.ready);
     if (status === 'faulted' || status === 'ready') this.#toldOfLatch = status === 'faulted';
   }
 
   #tell(say: (words: Words) => string): void {
-    const { place, words } = this.#options.address();
+    const { place, words } = this.#address;
     void this.#office.post.text(place, say(words), { patient: true });
   }
 }

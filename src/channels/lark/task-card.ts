@@ -22,7 +22,8 @@ import type { Owed } from './inbox.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
 import type { Office } from './office.ts';
-import type { Ending, Request } from './user-machine.ts';
+import type { Ending } from '../queue/user-machine.ts';
+import type { Request } from './request.ts';
 import { type Words, WORDS } from './words.ts';
 
 /** Of a card's 30 KB. A longer report is sent as text. */

@@ -6,7 +6,7 @@ import type { Inbound, PictureRef } from './inbound.ts';
 import type { Office } from './office.ts';
 import { readQuote } from './quote.ts';
 import { MAX_WAITING_MESSAGES } from './seat.ts';
-import type { Request } from './user-machine.ts';
+import type { Request } from './request.ts';
 import { type Language, type Words, WORDS } from './words.ts';
 
 const MAX_PICTURES = 10;

@@ -21,7 +21,8 @@ export async function runInTerminal(
   const lifetime = new Lifetime();
   const json = flags.json ? claimStdout() : undefined;
   let log = report;
-  return withDeployment({ ...options, log: (message) => log(message) }, flags, async (deployment, inspectorUrl) => {
+  const page = { ...flags, steered: true };
+  return withDeployment({ ...options, log: (message) => log(message) }, page, async (deployment, inspectorUrl) => {
     const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
     if (!harness) return lifetime.exitCode!;
     const instruction = byHand ? await byHand(harness) : flags.instruction;

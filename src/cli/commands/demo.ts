@@ -23,5 +23,7 @@ export function command(): Command {
         { config, stateDir: defaultStateDir(), mode: 'simulation', history: 'none', seed, realTime: inspect },
         { ...flags, instruction, stayOpen: inspect },
       );
+      if (!inspect && !flags.json)
+        console.error('\nTo watch it in a browser, and give it a job of your own: thea demo --inspect');
     });
 }

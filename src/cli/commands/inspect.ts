@@ -1,22 +1,23 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Command } from 'commander';
 import { shown } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 import { wholeNumber } from '../launch-options.ts';
 import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
 
+/** The one that has the latest log. */
 async function latestIn(folders: string[]): Promise<string> {
   const { listRunLogs } = await import('../../store/run-log/folder.ts');
   const logs = await Promise.all(folders.map(listRunLogs));
   const [latest] = logs.flatMap((each) => each.slice(-1)).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-  if (latest) return latest;
+  if (latest) return dirname(latest);
   throw new ConfigError(`There is no run log in ${folders.join(' or ')}. Run a Task first, or name a log.`);
 }
 
 async function findLog(named: string | undefined, options: SettingsOptions): Promise<string> {
-  if (named) return statSync(named, { throwIfNoEntry: false })?.isDirectory() ? latestIn([named]) : named;
+  if (named) return named;
   const { stateDir } = await loadSettings(options);
   const { THEA_HARNESS_LOG_DIR, LARK_RUN_LOG_DIR } = process.env;
   return latestIn([THEA_HARNESS_LOG_DIR || join(stateDir, 'runs'), ...(LARK_RUN_LOG_DIR ? [LARK_RUN_LOG_DIR] : [])]);
@@ -25,7 +26,7 @@ async function findLog(named: string | undefined, options: SettingsOptions): Pro
 export function command(): Command {
   return withSettingsOptions(new Command('inspect'))
     .description('open a recorded run, or a counterexample, in the browser')
-    .argument('[log]', 'a run log, or a folder of them (default: the latest run)')
+    .argument('[log]', "a run log, or a folder of them (default: this robot's runs)")
     .option('--port <number>', 'the port on 127.0.0.1 (default: a free one)', wholeNumber(0, 65_535))
     .action(async (named: string | undefined, options: SettingsOptions & { port?: number }) => {
       const log = await findLog(named, options);
@@ -34,7 +35,9 @@ export function command(): Command {
       try {
         await inspector.open(log);
         const ended = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
-        console.error(`Inspector: ${inspector.url}\nShowing ${shown(log)}. Press Ctrl-C to close it.`);
+        console.error(
+          `Inspector: ${inspector.url}${named ? '' : '#tab=charts'}\nShowing ${shown(log)}. Press Ctrl-C to close it.`,
+        );
         await ended;
       } finally {
         await inspector.close();

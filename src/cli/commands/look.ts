@@ -1,10 +1,10 @@
 import { Command } from 'commander';
 import { exitSoon } from '../../channels/lifetime.ts';
 import type { LookFlags } from '../by-hand/look.ts';
-import { withDeploymentOptions, withSeedOption } from '../launch-options.ts';
+import { withRobotOptions, withSeedOption } from '../launch-options.ts';
 
 export function command(): Command {
-  return withSeedOption(withDeploymentOptions(new Command('look')))
+  return withSeedOption(withRobotOptions(new Command('look')))
     .description('show what every sensor returns, and save the pictures')
     .option('--out <folder>', 'where the pictures go', 'thea-look')
     .option('--json', 'print one JSON object')

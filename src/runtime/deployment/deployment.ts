@@ -6,6 +6,7 @@ import type { Message, Mode, SessionContext, Tool } from '../../protocols/index.
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import { type Harness, sessionOf } from '../harness.ts';
 import { recordRuns, type RunRecorder } from '../recording/record.ts';
+import { optionalModel } from './optional-model.ts';
 import { openSite, type Site, type SiteOptions } from './site.ts';
 
 export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
@@ -18,6 +19,8 @@ export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
   userTools?: Tool[];
   /** Hears of each new session, to show it somewhere. */
   onSession?: (harness: Harness, shown: { label: string; liveView?: Site['liveView'] }) => void;
+  /** It also opens when the configured model does not, for a person or an agent who makes the decisions. */
+  modelOptional?: boolean;
   /** For the operator. By default, stderr. */
   log?: (message: string) => void;
 }
@@ -55,8 +58,21 @@ function toldOfReset(harness: Harness): Parameters<typeof keepHistory>[0] {
 /** Connects once to the robot that the configuration names or, in simulation mode, opens its simulator. */
 export async function openDeployment(given: DeploymentOptions): Promise<Deployment> {
   if (!MODES.includes(given.mode)) throw new ConfigError(`mode is "${given.mode}". Use one of ${MODES.join(', ')}.`);
-  const options = { ...given, config: parseConfig(given.config) };
-  return new Deployment(options, await openSite({ ...options, simulated: options.mode === 'simulation' }));
+  const simulated = given.mode === 'simulation';
+  const parsed = parseConfig(given.config);
+  const { config, settle } = given.modelOptional ? await optionalModel(parsed, simulated) : { config: parsed };
+  const site = await openSite({ ...given, config, simulated });
+  const build: Site['build'] = async (context) => {
+    const harness = await site.build(context);
+    settle?.(sessionOf(harness));
+    return harness;
+  };
+  return new Deployment({ ...given, config: parsed }, { ...site, build });
+}
+
+export function runsFolder(stateDir: string, transport: string): string {
+  const { THEA_HARNESS_LOG_DIR: own, LARK_RUN_LOG_DIR: lark } = process.env;
+  return (['terminal', 'server'].includes(transport) ? own || lark : lark || own) || join(stateDir, 'runs');
 }
 
 export class Deployment {
@@ -119,8 +135,7 @@ export class Deployment {
     const offered = this.#options.userTools ?? userTools();
     harness.addTools(...offered.filter((tool) => !harness.tools.some(({ name }) => name === tool.name)));
 
-    const { THEA_HARNESS_LOG_DIR: own, LARK_RUN_LOG_DIR: lark } = process.env;
-    const dir = (transport === 'terminal' ? own || lark : lark || own) || join(stateDir, 'runs');
+    const dir = runsFolder(stateDir, transport);
     // The launcher's keys, which a factory may not have passed on.
     const secrets = [config.llm, config.evaluation.llm].flatMap((llm) => [
       llm?.api_key,

@@ -7,7 +7,7 @@ import type { Config } from '../../protocols/index.ts';
 export interface Watched {
   config?: Config;
   outbox: Pick<Outbox, 'seq' | 'onEvent' | 'onDetail'>;
-  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'>;
+  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'> & { readonly warning?: string };
   /** Calls back with each topmost actor of Thea's: a session at once, an embedded Task as it starts. */
   onRoot: (listener: (root: AnyActorRef) => void) => () => void;
 }

@@ -101,7 +101,7 @@ function recordEvidence(run: TaskRun, ok: boolean): void {
   if (!ok)
     run.evidence = { observation: { problem: run.cause }, clearance: {}, scene: {}, taken: run.session.robot.mark() };
   const { observation, clearance, scene } = run.evidence;
-  if (run.goal && !run.motions) run.goal.before ??= observation.value;
+  if (run.goal && !run.motions && !run.decider) run.goal.before ??= observation.value;
   const partial = clearance.problem ?? scene.problem ?? observation.value?.missing?.length;
   run.emit({
     type: 'observation',

@@ -11,6 +11,8 @@ export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ comp
   await yieldToEventLoop();
   const { parts, robot, context } = run.session;
   const taken = robot.mark();
+  // An agent's mark must outlast its Task, so it has to include that Task's own last entry.
+  if (run.decider) await robot.store.flush?.();
   if (robot.store.tip) taken.tip = await robot.store.tip();
   const sensors = {
     observationProvider: parts.observationProvider,

@@ -29,6 +29,7 @@ export interface Home {
   readonly evaluator: EvaluatorProtocol;
   readonly judges: { announce(run: TaskRun): void };
   readonly byHand: boolean;
+  readonly noModel?: string;
   readonly tools: ToolRegistry;
   readonly context: Context;
   readonly outbox: Outbox;
@@ -38,12 +39,21 @@ export interface Home {
   takeNotices(): Said[];
 }
 
+/** What a channel of Thea's own may settle for a Task before it starts. */
+export interface Booking {
+  id: string;
+  /** An agent that makes the decisions, in place of the session's model. */
+  decider?: ModelProtocol;
+  limits?: Partial<Limits>;
+}
+
 export const MAX_WAITING = { messages: 100, chars: 500_000 };
 const USAGE_KEYS = ['input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens'] as const;
 
 /** The data of one Task, which its charts do not hold. Its leaves' answers wait here until the ledger records them. */
 export class TaskRun {
-  readonly id = newId();
+  readonly id: string;
+  readonly decider: ModelProtocol | undefined;
   readonly startedAt = performance.now();
   readonly session: Home;
   readonly instruction: Instruction;
@@ -52,8 +62,8 @@ export class TaskRun {
   /** What this user's model is offered. */
   readonly tools: readonly Tool[];
   readonly movesBase: boolean;
-  readonly goal: Goal | undefined;
-  readonly questions = new Questions(this.id, (event) => this.emit(event));
+  goal: Goal | undefined;
+  readonly questions: Questions;
   readonly usage: Usage = { input_tokens: 0, output_tokens: 0 };
 
   readonly redact: Redact;
@@ -77,6 +87,8 @@ export class TaskRun {
   unreportedTokens = 0;
   /** Failed attempts at this Turn's decision. */
   modelErrors = 0;
+  /** The decider has not seen the robot since it was last moved or stopped by someone else. */
+  outdated = false;
   /** What the model is told of its last attempt, which could not be used. */
   advice?: string;
   evidence: Evidence = { observation: {}, clearance: {}, scene: {}, taken: { motions: 0, leases: 0 } };
@@ -95,10 +107,13 @@ export class TaskRun {
   report = '';
   lastVerdict: VerdictStatus | null = null;
 
-  constructor(session: Home, instruction: Instruction, limits: Limits) {
+  constructor(session: Home, instruction: Instruction, limits: Limits, booking?: Booking) {
+    this.id = booking?.id ?? newId();
+    this.decider = booking?.decider;
+    this.questions = new Questions(this.id, (event) => this.emit(event));
     this.session = session;
     this.instruction = instruction;
-    this.goal = Goal.of(instruction, session.config);
+    this.goal = this.decider ? undefined : Goal.of(instruction, session.config);
     this.limits = this.goal ? { ...limits, goalRounds: GOAL_ROUNDS } : limits;
     this.redact = redactor(session.config);
     this.userId = instruction.userId;
@@ -106,6 +121,13 @@ export class TaskRun {
       ({ name, byHand }) => (session.byHand || !byHand) && isAllowed(name, session.config, this.userId),
     );
     this.movesBase = this.tools.some((tool) => baseKindOf(tool, session.config));
+  }
+
+  /** For a decider that names its goal only with its report. That is judged once, and nobody is sent back. */
+  closeOn(goal: string, before: Observation | undefined): void {
+    this.goal = Goal.of({ text: goal, goal }, this.session.config);
+    this.limits.goalRounds = this.goal && 0;
+    if (this.goal) this.goal.before = before;
   }
 
   /** The call that is being executed. */

@@ -3,7 +3,7 @@ import { isAllowed } from '../../actors/safety/controls.ts';
 import { refusal } from '../../actors/tools/results.ts';
 import type { TaskRun } from './task-run.ts';
 import { copy } from '../../actors/tools/copy.ts';
-import { planCall } from '../../actors/tools/plan.ts';
+import { planCall, postConditionOf } from '../../actors/tools/plan.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 
@@ -34,6 +34,8 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   if (stray) return bad(stray);
   if (config.controls.effects !== 'all' && tool.effect === 'motion')
     refuse(config.controls.effects, 'Nothing may move.');
+  else if (run.session.noModel && postConditionOf(tool, config) && !parts.judge && !parts.evaluator)
+    return refuse('evaluator_unavailable', `Nothing could judge ${tool.name}. ${run.session.noModel}`);
   call.tool = tool;
   call.requested = call.arguments = checked.value;
   return planCall(tool, checked.value, config, parts);

@@ -1,4 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
 import { decodeText } from '../../files/text-file.ts';
 import { ConfigError, isMapping, isMissing, messageOf, type TheaEvent } from '../../protocols/index.ts';
 import { parseJson } from '../../text/json.ts';
@@ -37,6 +38,8 @@ export async function readRunLog(path: string): Promise<RunLog> {
   const lines: RunLine[] = [];
   const damaged: number[] = [];
   for (const [index, text] of (await readText(path)).split('\n').entries()) {
+    // A server may read a long log while its robot moves.
+    if (index % 200 === 199) await setImmediate();
     if (!text.trim()) continue;
     const line = parseLine(text);
     if (line) lines.push(line);

@@ -25,7 +25,7 @@ function MessageView({ message, connection }: { message: StoredMessage; connecti
       </b>
       {content && <pre>{content}</pre>}
       {Array.isArray(tool_calls) && <pre>{JSON.stringify(tool_calls)}</pre>}
-      <Pictures views={viewsOf(connection, images)} />
+      <Pictures connection={connection} views={viewsOf(connection, images)} />
     </li>
   );
 }

@@ -35,9 +35,7 @@ export function Details(props: PanelProps): JSX.Element {
   };
   return (
     <section class="details" aria-label="This moment">
-      {connection.state === 'open' && connection.session?.live?.hasView && (
-        <RoomView url={connection.pictureUrl('view')} busy={connection.session.live.busy} />
-      )}
+      {connection.shown?.session.live?.hasView && <RoomView connection={connection} />}
       <div role="tablist" onKeyDown={onKeyDown}>
         {tabs.map((name) => (
           <button

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { EventOf } from '../../../src/protocols/index.ts';
+import type { RunLine } from '../../../src/store/run-log/format.ts';
 import { spaced } from '../run/words.ts';
 import type { PanelProps } from './details.tsx';
 import { Pictures, viewsOf } from './pictures.tsx';
@@ -10,8 +11,22 @@ function latestVerdict(run: PanelProps['run'], at: number): EventOf<'verdict' | 
 }
 
 export function EvidencePanel({ connection, run, at }: PanelProps): JSX.Element {
-  const [captured, judged] = [run.latest('evidence', at), latestVerdict(run, at)];
-  if (!captured && !judged) return <p class="empty">Nothing has been judged yet.</p>;
+  const turn = run.turns[run.turnAt(at)];
+  const started = run.latest('segment_started', at);
+  // Only what came after the start of this Turn, and of its latest segment, says anything of them.
+  const from = Math.max(turn?.from ?? 0, started ? run.lines.lastIndexOf(started, at) : 0);
+  const own = <T extends RunLine>(line: T | undefined): T | undefined =>
+    line && run.lines.lastIndexOf(line, at) >= from ? line : undefined;
+  const [captured, judged] = [own(run.latest('evidence', at)), own(latestVerdict(run, at))];
+  const over = run.latest('done', at) ?? own(run.latest('tool_result', at));
+  const none = over ? 'Not judged' : 'No verdict yet';
+  if (!captured && !judged)
+    return (
+      <p class="empty">
+        <b>{none}</b>
+        {turn && `, in Turn ${turn.number}`}
+      </p>
+    );
   const together =
     captured?.turn === judged?.turn && (judged?.type === 'goal_verdict' || captured?.run_id === judged?.run_id);
   // A verdict has no evidence when none could be had, and evidence has no verdict while it is being judged.
@@ -29,8 +44,8 @@ export function EvidencePanel({ connection, run, at }: PanelProps): JSX.Element 
           {verdict && (step ? `, segment ${step.segment} of ${step.name}` : ', the goal')}
         </small>
       </h3>
-      <div class={`verdict ${verdict?.status ?? 'running'}`}>
-        <b>{verdict?.status ?? 'No verdict yet'}</b> {step?.kind && spaced(step.kind)}
+      <div class={`verdict ${verdict?.status ?? 'returned'}`}>
+        <b>{verdict?.status ?? none}</b> {step?.kind && spaced(step.kind)}
         {reason && <p class="text">{reason}</p>}
         <ul>
           {verdict?.evidence.map((line, index) => (
@@ -45,7 +60,7 @@ export function EvidencePanel({ connection, run, at }: PanelProps): JSX.Element 
           <h3>
             What the evaluator was shown <small>{evidence.run_id}</small>
           </h3>
-          <Pictures views={viewsOf(connection, visuals)} />
+          <Pictures connection={connection} views={viewsOf(connection, visuals)} />
           {summary && <p class="text">{summary}</p>}
           {facts && <pre>{JSON.stringify(facts, null, 2)}</pre>}
         </>

@@ -1,18 +1,48 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { StoredVisual } from '../../../src/store/run-log/format.ts';
 import type { Connection, View } from '../connection.ts';
+import type { Run } from '../run/run.ts';
 
 /** Between pictures while no Task runs, and after one that failed. */
 const REST_MS = 1000;
+/** An older picture would pass for the present. */
+const FRESH_MS = 3000;
+const MAX_FETCHED = 300;
+
+/** An address of a picture would have to hold the token, so each is fetched. Oldest first. */
+const fetched = new Map<string, string>();
 
 export const viewsOf = (connection: Connection, visuals: StoredVisual[] = []): View[] =>
-  visuals.map(({ name, file }) => ({ name, src: connection.pictureUrl(file) }));
+  visuals.map(({ name, file }) => ({ name, src: connection.picturePath(file) }));
 
-/** A press enlarges it in place of the charts. It never covers the top bar, where Stop is. */
-function Picture({ name, src }: View): JSX.Element {
+function usePicture({ link, open }: Connection, path: string): { src?: string; problem?: string } {
+  const [failed, setFailed] = useState<{ path: string; problem?: string }>();
+  const src = path.startsWith('/') ? fetched.get(path) : path;
+  useEffect(() => {
+    if (src || !open) return;
+    const controller = new AbortController();
+    const load = async (): Promise<string | undefined> => {
+      const response = await link.fetch(path, controller.signal);
+      if (!response.ok) return response.status === 404 ? 'This picture was not kept.' : 'Thea refused this picture.';
+      fetched.set(path, URL.createObjectURL(await response.blob()));
+      const [oldest] = fetched;
+      if (fetched.size > MAX_FETCHED && fetched.delete(oldest![0])) URL.revokeObjectURL(oldest![1]);
+      return undefined;
+    };
+    void load()
+      .catch(() => 'This picture could not be fetched.')
+      .then((problem) => controller.signal.aborted || setFailed({ path, problem }));
+    return () => controller.abort();
+  }, [path, open, !src]);
+  if (src) return { src };
+  return { problem: open ? (failed?.path === path ? failed.problem : undefined) : 'The link is closed.' };
+}
+
+/** A press enlarges it. It never covers the top bar, where Stop is. */
+function Picture({ connection, name, src: path }: View & { connection: Connection }): JSX.Element {
   const [large, setLarge] = useState(false);
-  const [missing, setMissing] = useState<string>();
+  const { src, problem } = usePicture(connection, path);
   return (
     <figure class={large ? 'picture large' : 'picture'}>
       <button
@@ -21,39 +51,64 @@ function Picture({ name, src }: View): JSX.Element {
         onBlur={() => setLarge(false)}
         onKeyDown={({ key }) => key === 'Escape' && setLarge(false)}
       >
-        {missing === src ? (
-          <span>This picture was not kept.</span>
-        ) : (
-          <img src={src} alt={name} onError={() => setMissing(src)} />
-        )}
+        {src ? <img src={src} alt={name} /> : <span>{problem}</span>}
       </button>
       <figcaption>{name}</figcaption>
     </figure>
   );
 }
 
-export function Pictures({ views }: { views: View[] }): JSX.Element | null {
+export function Pictures({ connection, views }: { connection: Connection; views: View[] }): JSX.Element | null {
   if (!views.length) return null;
   return (
     <div class="pictures">
       {views.map((view, index) => (
-        <Picture key={index} {...view} />
+        <Picture key={index} connection={connection} {...view} />
       ))}
     </div>
   );
 }
 
+interface CamerasProps {
+  connection: Connection;
+  run: Run;
+  at: number;
+  now: boolean;
+  children?: ComponentChildren;
+}
+
+/** It always says when its pictures were taken. */
+export function Cameras({ connection, run, at, now, children }: CamerasProps): JSX.Element {
+  const sensed = run.latest('sensed', at);
+  const frame = now && connection.frame?.views.length ? connection.frame : undefined;
+  const views = frame?.views ?? viewsOf(connection, sensed?.observation?.visuals);
+  const taken = frame ? `at ${frame.at.toLocaleTimeString()}` : sensed && `as Turn ${sensed.turn} saw them`;
+  return (
+    <div class="cameras">
+      <h3>
+        Cameras <small>{taken}</small> {children}
+      </h3>
+      {views.length ? <Pictures connection={connection} views={views} /> : <p class="quiet">No pictures.</p>}
+    </div>
+  );
+}
+
 /** It asks for the next picture only when it has the last, and not at all while its tab is hidden. */
-export function RoomView({ url, busy }: { url: string; busy: boolean }): JSX.Element {
+export function RoomView({ connection }: { connection: Connection }): JSX.Element {
+  const { link, open, session, desk } = connection;
   const [src, setSrc] = useState<string>();
   const shown = useRef<string[]>([]);
+  const [path, busy] = [`/sessions/${session!.id}/view`, session!.live!.busy || Boolean(desk?.running.length)];
   useEffect(() => {
+    if (!open) return setSrc(undefined);
     const controller = new AbortController();
     const { signal } = controller;
     const next = async (): Promise<void> => {
-      const response = await fetch(url, { signal });
+      const stale = setTimeout(() => signal.aborted || setSrc(undefined), FRESH_MS);
+      const response = await link.fetch(path, signal);
       if (!response.ok) throw new Error(await response.text());
       shown.current.push(URL.createObjectURL(await response.blob()));
+      clearTimeout(stale);
       setSrc(shown.current.at(-1));
       for (const old of shown.current.splice(0, shown.current.length - 3)) URL.revokeObjectURL(old);
     };
@@ -61,20 +116,19 @@ export function RoomView({ url, busy }: { url: string; busy: boolean }): JSX.Ele
       if (signal.aborted) return;
       next().then(
         () => setTimeout(() => requestAnimationFrame(loop), busy ? 0 : REST_MS),
-        () => {
-          if (signal.aborted) return;
-          // An old picture would pass for the present.
-          setSrc(undefined);
-          setTimeout(loop, REST_MS);
-        },
+        () => setTimeout(loop, REST_MS),
       );
     };
     loop();
     return () => controller.abort();
-  }, [url, busy]);
+  }, [path, busy, open]);
   return (
     <div class="room">
-      {src ? <Picture name="The room, now" src={src} /> : <p class="empty">Waiting for the view of the room…</p>}
+      {src && open ? (
+        <Picture connection={connection} name="The room, now" src={src} />
+      ) : (
+        <p class="empty">{open ? 'Waiting for the view of the room…' : 'No view while the link is closed.'}</p>
+      )}
     </div>
   );
 }

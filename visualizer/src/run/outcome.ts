@@ -1,4 +1,5 @@
 import type { TurnView } from '../../../src/channels/task-view.ts';
+import type { TaskOutcome } from '../../../src/protocols/index.ts';
 
 export type Outcome = 'success' | 'failure' | 'open' | 'report';
 
@@ -6,3 +7,7 @@ export function outcomeOf({ call, result, response }: TurnView): Outcome {
   if (result) return result.success ? 'success' : 'failure';
   return response && !call && !response.tool_call_count ? 'report' : 'open';
 }
+
+/** Green is kept for a goal that was verified. */
+export const toneOf = ({ task_status, outcome }: TaskOutcome): string =>
+  task_status === 'aborted' || outcome === 'not_achieved' ? 'failure' : outcome === 'achieved' ? 'success' : '';

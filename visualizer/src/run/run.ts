@@ -19,7 +19,6 @@ export function countUpTo<T>(items: readonly T[], limit: number, valueOf: (item:
 
 /** The lines of one run, indexed as they arrive, so that any moment is found without replaying those before it. */
 export class Run {
-  readonly id: number;
   readonly lines: RunLine[] = [];
   readonly charts = new Map<string, Chart>();
   /** For each actor with a chart, the lines that give its states. */
@@ -32,10 +31,6 @@ export class Run {
   /** The page has caught up with it once. Drawing it sooner would only slow the loading. */
   complete = false;
   readonly #byType = new Map<string, number[]>();
-
-  constructor(id: number) {
-    this.id = id;
-  }
 
   get isCounterexample(): boolean {
     return this.header?.kind === 'counterexample';

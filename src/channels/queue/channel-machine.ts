@@ -37,7 +37,7 @@ const userOf = (event: ChannelEvent): string =>
 const without = (ids: string[], id: string): string[] => ids.filter((each) => each !== id);
 const leave = (params: 'sender' | 'longestIdle') => ({ type: 'remove', params }) as const;
 
-/** The Lark channel: a session for each user, and the queue in which their Tasks wait. */
+/** A channel of several users: a session for each user, and the queue in which their Tasks wait. */
 export const channelMachine = setup({
   types: {} as { context: ChannelContext; input: ChannelInput; events: ChannelEvent },
   actors: { user: userMachine },
@@ -95,7 +95,7 @@ export const channelMachine = setup({
     someoneIdle: ({ context }) => context.idle.length > 0,
   },
 }).createMachine({
-  id: 'lark',
+  id: 'channel',
   context: ({ input }) => ({ ...input, users: new Map(), queue: [], running: [], idle: [] }),
   initial: 'serving',
   states: {

@@ -1,20 +1,17 @@
 import { type AnyActorRef, assign, fromCallback, fromPromise, sendTo, setup } from 'xstate';
-import type { Said } from '../../protocols/index.ts';
-import type { Place } from './api.ts';
-import type { Language } from './words.ts';
+import type { Harness } from '../../runtime/harness.ts';
 
-/** A message for the model. */
-export interface Request extends Said {
-  id: string;
-  place: Place;
-  language: Language;
+/** A message for the model. Only the seat reads it. */
+export interface Request {
+  readonly id: string;
 }
 
 export type Ending = 'cancel' | 'stop' | 'close' | 'error';
 
-/** One user's harness, cards and waiting messages. The chart decides; this does. */
+/** One user's harness and waiting messages. The chart decides; this does. */
 export interface SeatPort {
   readonly userId: string;
+  readonly harness?: Harness;
   readonly hasWaiting: boolean;
   /** Whether the running Task would still act on a message. */
   readonly listening: boolean;
@@ -24,7 +21,7 @@ export interface SeatPort {
   keep(request: Request): void;
   join(request: Request): void;
   showPlace(place: number): void;
-  /** Starts a Task with the kept messages. */
+  /** Starts a Task with what has been kept. */
   start(onDone: () => void): void;
   /** Drops the kept messages, and cancels the running Task. */
   end(why: Ending): void;

@@ -1,0 +1,112 @@
+/** The sessions and recordings that the console shows, and the pages that show them. */
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import { WebSocketServer, type WebSocket } from 'ws';
+import { sleep, unrefInterval } from '../../actors/timing.ts';
+import { ConfigError } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
+import { sourceOf, type Watched } from '../../runtime/recording/source.ts';
+import { unhurried } from '../unhurried.ts';
+import type { Desk, Feed } from './feed.ts';
+import { type FeedOptions, LiveFeed } from './live-feed.ts';
+import { pictureStore } from './picture-store.ts';
+import { isFolder, RecordedFeed } from './recorded-feed.ts';
+import { Viewer } from './viewer.ts';
+import { SUBPROTOCOL } from './wire.ts';
+
+/** For each user, so that nobody's pages can keep another from theirs. */
+const MAX_VIEWERS = 32;
+const MAX_CLOSED_SESSIONS = 8;
+const MAX_MESSAGE_BYTES = 512 * 1024;
+/** Lines are sent in batches this far apart, outside the charts' own work. */
+const BATCH_MS = 25;
+const LAST_BATCH_MS = 100;
+/** A page pings twice a second or, in a hidden tab, once a minute. */
+const SILENT_MS = 150_000;
+
+export class Hub {
+  readonly feeds = new Map<number, Feed>();
+  readonly #viewers = new Map<WebSocket, { viewer: Viewer; desk?: Desk }>();
+  readonly #pictures = pictureStore();
+  readonly #detachers = new Set<() => void>();
+  readonly #sockets = new WebSocketServer({
+    noServer: true,
+    maxPayload: MAX_MESSAGE_BYTES,
+    handleProtocols: () => SUBPROTOCOL,
+  });
+  readonly #stopSweeping = unrefInterval(() => this.#sweep(), SILENT_MS);
+  #added = 0;
+  #batch?: NodeJS.Timeout;
+
+  readonly changed = (): void => {
+    if (this.#batch || !this.#viewers.size) return;
+    this.#batch = setTimeout(() => {
+      this.#batch = undefined;
+      for (const { viewer } of this.#viewers.values()) unhurried(viewer.relist);
+    }, BATCH_MS);
+  };
+
+  /** Returns whether there was room for the page. */
+  admit(request: IncomingMessage, socket: Duplex, head: Buffer, desk?: Desk): boolean {
+    if ([...this.#viewers.values()].filter((each) => each.desk === desk).length >= MAX_VIEWERS) return false;
+    this.#sockets.handleUpgrade(request, socket, head, (page) => {
+      this.#viewers.set(page, { viewer: new Viewer(page, this.feeds, desk), desk });
+      page.on('close', () => this.#viewers.delete(page));
+    });
+    return true;
+  }
+
+  attach(target: Harness | { source: Watched }, options: Partial<FeedOptions> = {}): () => void {
+    const id = ++this.#added;
+    const source = 'source' in target ? target.source : sourceOf(target);
+    const feed = new LiveFeed(
+      source,
+      { ...options, label: options.label ?? `Session ${id}` },
+      this.#pictures,
+      this.changed,
+    );
+    const detach = (): void => {
+      if (!this.#detachers.delete(detach)) return;
+      feed.detach();
+      const closed = [...this.feeds].filter(([, each]) => each instanceof LiveFeed && !each.live);
+      for (const [old] of closed.slice(0, -MAX_CLOSED_SESSIONS)) this.feeds.delete(old);
+    };
+    this.feeds.set(id, feed);
+    this.#detachers.add(detach);
+    // A session that has died still ends its Task, and its robot can still be stopped, so only a close detaches.
+    if ('actor' in target) target.actor.subscribe({ complete: () => setImmediate(detach), error: () => {} });
+    return detach;
+  }
+
+  /** A log, or a folder that has some. */
+  async open(path: string): Promise<void> {
+    const feed = new RecordedFeed(path, this.changed);
+    await ((await isFolder(path)) ? feed.scan(path) : feed.addFile(path));
+    if (!feed.runs.length) throw new ConfigError(`There is no run log in ${path}. Run a Task first, or name a log.`);
+    this.feeds.set(++this.#added, feed);
+    this.changed();
+  }
+
+  /** Shows the logs of a folder that grows. Returns the function that looks at it again. */
+  follow(dir: string): () => Promise<void> {
+    const feed = new RecordedFeed(dir, this.changed);
+    this.feeds.set(++this.#added, feed);
+    let scanning: Promise<void> | undefined;
+    return () => (scanning ??= feed.scan(dir).finally(() => (scanning = undefined)));
+  }
+
+  async close(): Promise<void> {
+    for (const detach of this.#detachers) detach();
+    // An open page keeps showing the run, so it should have the end of it.
+    if (this.#viewers.size) await sleep(LAST_BATCH_MS);
+    clearTimeout(this.#batch);
+    this.#stopSweeping();
+    for (const page of this.#viewers.keys()) page.terminate();
+  }
+
+  /** A link that stalls never closes by itself. */
+  #sweep(): void {
+    for (const [page, { viewer }] of this.#viewers)
+      if (performance.now() - (viewer.heardAt ?? Infinity) > SILENT_MS) page.terminate();
+  }
+}

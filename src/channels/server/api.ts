@@ -1,0 +1,195 @@
+/** The routes under /v1. */
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
+import type { TaskCommand, Visual } from '../../protocols/index.ts';
+import { streamEvents } from './event-stream.ts';
+import type { Guarded } from './guards.ts';
+import { Refusal } from './refusal.ts';
+import * as schemas from './schemas.ts';
+import type { Service } from './service.ts';
+import type { TaskRecord } from './task-book.ts';
+
+const MAX_STREAMS = 1000;
+
+type Content<T> = { description: string; content: { 'application/json': { schema: T } } };
+const json = <T extends z.ZodType>(schema: T, description: string): Content<T> => ({
+  description,
+  content: { 'application/json': { schema } },
+});
+const body = <T extends z.ZodType>(schema: T): Content<T> & { required: true } => ({
+  ...json(schema, ''),
+  required: true,
+});
+const refused = { default: json(schemas.refusal, 'It was not carried out.') };
+const params = z.object({ id: z.string() });
+
+export function addApi(app: OpenAPIHono<Guarded>, service: Service): void {
+  addTasks(app, service);
+  addEvents(app, service);
+  addRobot(app, service);
+}
+
+function addTasks(app: OpenAPIHono<Guarded>, service: Service): void {
+  const describe = ({ id, user, instruction, goal, created, outcome }: TaskRecord): z.output<typeof schemas.task> => {
+    const { started, place = null } = service.jobs.open.get(id) ?? {};
+    const status = outcome?.task_status ?? (started ? 'running' : 'queued');
+    return {
+      id,
+      user,
+      instruction,
+      goal: goal ?? null,
+      created,
+      status,
+      place,
+      outcome: outcome ? { ...outcome } : null,
+    };
+  };
+  app.openapi(
+    createRoute({
+      method: 'post',
+      path: '/v1/tasks',
+      summary: 'Start or queue a Task',
+      request: {
+        headers: z.object({ 'idempotency-key': z.string().min(1).max(255).optional() }),
+        body: body(schemas.newTask),
+      },
+      responses: { 202: json(params, 'It is accepted, now or earlier.'), ...refused },
+    }),
+    async (c) => {
+      const { instruction: text, goal, images } = c.req.valid('json');
+      const key = c.req.valid('header')['idempotency-key'];
+      const { id, repeated } = await service.submit(c.var.user, { text, goal, images: images as Visual[], key });
+      return c.json({ id }, 202, { Location: `/v1/tasks/${id}`, 'Idempotent-Replayed': String(repeated) });
+    },
+  );
+  app.openapi(
+    createRoute({
+      method: 'get',
+      path: '/v1/tasks',
+      summary: 'List Tasks, the latest first',
+      request: {
+        query: z.object({
+          limit: z.coerce.number().int().min(1).max(500).default(100),
+          before: z.string().optional().describe('The last id of the page before.'),
+        }),
+      },
+      responses: { 200: json(z.object({ tasks: z.array(schemas.task) }), 'Those that this user may see.'), ...refused },
+    }),
+    (c) => {
+      const { limit, before } = c.req.valid('query');
+      const seen = [...service.jobs.book.byId.values()].filter(({ user }) => service.users.sees(c.var.user, user));
+      const end = before === undefined ? seen.length : seen.indexOf(service.find(c.var.user, before));
+      return c.json(
+        {
+          tasks: seen
+            .slice(Math.max(0, end - limit), end)
+            .reverse()
+            .map(describe),
+        },
+        200,
+      );
+    },
+  );
+  app.openapi(
+    createRoute({
+      method: 'get',
+      path: '/v1/tasks/{id}',
+      summary: "A Task's view and outcome",
+      request: { params },
+      responses: { 200: json(schemas.taskWithView, 'As it stands.'), ...refused },
+    }),
+    async (c) => {
+      const stored = service.find(c.var.user, c.req.valid('param').id);
+      const { view, record } = await service.jobs.get(stored.id);
+      const { turns, steps, earlierSteps: earlier_steps, asking = null, halt = null } = view;
+      const shown = { turns: turns.length, steps, earlier_steps, asking, halt };
+      return c.json({ ...describe({ ...stored, outcome: record.outcome }), view: shown }, 200);
+    },
+  );
+  app.openapi(
+    createRoute({
+      method: 'post',
+      path: '/v1/tasks/{id}/commands',
+      summary: 'Cancel, replan, answer, approve or pause',
+      request: { params, body: body(schemas.command) },
+      responses: { 200: json(schemas.reply, 'It was handed to the Task, whose events say the rest.'), ...refused },
+    }),
+    async (c) =>
+      c.json(await service.command(c.var.user, c.req.valid('param').id, c.req.valid('json') as TaskCommand), 200),
+  );
+}
+
+function addEvents(app: OpenAPIHono<Guarded>, service: Service): void {
+  let streams = 0;
+  app.openapi(
+    createRoute({
+      method: 'get',
+      path: '/v1/tasks/{id}/events',
+      summary: "A Task's events, from its start or after Last-Event-ID, up to `done`",
+      request: { params, headers: z.object({ 'last-event-id': z.coerce.number().int().min(0).default(0) }) },
+      responses: {
+        200: {
+          description: 'One JSON event in each `data`.',
+          content: { 'text/event-stream': { schema: z.string() } },
+        },
+        204: { description: 'The reader has had `done`.' },
+        ...refused,
+      },
+    }),
+    async (c) => {
+      const job = await service.jobs.get(service.find(c.var.user, c.req.valid('param').id).id);
+      const after = c.req.valid('header')['last-event-id'];
+      const { outgoing } = c.env;
+      if (outgoing.destroyed || c.env.incoming.method === 'HEAD' || (job.ended && after >= job.frames.at(-1)!.seq))
+        return c.body(null, 204);
+      if (streams >= MAX_STREAMS) throw new Refusal('too_many', `At most ${MAX_STREAMS} event streams can be open.`);
+      streams++;
+      streamEvents(job, after, outgoing.on('close', () => streams--) as never);
+      return RESPONSE_ALREADY_SENT;
+    },
+  );
+}
+
+function addRobot(app: OpenAPIHono<Guarded>, service: Service): void {
+  app.openapi(
+    createRoute({
+      method: 'get',
+      path: '/v1/robot',
+      summary: "The robot's status",
+      responses: { 200: json(schemas.robot, 'As this process knows it.'), ...refused },
+    }),
+    (c) => c.json(service.robot, 200),
+  );
+  app.openapi(
+    createRoute({
+      method: 'post',
+      path: '/v1/robot/stop',
+      summary: 'Halt the robot, cancel every Task, and hold it',
+      responses: {
+        200: json(schemas.reply, 'It is held. Read `proof`.'),
+        502: json(schemas.reply, 'The halt was not confirmed, now or earlier. The robot may be moving.'),
+        ...refused,
+      },
+    }),
+    async (c) => {
+      const reply = await service.stop(c.var.user);
+      return reply.outcome === 'done' ? c.json(reply, 200) : c.json(reply, 502);
+    },
+  );
+  app.openapi(
+    createRoute({
+      method: 'post',
+      path: '/v1/robot/resume',
+      summary: 'End a hold',
+      responses: {
+        200: json(schemas.reply, 'The robot is not held.'),
+        409: json(schemas.reply, 'It is latched, or still being halted.'),
+        ...refused,
+      },
+    }),
+    async (c) => {
+      const reply = await service.resume(c.var.user);
+      return ['done', 'not_held'].includes(reply.outcome) ? c.json(reply, 200) : c.json(reply, 409);
+    },
+  );
+}

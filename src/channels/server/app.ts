@@ -1,0 +1,56 @@
+/** The HTTP server of `thea serve`: the API, the MCP door and the console. */
+import { OpenAPIHono } from '@hono/zod-openapi';
+import { HTTPException } from 'hono/http-exception';
+import { firstIssue, messageOf, redactor } from '../../protocols/index.ts';
+import type { Desk } from '../inspector/feed.ts';
+import { consoleRoutes, type Doorman, listen, type Listening } from '../inspector/http.ts';
+import type { Hub } from '../inspector/hub.ts';
+import { addApi } from './api.ts';
+import { deskOf } from './desk.ts';
+import { guard, type Guarded, knownHosts } from './guards.ts';
+import { McpSessions } from './mcp/http.ts';
+import { Refusal } from './refusal.ts';
+import type { Service } from './service.ts';
+import type { User } from './users.ts';
+
+export async function serveHttp(service: Service, hub: Hub, host: string, port: number): Promise<Listening> {
+  const { users, settings } = service;
+  const desks = new Map<User, Desk>();
+  const doorman: Doorman = {
+    knows: knownHosts(settings.hosts, host),
+    admits(token) {
+      const user = users.identify(token);
+      if (!user || user.role === 'agent') return undefined;
+      if (!desks.has(user)) desks.set(user, deskOf(service, user));
+      return { desk: desks.get(user) };
+    },
+  };
+  const mcp = new McpSessions(service);
+  const app = new OpenAPIHono<Guarded>({
+    defaultHook: (result) => {
+      if (!result.success) throw new Refusal('invalid', `The request is not valid: ${firstIssue(result.error)}.`);
+    },
+  });
+  app.onError((error, c) => {
+    const known = error instanceof Refusal || error instanceof HTTPException;
+    const code = error instanceof Refusal ? error.code : known ? 'invalid' : 'internal';
+    return c.json(
+      { error: { code, message: redactor(service.anchor.config)(messageOf(error)) } },
+      known ? error.status : 500,
+    );
+  });
+  app.notFound((c) =>
+    c.json({ error: { code: 'not_found', message: 'There is no such route. See /openapi.json.' } }, 404),
+  );
+  for (const path of ['/v1/*', '/mcp']) app.use(path, guard(users, doorman));
+  addApi(app, service);
+  app.all('/mcp', (c) => mcp.answer(c));
+  app.get('/health', (c) => c.json({ status: 'ok' }));
+  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  let document: object | undefined;
+  const about = { openapi: '3.1.0', info: { title: 'Thea', version: '1' }, security: [{ token: [] }] };
+  app.get('/openapi.json', (c) => c.json((document ??= app.getOpenAPI31Document(about))));
+  app.route('/', consoleRoutes(hub, doorman));
+  const listening = await listen(app, { hub, doorman, host, port });
+  return { origin: listening.origin, close: () => mcp.close().then(() => listening.close()) };
+}

@@ -1,0 +1,131 @@
+/** Serves a deployment, over HTTP or to one agent on stdio, until the process is asked to end. */
+import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { sleep } from '../../actors/timing.ts';
+import { fileNameOf } from '../../files/file-name.ts';
+import { withFileLock } from '../../files/lock.ts';
+import { ConfigError, redactor } from '../../protocols/index.ts';
+import { type DeploymentOptions, openDeployment, runsFolder } from '../../runtime/deployment/deployment.ts';
+import { sessionOf } from '../../runtime/harness.ts';
+import { isLoopback } from '../inspector/http.ts';
+import { Hub } from '../inspector/hub.ts';
+import type { ChannelFlags } from '../launch.ts';
+import { Lifetime, report } from '../lifetime.ts';
+import { watchRobot } from '../robot-watch.ts';
+import { serveHttp } from './app.ts';
+import { Jobs } from './jobs.ts';
+import { Service } from './service.ts';
+import { serviceSettings } from './settings.ts';
+import { TaskBook } from './task-book.ts';
+import { SERVER_USER, Users } from './users.ts';
+
+const DEFAULT_PORT = 8780;
+const TRANSPORT = 'server';
+const LOCK_MS = 3000;
+/** For the last events to reach their readers, and for a log to reach the disk. */
+const DRAIN_MS = 250;
+
+/** An agent on stdio. It resolves when that agent has gone. */
+export type Attend = (service: Service) => Promise<void>;
+
+/** Resolves to the exit code. */
+export async function runServer(options: DeploymentOptions, flags: ChannelFlags, attend?: Attend): Promise<number> {
+  const settings = serviceSettings(options.config);
+  const users = new Users(settings, process.env);
+  const { host = '127.0.0.1' } = flags;
+  if (users.made && !isLoopback(host))
+    throw new ConfigError(`On ${host}, other machines can reach the robot. Give each user a token in service.users.`);
+  const lifetime = new Lifetime();
+  const serve = (book: TaskBook): Promise<number> => run({ options, flags, attend, users, settings, lifetime, book });
+  if (attend) return serve(await TaskBook.open());
+
+  const robot = options.mode === 'simulation' ? 'simulation' : `robot-${options.config.robot.id}`;
+  const file = join(options.stateDir, 'service', `${fileNameOf(robot)}.jsonl`);
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  const waiting = new AbortController();
+  const taken = new ConfigError(`Another \`thea serve\` has this robot, and ${file}. Use that one, or end it first.`);
+  const patience = setTimeout(() => waiting.abort(taken), LOCK_MS);
+  return withFileLock(`${file}.lock`, waiting.signal, async () => {
+    clearTimeout(patience);
+    return serve(await TaskBook.open(file));
+  }).catch((error: unknown) => Promise.reject(waiting.signal.aborted ? taken : error));
+}
+
+interface Run extends Pick<Service, 'users' | 'settings'> {
+  options: DeploymentOptions;
+  flags: ChannelFlags;
+  attend?: Attend;
+  lifetime: Lifetime;
+  book: TaskBook;
+}
+
+async function run({ options, flags, attend, users, settings, lifetime, book }: Run): Promise<number> {
+  const hub = new Hub();
+  const runs = runsFolder(options.stateDir, TRANSPORT);
+  const rescan = hub.follow(runs);
+  const deployment = await openDeployment({
+    ...options,
+    history: 'none',
+    modelOptional: true,
+    log: report,
+    onSession: (harness, { label, liveView }) => {
+      hub.attach(harness, { label, liveView, harness, steered: true, user: label === SERVER_USER ? undefined : label });
+      // Its latest Tasks leave the page with it.
+      harness.actor.subscribe({ complete: () => void sleep(DRAIN_MS).then(rescan), error: () => {} });
+      harness.onEvent(({ type }) => type === 'done' && void sleep(DRAIN_MS).then(rescan));
+    },
+  });
+  try {
+    const createSession = (user_id: string, chat_id: string): ReturnType<typeof deployment.createSession> =>
+      deployment.createSession({ user_id, chat_id, transport: TRANSPORT });
+    const anchor = await lifetime.unless(createSession(SERVER_USER, ''));
+    if (!anchor) return lifetime.exitCode!;
+    const { maxTurns, failureBudget, host = '127.0.0.1', port = attend ? 0 : DEFAULT_PORT } = flags;
+    const jobs = new Jobs(book, runs, redactor(options.config));
+    const budgets = { maxTurns, failureBudget };
+    const service = new Service({
+      anchor,
+      users,
+      jobs,
+      settings,
+      budgets,
+      createSession,
+      onChange: hub.changed,
+      log: report,
+    });
+    const { noModel } = sessionOf(anchor);
+    for (const warning of [
+      ...(anchor.warnings ?? []),
+      ...(noModel ? [`${noModel} Until then, only an agent can decide.`] : []),
+    ])
+      report(warning);
+    watchRobot(anchor.robot, ({ message }) => (report(message), hub.changed()));
+
+    const approves = String(anchor.config.controls.approval.tools) !== '';
+    const wanted = !attend || flags.inspect || flags.port !== undefined || approves;
+    const http = wanted ? await serveHttp(service, hub, host, port) : undefined;
+    if (http) {
+      await rescan();
+      service.console = http.origin;
+      const { admin, agent } = users.made ?? {};
+      // Not through `report`, which would take the tokens out.
+      console.error(`Console  ${http.origin}/${admin ? `?token=${admin}` : ''}`);
+      if (!attend)
+        console.error(
+          `Agents   ${http.origin}/mcp${agent ? `  with the header "Authorization: Bearer ${agent}"` : ''}`,
+        );
+    }
+    report(
+      `serving ${options.mode} mode${deployment.about ? `, with ${deployment.about}` : ''}. Ctrl-C halts the robot and exits.`,
+    );
+    await (attend ? lifetime.unless(attend(service)) : lifetime.ending);
+
+    // The halt must not wait for the network.
+    await service.close();
+    await lifetime.haltMoved();
+    if (http) await sleep(DRAIN_MS).then(() => http.close());
+    return lifetime.exitCode ?? 0;
+  } finally {
+    await deployment.close();
+  }
+}

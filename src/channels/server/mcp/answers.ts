@@ -1,0 +1,74 @@
+/** What an MCP client is told. */
+import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
+import { forTheModel } from '../../../actors/tools/results.ts';
+import type { EventOf, ModelRequest, TheaEvent, Visual } from '../../../protocols/index.ts';
+import { resultMessage } from '../../../runtime/context/history.ts';
+import { showArguments } from '../../../text/plain-text.ts';
+import { recordLine } from '../../record-line.ts';
+import type { Job } from '../job.ts';
+import type { Step } from './agent.ts';
+
+type Content = CallToolResult['content'];
+
+const NOTES = /(^|\n\n)## Task Notes\n[^]*/;
+
+export const text = (words: string): Content => [{ type: 'text', text: words }];
+const pictures = (visuals: Visual[] = []): Content =>
+  visuals.map(({ data, mime_type: mimeType }) => ({ type: 'image', data, mimeType }));
+
+/** What Thea's own model would have been shown, without the notes that stand in for its memory. */
+function situation({ messages }: ModelRequest): Content {
+  const last = messages.at(-1);
+  if (last?.role !== 'user' || !last.refreshed) return text('This robot gives no Observation.');
+  return [...text(last.content.replace(NOTES, '')), ...pictures(last.images)];
+}
+
+function ending({ record: { id, outcome }, view }: Job): Content {
+  const { task_status, termination_reason, final_text, error, outcome: verdict, outcome_reason } = outcome!;
+  const goal = view.steps.findLast((step) => 'type' in step && step.type === 'goal_verdict') as
+    | EventOf<'goal_verdict'>
+    | undefined;
+  const values = {
+    task_id: id,
+    task_status,
+    outcome: verdict,
+    outcome_reason,
+    termination_reason,
+    report: final_text,
+    error,
+  };
+  const why = outcome_reason === 'goal_not_met' ? goal?.reason : undefined;
+  const halt = view.halt && { status: view.halt.status, proof: view.halt.proof };
+  return text(JSON.stringify({ ...values, why, halt, summary: recordLine(outcome!) || undefined }));
+}
+
+export function ofLook({ job, request }: Step): CallToolResult {
+  return { content: request ? situation(request) : ending(job), isError: !request };
+}
+
+export function ofCall({ job, request }: Step, done: EventOf<'tool_result'> | undefined): CallToolResult {
+  const result = done && resultMessage({ ...done, input: {} }, forTheModel(done.result)).content;
+  const after = request ? situation(request) : ending(job);
+  return { content: [...text(result ?? 'The Task ended before this call ran.'), ...after], isError: !done?.success };
+}
+
+/** `wanted` is a goal that the caller asked to have verified. */
+export function ofTask(job: Job, wanted: boolean): CallToolResult {
+  const { asking } = job.view;
+  if (!job.ended && asking?.type === 'question') {
+    const { question, candidate_refs, visuals } = asking;
+    const asked = { task_id: job.id, question, candidate_refs, next: 'Call thea_answer.' };
+    return { content: [...text(JSON.stringify(asked)), ...pictures(visuals)] };
+  }
+  const { task_status, outcome } = job.record.outcome!;
+  const failed = task_status === 'aborted' || outcome === 'not_achieved' || (wanted && outcome !== 'achieved');
+  return { content: ending(job), isError: failed };
+}
+
+export function progressOf(event: TheaEvent, consoleUrl: string | undefined): string | undefined {
+  if (event.type === 'approval_requested') return `Waiting for a person to approve ${event.name} at ${consoleUrl}`;
+  if (event.type === 'tool_call') return `${event.name} ${showArguments(event.arguments)}`.trim();
+  if (event.type === 'verdict') return `${event.name}: ${event.status}`;
+  if (event.type === 'lease_waiting') return 'Another Task is using the robot.';
+  return event.type === 'tool_progress' ? event.message : undefined;
+}

@@ -1,0 +1,77 @@
+/** `/mcp`: one door for each MCP session, which only the token that opened it can use. */
+import { randomUUID } from 'node:crypto';
+import { WebStandardStreamableHTTPServerTransport as Transport } from '@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js';
+import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
+import type { Context } from 'hono';
+import { isMapping } from '../../../protocols/index.ts';
+import type { Guarded } from '../guards.ts';
+import { Refusal } from '../refusal.ts';
+import type { Service } from '../service.ts';
+import type { User } from '../users.ts';
+import { Door, STOP_TOOL } from './door.ts';
+
+/** For each user. Clients often leave without ending their session, so the longest unused one gives way. */
+const MAX_SESSIONS = 16;
+
+export class McpSessions {
+  readonly #service: Service;
+  /** Longest unused first. */
+  readonly #open = new Map<string, { user: User; door: Door; transport: Transport }>();
+
+  constructor(service: Service) {
+    this.#service = service;
+  }
+
+  async answer(c: Context<Guarded>): Promise<Response> {
+    const { user } = c.var;
+    const body: unknown = c.req.method === 'POST' ? await c.req.json().catch(() => null) : undefined;
+    const requests = [body].flat().filter((each) => isMapping(each) && 'id' in each && 'method' in each) as Call[];
+    const waitSec = Math.max(
+      0,
+      ...requests.map(({ params }) => (params?.name === STOP_TOOL ? 0 : this.#service.users.spend(user))),
+    );
+    if (waitSec) throw new Refusal('too_many', `Too many requests. Try again in ${waitSec} s.`);
+
+    const id = c.req.header('mcp-session-id');
+    if (id === undefined) {
+      const transport = await this.#begin(user, isInitializeRequest(body));
+      return transport.handleRequest(c.req.raw, { parsedBody: body });
+    }
+    const session = this.#open.get(id);
+    if (session?.user !== user) throw new Refusal('not_found', 'That MCP session has ended. Initialize a new one.');
+    this.#open.delete(id);
+    this.#open.set(id, session);
+    // Nothing here can be resumed, so a client that drops its stream would never hear how its call went.
+    const { outgoing } = c.env;
+    outgoing.on('close', () => {
+      if (!outgoing.writableEnded)
+        session.door.lose(c.req.method === 'GET' ? undefined : requests.map((each) => each.id));
+    });
+    return session.transport.handleRequest(c.req.raw, { parsedBody: body });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.#open.values(), ({ door }) => door.server.close()));
+  }
+
+  /** For anything but `initialize`, the transport gives the protocol's own refusal. */
+  async #begin(user: User, initializes: boolean): Promise<Transport> {
+    if (!initializes) return new Transport({ sessionIdGenerator: randomUUID });
+    const own = [...this.#open.values()].filter((each) => each.user === user);
+    if (own.length >= MAX_SESSIONS) {
+      const idle = own.find(({ door }) => !door.busy);
+      if (!idle) throw new Refusal('too_many', `A user may have ${MAX_SESSIONS} MCP sessions at work.`);
+      await idle.door.server.close();
+    }
+    const door = new Door(this.#service, user, { pings: true });
+    const transport: Transport = new Transport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => void this.#open.set(id, { user, door, transport }),
+    });
+    void door.closed.then(() => this.#open.delete(transport.sessionId!));
+    await door.server.connect(transport);
+    return transport;
+  }
+}
+
+type Call = { id: string | number; params?: { name?: unknown } };

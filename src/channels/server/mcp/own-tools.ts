@@ -1,0 +1,42 @@
+/** The Tools that the door has besides the robot's, and what a client is told when it connects. */
+import { z } from 'zod';
+
+const words = z.string().regex(/\S/).max(100_000);
+const none = z.object({});
+
+export const OWN_TOOLS = {
+  thea_observe: {
+    description: "Look: the robot's fresh Observation, Scene Graph and pictures. Call it before your first motion.",
+    input: none,
+    reads: true,
+  },
+  thea_finish: {
+    description:
+      'Give the robot back when you have driven it yourself. With a goal, the evaluator checks that it holds.',
+    input: z.strictObject({
+      goal: words.optional().describe("What should hold now, such as the user's own instruction."),
+      report: words.default('Done.').describe('What you did.'),
+    }),
+  },
+  thea_run_task: {
+    description: "Hand a whole job to Thea's own model. It returns when the job has ended, or has a question for you.",
+    input: z.strictObject({
+      instruction: words,
+      goal: words.optional().describe('What must hold at the end. The evaluator checks it.'),
+    }),
+  },
+  thea_answer: {
+    description: 'Answer the question that thea_run_task returned, and wait for that job again.',
+    input: z.strictObject({ text: words }),
+  },
+  thea_status: { description: 'Whether the robot is free, moving, held or latched.', input: none, reads: true },
+  thea_stop: {
+    description: 'Halt the robot now, cancel every Task, and hold it. Only a person can end the hold.',
+    input: none,
+  },
+} satisfies Record<string, { description: string; input: z.ZodObject; reads?: true }>;
+
+export const INSTRUCTIONS = `These Tools drive a robot. Call one at a time, and read its answer before the next: each holds the result and a fresh Observation.
+A separate evaluator judges each motion that has a post-condition, so trust its verdict over your own expectation.
+After a failure or "superseded", decide again from the Observation in that answer. Some calls wait until a person approves them.
+When the job is done, call thea_finish with its goal, and tell your user the outcome that it returns.`;

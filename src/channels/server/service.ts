@@ -1,0 +1,226 @@
+/** What a user can have the server do. The HTTP API, the console and the MCP door only translate. */
+import { hash } from 'node:crypto';
+import { newId } from '../../actors/new-id.ts';
+import type { Instruction, Proof, Reply, RobotStatus, TaskCommand } from '../../protocols/index.ts';
+import { messageOf } from '../../protocols/index.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
+import { obey } from '../../runtime/obey.ts';
+import { readInstruction } from '../../runtime/task/instruction.ts';
+import { Queue } from '../queue/queue.ts';
+import { Job, type Plan } from './job.ts';
+import type { Jobs } from './jobs.ts';
+import { Refusal } from './refusal.ts';
+import { drop, Seat } from './seat.ts';
+import type { ServiceSettings } from './settings.ts';
+import { aborted, type TaskRecord } from './task-book.ts';
+import { isPerson, type User, type Users } from './users.ts';
+
+const MAX_OPEN_PER_USER = 20;
+const MAX_SESSIONS = 1000;
+const SESSION_TTL_MS = 6 * 3_600_000;
+
+export interface ServiceParts {
+  anchor: Harness;
+  users: Users;
+  jobs: Jobs;
+  settings: ServiceSettings;
+  budgets: Pick<Instruction, 'maxTurns' | 'failureBudget'>;
+  createSession: (user: string, seat: string) => Promise<Harness>;
+  onChange: () => void;
+  log: (line: string) => void;
+}
+
+export interface Submission extends Pick<Instruction, 'text' | 'goal' | 'images'> {
+  key?: string;
+  /** For a Task whose decisions an agent makes, in a session of its own. */
+  driven?: Omit<Plan, 'instruction'> & Pick<Instruction, 'maxTurns'>;
+}
+
+/** A user's name holds no `#`. */
+const userOfSeat = (seat: string): string => seat.split('#')[0]!;
+
+export class Service {
+  readonly anchor: Harness;
+  readonly users: Users;
+  readonly jobs: Jobs;
+  readonly settings: ServiceSettings;
+  /** Where a person can approve a call. */
+  console?: string;
+  readonly #parts: ServiceParts;
+  readonly #queue: Queue<Seat>;
+
+  constructor(parts: ServiceParts) {
+    ({ anchor: this.anchor, users: this.users, jobs: this.jobs, settings: this.settings } = this.#parts = parts);
+    this.#queue = new Queue({
+      anchor: parts.anchor,
+      concurrency: 1,
+      maxSessions: MAX_SESSIONS,
+      ttlMs: SESSION_TTL_MS,
+      seatFor: (seating) => new Seat(seating, () => parts.createSession(userOfSeat(seating.userId), seating.userId)),
+      onEnd: (why, seat) => {
+        for (const job of this.waiting) if ((seat ?? job.plan!.seat) === job.plan!.seat) drop(job, why);
+      },
+    });
+  }
+
+  get waiting(): Job[] {
+    return [...this.jobs.open.values()].filter((job) => !job.started);
+  }
+
+  get running(): Job[] {
+    return this.#queue.tasks.running.flatMap((seat) => this.#queue.seat(seat)?.running?.job ?? []);
+  }
+
+  get robot(): {
+    id: string;
+    status: RobotStatus;
+    proof: Proof;
+    warning: string | null;
+    running: number;
+    queued: number;
+  } {
+    const [job] = this.running;
+    const {
+      id,
+      status,
+      proof = 'none',
+      warning = null,
+    } = ((job && this.harnessOf(job.plan!.seat)) ?? this.anchor).robot;
+    return { id, status, proof, warning, running: this.running.length, queued: this.waiting.length };
+  }
+
+  harnessOf(seat: string): Harness | undefined {
+    return this.#queue.seat(seat)?.harness;
+  }
+
+  /** Why this user cannot hand over a Task, if they cannot. */
+  cannotStart(user: User): string | undefined {
+    return user.role === 'watch'
+      ? 'This token may watch and stop, but not start a Task.'
+      : sessionOf(this.anchor).noModel;
+  }
+
+  /** Resolves to the id, once a restart would know of the Task. A key that is known starts nothing. */
+  async submit(user: User, { key: given, driven, ...said }: Submission): Promise<{ id: string; repeated: boolean }> {
+    const { book, open } = this.jobs;
+    const key = given && hash('sha256', `${user.name}\n${given}`);
+    const request = key && hash('sha256', JSON.stringify([said.text, said.goal, said.images]));
+    const known = key ? book.byId.get(book.byKey.get(key) ?? '') : undefined;
+    if (known) {
+      if (known.request !== request) throw new Refusal('key_reused', 'That Idempotency-Key came with another request.');
+      await open.get(known.id)?.accepted;
+      return { id: known.id, repeated: true };
+    }
+    const { seat = user.name, maxTurns = this.#parts.budgets.maxTurns, ...booking } = driven ?? {};
+    const instruction = this.#admit(user, { ...this.#parts.budgets, ...said, maxTurns, userId: user.name }, !driven);
+    const { text, goal } = instruction;
+    const record: TaskRecord = {
+      id: newId(),
+      user: user.name,
+      instruction: text,
+      goal,
+      created: new Date().toISOString(),
+      key,
+      request,
+    };
+    const job = new Job(record, { ...booking, instruction, seat });
+    await (job.accepted = this.jobs.add(job).catch((error: unknown) => {
+      throw new Refusal(
+        'unavailable',
+        `The Task could not be written down, so it was not accepted: ${messageOf(error)}`,
+      );
+    }));
+    this.#enqueue(job);
+    return { id: job.id, repeated: false };
+  }
+
+  /** Another user's Task is not told apart from one that does not exist. */
+  find(user: User, id: string): TaskRecord {
+    const record = this.jobs.book.byId.get(id);
+    if (record && this.users.sees(user, record.user)) return record;
+    throw new Refusal('not_found', 'There is no such Task that this token may see.');
+  }
+
+  async command(user: User, id: string, command: TaskCommand): Promise<Reply> {
+    const { type } = command;
+    if (!this.users.steers(user, this.find(user, id).user))
+      throw new Refusal('forbidden', 'This token may only watch.');
+    if (['approval', 'step', 'continue'].includes(type) && !isPerson(user))
+      throw new Refusal('forbidden', 'Only a person may approve a call or end a pause.');
+    const job = this.jobs.open.get(id);
+    if (!job) throw new Refusal('conflict', 'That Task has ended.');
+    const harness = this.harnessOf(job.plan!.seat) ?? this.anchor;
+    if (!job.started) {
+      if (type !== 'cancel') throw new Refusal('conflict', 'That Task has not started. It can only be cancelled.');
+      drop(job, 'cancel');
+      return { outcome: 'done', message: '', robot: harness.robot.status, proof: harness.robot.proof ?? 'none' };
+    }
+    if (type === 'replan' && job.plan!.decider)
+      throw new Refusal('conflict', 'An agent decides this Task, and would not read that. Cancel the Task instead.');
+    const { asking } = job.view;
+    const awaited = { answer: 'question', approval: 'approval_requested' }[type as string];
+    if (awaited && (asking?.type !== awaited || asking.id !== ((command as { id?: string }).id ?? asking.id)))
+      throw new Refusal('conflict', `That Task is not waiting for this ${type}.`);
+    const reply = await obey(harness, { ...command, userId: user.name });
+    if (reply.outcome !== 'done') throw new Refusal('conflict', reply.message);
+    if (command.type === 'approval')
+      this.#parts.log(`${user.name} ${command.approved ? 'approved' : 'refused'} a call of Task ${id}.`);
+    return reply;
+  }
+
+  stop(user: User): Promise<Reply> {
+    const stopping = this.#queue.stop(`${user.name} stopped it`);
+    this.#parts.log(`${user.name} stopped the robot.`);
+    return stopping;
+  }
+
+  async resume(user: User): Promise<Reply> {
+    if (!isPerson(user)) throw new Refusal('forbidden', 'Only a person who may operate the robot can end a hold.');
+    const reply = await this.#queue.resume();
+    if (reply.outcome === 'done') this.#parts.log(`${user.name} ended the hold.`);
+    return reply;
+  }
+
+  /** Cancels what one session has running and queued. */
+  leave(seat: string): void {
+    this.#queue.end('cancel', seat);
+  }
+
+  async close(): Promise<void> {
+    this.#queue.end('close');
+    await this.#queue.close();
+    await this.jobs.book.flush();
+  }
+
+  #admit(user: User, instruction: Instruction, needsModel: boolean): Instruction {
+    const why = needsModel || user.role === 'watch' ? this.cannotStart(user) : undefined;
+    if (why) throw new Refusal(user.role === 'watch' ? 'forbidden' : 'unavailable', why);
+    if (!this.#queue.open) throw new Refusal('unavailable', 'Thea is shutting down.');
+    if ([...this.jobs.open.values()].filter(({ record }) => record.user === user.name).length >= MAX_OPEN_PER_USER)
+      throw new Refusal('too_many', `A user may have ${MAX_OPEN_PER_USER} Tasks that have not ended.`);
+    try {
+      return readInstruction(instruction);
+    } catch (error) {
+      throw new Refusal('invalid', messageOf(error));
+    }
+  }
+
+  /** A Task that waited for ever would set the robot off when nobody expects it. */
+  #enqueue(job: Job): void {
+    if (job.ended) return;
+    const { lease_timeout_sec } = this.anchor.config.safety;
+    const expired = aborted(
+      'cancelled',
+      `It did not get its turn within ${lease_timeout_sec} s (safety.lease_timeout_sec).`,
+    );
+    const expiry = setTimeout(() => job.started || job.conclude(expired), lease_timeout_sec * 1000).unref();
+    job.onEvent(({ type }) => {
+      if (type !== 'done') return;
+      clearTimeout(expiry);
+      this.#parts.onChange();
+    });
+    if (!this.#queue.deliver(job.plan!.seat, { type: 'say', request: job }))
+      drop(job, 'error', 'every session is in use');
+    this.#parts.onChange();
+  }
+}

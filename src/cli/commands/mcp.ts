@@ -1,0 +1,20 @@
+import { Command } from 'commander';
+import { exitSoon } from '../../channels/lifetime.ts';
+import { serveAgent } from '../../channels/openers.ts';
+import {
+  type LaunchFlags,
+  withBudgetOptions,
+  withPortOption,
+  withRobotOptions,
+  withSeedOption,
+} from '../launch-options.ts';
+import { launch } from '../launch.ts';
+
+export function command(): Command {
+  const mcp = withBudgetOptions(withSeedOption(withRobotOptions(new Command('mcp'))))
+    .description('give the robot to an agent, as an MCP server on stdio')
+    .option('--inspect', 'also serve the console; it is served anyway if a call needs approval');
+  return withPortOption(mcp, "the console's port (default: a free one)").action(async (flags: LaunchFlags) => {
+    process.exitCode = await launch({ ...flags, channel: 'server' }, serveAgent).finally(exitSoon);
+  });
+}

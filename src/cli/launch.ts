@@ -1,0 +1,25 @@
+/** From the launcher's flags to a running channel. */
+import type { ChannelOpener } from '../channels/launch.ts';
+import { CHANNELS } from '../channels/openers.ts';
+import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
+
+/** Resolves to the exit code. `serve` takes the place of the channel's own. */
+export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve']): Promise<number> {
+  if (flags.check) return (await import('./preflight.ts')).preflight(flags);
+  const { loadSettings, located } = await import('./settings.ts');
+  const settings = await loadSettings({ ...flags, claim: (flags.mode ?? process.env.THEA_MODE) !== 'simulation' });
+  const { mode, channel, factory, transport } = resolveLaunch(flags);
+  if (mode === 'robot' && settings.config.robot.require_verified)
+    await (await import('../rulebook/verify.ts')).requireVerified(settings);
+  // A person who is watching must have time to step in.
+  const watched = !serve && (channel !== 'terminal' || (flags.instruction === undefined && process.stdin.isTTY));
+  const { config, stateDir } = settings;
+  const { seed, inspect } = flags;
+  const history = flags.resume ? 'resume' : 'save';
+  const options = { config, stateDir, mode, factory, seed, history, realTime: inspect || watched } as const;
+  try {
+    return await (serve ?? CHANNELS[channel]!.serve)(options, { ...flags, transport });
+  } catch (error) {
+    throw located(error, settings);
+  }
+}

@@ -1,0 +1,82 @@
+import type { JSX } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { TaskView } from '../../../src/channels/task-view.ts';
+import type { StoredVisual } from '../../../src/store/run-log/format.ts';
+import { Action } from '../action.tsx';
+import type { Connection } from '../connection.ts';
+import { Pictures, viewsOf } from '../panels/pictures.tsx';
+import { plain } from '../run/words.ts';
+
+/** A tap that was meant for the request before must not land on this one. */
+const UNARMED_MS = 500;
+
+export function Asking({
+  connection,
+  event,
+}: {
+  connection: Connection;
+  event: NonNullable<TaskView['asking']>;
+}): JSX.Element {
+  const [armed, arm] = useState(false);
+  const card = useRef<HTMLElement>(null);
+  useEffect(() => {
+    card.current?.scrollIntoView({ block: 'nearest' });
+    const timer = setTimeout(() => arm(true), UNARMED_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  const enabled = armed && connection.open && connection.speaks;
+  const { id, task_id } = event;
+  const answer = (text: string): unknown => enabled && connection.command({ type: 'answer', id, text }, task_id);
+  const decide = (approved: boolean): unknown => connection.command({ type: 'approval', id, approved }, task_id);
+  const onSubmit = (submitted: SubmitEvent): void => {
+    submitted.preventDefault();
+    answer((submitted.currentTarget as HTMLFormElement).querySelector('input')!.value);
+  };
+  return (
+    <section class="asking process" ref={card}>
+      {event.type === 'question' ? (
+        <>
+          <h3>{event.question}</h3>
+          <Pictures connection={connection} views={viewsOf(connection, event.visuals as unknown as StoredVisual[])} />
+          <div class="choices">
+            {event.candidate_refs.map((ref) => (
+              <Action key={ref} enabled={enabled} onPress={() => answer(ref)}>
+                {ref}
+              </Action>
+            ))}
+          </div>
+          <form onSubmit={onSubmit}>
+            <input aria-label="Answer" placeholder="Your answer" required />
+            <button class="primary" aria-disabled={!enabled}>
+              Answer
+            </button>
+          </form>
+        </>
+      ) : (
+        <>
+          <h3>May the robot run {event.name}?</h3>
+          <dl>
+            {Object.entries(event.arguments).map(([name, value]) => (
+              <div key={name}>
+                <dt>{name}</dt>
+                <dd>{plain(value)}</dd>
+              </div>
+            ))}
+          </dl>
+          <div class="choices">
+            <Action enabled={enabled} onPress={() => decide(false)}>
+              Refuse
+            </Action>
+            <Action class="primary" enabled={enabled} onPress={() => decide(true)}>
+              Approve
+            </Action>
+          </div>
+          <small>
+            It expires at {new Date(Date.parse(event.time) + event.expires_in_sec * 1000).toLocaleTimeString()}.
+          </small>
+        </>
+      )}
+      {!connection.speaks && <p class="quiet">This page only watches.</p>}
+    </section>
+  );
+}

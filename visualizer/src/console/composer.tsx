@@ -1,0 +1,65 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { Action } from '../action.tsx';
+import type { Connection } from '../connection.ts';
+
+/** What has been typed stays until Thea has taken it. */
+export function Composer({ connection, hidden }: { connection: Connection; hidden: boolean }): JSX.Element {
+  const [text, setText] = useState('');
+  const [sending, setSending] = useState(false);
+  const { desk, shown, session, open } = connection;
+  const ready = open && !sending && text.trim() !== '';
+  const starts = desk ? !desk.cannotStart : !session?.live?.busy;
+  const joins = Boolean(shown?.running) && (!desk || desk.user === shown!.user);
+  const send = async (type: 'instruction' | 'replan'): Promise<void> => {
+    setSending(true);
+    if (await connection.command({ type, text }, type === 'replan' ? shown!.task_id : undefined)) {
+      setText((now) => (now === text ? '' : now));
+      connection.pin(undefined);
+    }
+    setSending(false);
+  };
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (ready && (joins || starts)) void send(joins ? 'replan' : 'instruction');
+  };
+  return (
+    <footer class="composer" hidden={hidden}>
+      {desk?.waiting.map(({ id, title, place }) => (
+        <p key={id} class="waiting">
+          <span>
+            Waiting{place ? `, number ${place}` : ''}: {title}
+          </span>
+          <Action enabled={open} onPress={() => connection.command({ type: 'cancel' }, id)}>
+            Withdraw
+          </Action>
+        </p>
+      ))}
+      {desk?.dropped && (
+        <p class="waiting failure">
+          Not run: {desk.dropped.title}. {desk.dropped.why}
+        </p>
+      )}
+      {desk?.cannotStart && <p class="waiting quiet">{desk.cannotStart}</p>}
+      <div class="entry">
+        <textarea
+          aria-label="Instruction"
+          placeholder={joins ? 'Add to it, or start the next' : 'What should the robot do?'}
+          rows={1}
+          maxLength={100_000}
+          enterkeyhint="send"
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={onKeyDown}
+        />
+        <Action title="The model reads it, and decides again" enabled={ready && joins} onPress={() => send('replan')}>
+          Add
+        </Action>
+        <Action class="primary" title="A new Task" enabled={ready && starts} onPress={() => send('instruction')}>
+          Start
+        </Action>
+      </div>
+    </footer>
+  );
+}

@@ -1,0 +1,58 @@
+import type { JSX } from 'preact';
+import type { StepView, TaskView, TurnView } from '../../../src/channels/task-view.ts';
+import { plain } from '../run/words.ts';
+
+/** Green is kept for an evaluator's word. */
+function standing(
+  { call, result, news, segments }: TurnView,
+  running: boolean,
+): [tone: string, word: string, why?: string] {
+  if (!result) {
+    const said =
+      news?.type === 'tool_progress'
+        ? news.message
+        : news?.type === 'lease_waiting'
+          ? 'Another Task has the robot.'
+          : '';
+    return running ? ['running', segments.length ? 'under way' : 'not begun', said] : ['returned', 'no result'];
+  }
+  if (!result.result.success) return ['failure', result.executed ? 'failed' : 'not run', result.result.reason];
+  if (news?.type === 'verdict') return ['success', 'success', news.evidence.join(' ')];
+  return ['returned', call?.effect === 'motion' ? 'not judged' : 'done'];
+}
+
+function Step({ step, running }: { step: StepView; running: boolean }): JSX.Element {
+  if (!('type' in step)) {
+    const [tone, word, why] = standing(step, running);
+    const input = step.rewritten?.rewritten_arguments ?? step.call!.arguments;
+    return (
+      <li class="call">
+        <span>
+          <b>{step.call!.name}</b> {Object.values(input).map(plain).join(', ').slice(0, 300)}
+        </span>
+        <span class={`tag ${tone}`}>{word}</span>
+        {why && <small>{why.slice(0, 600)}</small>}
+      </li>
+    );
+  }
+  if (step.type === 'say') return <li class="quiet">{step.text}</li>;
+  if (step.type === 'replan_requested') return <li class="added">{step.text}</li>;
+  return (
+    <li class="quiet">
+      {step.type === 'model_error'
+        ? `The model is tried again: ${step.message}`
+        : `The goal is not met: ${step.reason}`}
+    </li>
+  );
+}
+
+export function Steps({ view, running }: { view: TaskView; running: boolean }): JSX.Element {
+  return (
+    <ol class="story">
+      {view.earlierSteps > 0 && <li class="quiet">Earlier steps, {view.earlierSteps} in all, are under Charts.</li>}
+      {view.steps.map((step, index) => (
+        <Step key={view.earlierSteps + index} step={step} running={running} />
+      ))}
+    </ol>
+  );
+}
