@@ -90,8 +90,8 @@ function refuseMisspelt({ event: { type } }: { event: EventObject }): void {
 export function createTask(parts: HarnessParts & { model: ModelProtocol }, input: ConfigInput = {}): EmbeddedTask {
   const config = parseConfig(input);
   const { servers, robot, skills, memory, state, evaluation, embodiment_profile_file } = config;
-  const { mcp, ros } = robot;
-  if (servers.length || mcp || ros || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
+  const { mcp, ros, lerobot } = robot;
+  if (servers.length || mcp || ros || lerobot || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
     throw new ConfigError('createTask loads no files, servers or providers. Pass them as parts, or use createHarness.');
   if (state.dir && !parts.journal)
     throw new ConfigError(

@@ -21,6 +21,7 @@ export type {
   EventOf,
   Instruction,
   OutcomeReason,
+  RuleView,
   TaskOutcome,
   TerminationReason,
   TheaEvent,

@@ -38,7 +38,7 @@ export class TaskView {
   asking?: EventOf<'question' | 'approval_requested'>;
   /** The latest halt, until the robot moves again. */
   halt?: EventOf<'halt'>;
-  #paused = false;
+  paused = false;
   #heardAt?: number;
 
   get turn(): TurnView | undefined {
@@ -60,6 +60,10 @@ export class TaskView {
     else if (event.type === 'say' && event.source === 'model') this.#add(event);
     else if (event.type === 'replan_requested' || (event.type === 'model_error' && event.retrying)) this.#add(event);
     if (event.turn !== undefined && event.type !== 'text_delta') this.#reduceTurn(event, event.turn, at);
+    if (event.type !== 'done') return;
+    this.paused = false;
+    const cut = this.turn?.segments.at(-1);
+    if (cut?.status === 'running') cut.status = 'halted';
   }
 
   #reduceTurn(event: TheaEvent, number: number, at: number): void {
@@ -71,10 +75,10 @@ export class TaskView {
       this.turns.push({ number, from: at, pick: at, startedAt, durationMs: 0, segments: [] });
     const turn = this.turn!;
     const segment = turn.segments.at(-1);
-    if (!this.#paused) turn.durationMs += time - startedAt;
+    if (!this.paused) turn.durationMs += time - startedAt;
     this.#heardAt = time;
-    if (event.type === 'pause' && event.status !== 'requested') this.#paused = event.status === 'paused';
-    else if (event.type === 'cancel_requested' || event.type === 'tool_result') this.#paused = false;
+    if (event.type === 'pause' && event.status !== 'requested') this.paused = event.status === 'paused';
+    else if (event.type === 'cancel_requested' || event.type === 'tool_result') this.paused = false;
     if (turn.result) return;
     turn.pick = at;
     if (event.type === 'model_response') turn.response = event;

@@ -44,7 +44,7 @@ export const seatOf = (user: User, chart: ChartName): Seat => SEATS.find(({ name
 
 /** Something that a chart has told the world. `released` is the driver's answer to a dead Task's lifeline. */
 export type Told =
-  | { user: User; fact: Fact | { type: 'released'; latched: boolean } }
+  | { user: User; fact: Fact | { type: 'released'; latched: boolean } | { type: 'kept' } }
   | { user: null; fact: RobotFact };
 
 export const APPROVAL_ID = 'this call';
@@ -62,6 +62,7 @@ export function createPorts(limits: Limits, driver: () => unknown, tell: (told: 
   const each = (make: (user: User) => object): Record<User, object> => ({ A: make('A'), B: make('B') });
   const runs = each((user) => ({
     note: (fact: Fact) => tell({ user, fact }),
+    keep: () => tell({ user, fact: { type: 'kept' } }),
     outcome: () => null,
     approvalId: () => APPROVAL_ID,
     toJSON: () => user,

@@ -14,7 +14,7 @@ import {
 import type { Limits } from '../protocols/index.ts';
 import { type Charts, createPorts, type Ports, type Seat, SEATS, type Told, transitionsOf, type User } from './cast.ts';
 import { Interned } from './interned.ts';
-import { type Deed, deedOf } from './deeds.ts';
+import { type About, nameOf } from './note-names.ts';
 
 /** A chart's state, with the leaf actors that have yet to answer and the timers that have yet to fire. */
 export interface Local {
@@ -30,11 +30,10 @@ export interface Message {
   event: AnyEventObject;
 }
 
-/** What the observer hears: a fact from a chart, or the start of a leaf actor of the driver, or of an `abort`. */
 export interface Note {
   id: number;
-  about: Told | { started: string };
-  deed: Deed | undefined;
+  about: About;
+  name: string;
 }
 
 export type Effect =
@@ -59,6 +58,7 @@ interface Address {
   toJSON: () => string;
 }
 
+const MAX_MICROSTEPS = 100;
 const INERT = fromTransition(() => null, null);
 
 /** All the charts of a system. Their actors are replaced by inert ones: the environment answers in their place. */
@@ -128,6 +128,7 @@ export class ChartModels {
     const inspect = (event: InspectionEvent): void => {
       if (event.type === '@xstate.microstep')
         taken.push(...event._transitions.flatMap((each) => names.get(each) ?? []));
+      if (taken.length > MAX_MICROSTEPS) throw new RangeError(`the ${seat.chart} chart never comes to rest`);
     };
     const scope = {
       self: this.address(seat),
@@ -183,8 +184,9 @@ export class ChartModels {
     if (type === 'xstate.spawnChild' && snapshot.children[id] === actorRef) {
       if (isChart(id)) return [{ spawn: child!.index, step: this.start(child!, input) }];
       leaves.add(id);
-      return seat.user ? [] : [this.#note({ started: id })];
+      return [this.#note({ started: id, user: seat.user })];
     }
+    if (type === 'xstate.emit') return [this.#note({ started: 'emit', user: seat.user })];
     if (type !== 'xstate.sendTo') return [];
     if (event.type === 'abort') return [this.#note({ started: 'abort' })];
     if (to.lifelineOf) return [this.#note({ user: to.lifelineOf, fact: event as never })];
@@ -193,6 +195,6 @@ export class ChartModels {
   }
 
   #note(about: Note['about']): { note: Note } {
-    return { note: this.#notes.get(JSON.stringify(about), (id) => ({ id, about, deed: deedOf(about) })) };
+    return { note: this.#notes.get(JSON.stringify(about), (id) => ({ id, about, name: nameOf(about) })) };
   }
 }

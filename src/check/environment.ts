@@ -1,12 +1,14 @@
 /** Everything that the world may do to the charts. */
+import type { AnyStateMachine } from 'xstate';
 import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
 import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
 import type { Happening } from './observer.ts';
 import type { Extra } from './properties.ts';
-import type { Meaning } from './steps.ts';
 
 export interface Bounds {
   sessions: 1 | 2;
+  /** Two processes, with a session each, in place of one. */
+  processes?: 2;
   turns: number;
   segments: number;
   extras: Extra[];
@@ -36,21 +38,25 @@ export interface Input {
   kind: 'timer' | 'unpause' | 'answer' | 'choice';
   ops: Op[];
   happenings: Happening[];
-  means?: Meaning;
+  /** What the duties know it by, such as `model report` or `preHooks times out`, and whose Task it is for. */
+  tag: string;
+  user?: User;
 }
 
-type Outcome = [words: string, output: unknown, is?: Meaning['is']];
-
-const meaning = (is: Meaning['is'], input: Input, user?: User): Input => ({ ...input, means: { is, user } });
+type Outcome = [word: string, words: string, output: unknown];
 
 const DECISIONS: Outcome[] = [
-  ['the model reports, with no Tool Call', { kind: 'report' }],
-  ['the model writes its report', { text: 'done' }],
-  ['the model makes one Tool Call', { tool_calls: [{}] }],
-  ['the model makes several Tool Calls', { tool_calls: [{}, {}] }],
-  ['the model is stopped in the middle of a Tool Call', { kind: 'stopped', reason: 'model_stop_refusal', count: 1 }],
-  ['the model gives nothing, or an error that may pass', { kind: 'transient', waitMs: 1 }],
-  ['the provider finds the context too long', { kind: 'overflow' }],
+  ['report', 'the model reports, with no Tool Call', { kind: 'report' }],
+  ['report', 'the model writes its report', { text: 'done' }],
+  ['calls', 'the model makes one Tool Call', { tool_calls: [{}] }],
+  ['calls', 'the model makes several Tool Calls', { tool_calls: [{}, {}] }],
+  [
+    'stopped',
+    'the model is stopped in the middle of a Tool Call',
+    { kind: 'stopped', reason: 'model_stop_refusal', count: 1 },
+  ],
+  ['transient', 'the model gives nothing, or an error that may pass', { kind: 'transient', waitMs: 1 }],
+  ['overflow', 'the provider finds the context too long', { kind: 'overflow' }],
 ];
 
 const REPORTS = [
@@ -75,7 +81,11 @@ const MOTION_ENVELOPES = (['ended', 'unknown'] as const).flatMap((motion) =>
 );
 
 const UNJUDGED = { evaluated: false, segmented: false, maxSegments: 1, needsApproval: false, reviewed: false };
-const GROUNDED: Outcome = ['the call is a motion in a dry run', { ...UNJUDGED, effect: 'motion', grounded: true }];
+const GROUNDED: Outcome = [
+  'dry',
+  'the call is a motion in a dry run',
+  { ...UNJUDGED, effect: 'motion', grounded: true },
+];
 
 function plans({ segments, extras }: Bounds): Outcome[] {
   const kinds = [
@@ -102,6 +112,7 @@ function plans({ segments, extras }: Bounds): Outcome[] {
           watched,
         };
         return [
+          effect,
           `the call is valid: ${words}${needsApproval ? ', needing approval' : ''}${reviewed ? ', with a post-hook' : ''}`,
           plan,
         ];
@@ -112,7 +123,10 @@ function plans({ segments, extras }: Bounds): Outcome[] {
 
 /** What each leaf actor may answer, by its id. Each may also throw, or never answer. */
 function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: Outcome[]] {
-  const plain = (subject: string, done: string): [string, Outcome[]] => [subject, [[`${subject} ${done}`, undefined]]];
+  const plain = (subject: string, done: string): [string, Outcome[]] => [
+    subject,
+    [['done', `${subject} ${done}`, undefined]],
+  ];
   const known: Record<string, [string, Outcome[]]> = {
     recover: plain('recovery', 'ends'),
     close: plain('closing', 'ends'),
@@ -125,42 +139,57 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
     validate: [
       'validation',
       [
-        ['the call is malformed, or names no Tool', null],
+        ['refuses', 'the call is malformed, or names no Tool', null],
         ...plans(bounds),
         ...(bounds.extras.includes('options') ? [GROUNDED] : []),
       ],
     ],
     refresh: [
       'the refresh',
-      [false, true].map((compact) => [`evidence arrives${compact ? ', and compaction is due' : ''}`, { compact }]),
+      [false, true].map((compact) => [
+        compact ? 'compact' : 'done',
+        `evidence arrives${compact ? ', and compaction is due' : ''}`,
+        { compact },
+      ]),
     ],
     preHooks: [
       'a hook',
       [
-        ['the hooks admit the segment', { arguments: {} }, 'admit'],
-        ['the hooks block the segment', false, 'block'],
+        ['admit', 'the hooks admit the segment', { arguments: {} }],
+        ['block', 'the hooks block the segment', false],
       ],
     ],
     postHooks: [
       'a post-hook',
-      [true, false].map((pass) => [`the post-hooks ${pass ? 'pass' : 'fail'} the result`, pass]),
+      [true, false].map((pass) => [
+        pass ? 'pass' : 'fail',
+        `the post-hooks ${pass ? 'pass' : 'fail'} the result`,
+        pass,
+      ]),
     ],
     goal: [
       'the evaluator',
       [
-        ['the goal holds', { status: 'success', evidence: [] }, 'achieve'],
-        ['the goal holds, with a reason why not', { status: 'success', evidence: [], failure_reason: 'it is empty' }],
-        ['the evaluator finds the goal a question', { status: 'success', evidence: [], question: true }],
-        ...['failure', 'process'].map((word): Outcome => [`the goal's verdict is ${word}`, word, 'refute']),
+        ['success', 'the goal holds', { status: 'success', evidence: [] }],
+        [
+          'malformed',
+          'the goal holds, with a reason why not',
+          { status: 'success', evidence: [], failure_reason: 'it is empty' },
+        ],
+        ['question', 'the evaluator finds the goal a question', { status: 'success', evidence: [], question: true }],
+        ...['failure', 'process'].map((word): Outcome => ['failure', `the goal's verdict is ${word}`, word]),
       ],
     ],
     evaluator: [
       'the evaluator',
       [
-        ...(['success', 'process'] as const).map((word): Outcome => [`the verdict is ${word}`, word, word]),
-        ['the verdict is success, with evidence', { status: 'success', evidence: [] }, 'success'],
-        ['the verdict is a success with no evidence', { status: 'success' }],
-        ...['failure', 'malformed'].map((word): Outcome => [`the verdict is ${word}`, word]),
+        ...['success', 'process', 'failure', 'malformed'].map((word): Outcome => [
+          word,
+          `the verdict is ${word}`,
+          word,
+        ]),
+        ['success', 'the verdict is success, with evidence', { status: 'success', evidence: [] }],
+        ['malformed', 'the verdict is a success with no evidence', { status: 'success' }],
       ],
     ],
   };
@@ -172,6 +201,15 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
 
 const SETTLED: Happening = { type: 'tool_settled' };
 
+/** Two charts may use one id for different work. */
+const ALIASES: Record<string, string> = {
+  'task.evaluator': 'goal',
+  'toolExecution.refresh': 'look',
+  'toolExecution.toolRunner': 'tool',
+  'driver.toolRunner': 'motion',
+};
+const nameOf = (seat: Seat, leaf: string): string => ALIASES[`${seat.chart}.${leaf}`] ?? leaf;
+
 /** What a leaf actor may do now. For the driver's, that depends on the journal and on who has the lease. */
 export function answersOf(
   seat: Seat,
@@ -180,157 +218,172 @@ export function answersOf(
   journal: RobotRecord['condition'],
   holder?: User,
 ): Input[] {
-  const input = (words: string, op: Op, ...happenings: Happening[]): Input => {
-    return { words: seat.user ? `${seat.user}: ${words}` : words, kind: 'answer', ops: [op], happenings };
+  const name = nameOf(seat, leaf);
+  const input = (word: string, said: string, op: Op, ...happenings: Happening[]): Input => {
+    const words = seat.user ? `${seat.user}: ${said}` : said;
+    return { words, kind: 'answer', ops: [op], happenings, tag: `${name} ${word}`, user: seat.user ?? holder };
   };
-  const gives = (words: string, output: unknown, ...happenings: Happening[]): Input =>
-    input(words, { seat, leaf, output }, ...happenings);
-  const throws = (subject: string): Input => input(`${subject} throws`, { seat, leaf, rejects: true });
+  const gives = (word: string, words: string, output: unknown, ...happenings: Happening[]): Input =>
+    input(word, words, { seat, leaf, output }, ...happenings);
+  const throws = (subject: string): Input => input('throws', `${subject} throws`, { seat, leaf, rejects: true });
+  /** No Task waits for it. */
+  const mayCome = (word: string, words: string, type: string): Input => ({
+    ...input(word, words, { seat, leaf, reply: { type } }),
+    kind: 'choice',
+  });
   switch (leaf) {
     case 'lifeline':
       return [];
-    case 'watch': {
-      const alarm = input('the base watch sees danger', { seat, leaf, reply: { type: 'danger' } });
-      return [meaning('danger', { ...alarm, kind: 'choice' }, seat.user)];
-    }
+    case 'watch':
+      return [mayCome('alarm', 'the base watch sees danger', 'danger')];
     case 'reminder':
-      // No Task waits for it, and it may come for ever.
-      return [
-        meaning('remind', { ...input('a reminder comes', { seat, leaf, reply: { type: 'remind' } }), kind: 'choice' }),
-      ];
+      return [mayCome('comes', 'a reminder comes', 'remind')];
     case 'toolRunner': {
       const settled = seat.user ? [] : [SETTLED];
       const more = !seat.user && bounds.extras.includes('motions') ? MOTION_ENVELOPES : [];
       const endings = [
         ...[...ENVELOPES, ...more].map(([words, returned]) =>
-          input(`the Tool ${words}`, { seat, leaf, reply: { type: 'returned', returned } }, ...settled),
+          input('returns', `the Tool ${words}`, { seat, leaf, reply: { type: 'returned', returned } }, ...settled),
         ),
-        meaning('interrupt', input('the Tool throws', { seat, leaf, reply: { type: 'threw' } }, ...settled), seat.user),
+        input('throws', 'the Tool throws', { seat, leaf, reply: { type: 'threw' } }, ...settled),
       ];
       if (seat.user) return endings;
-      const lost = input('the Tool loses its link to the robot', { seat, leaf, reply: { type: 'abandoned' } });
-      const danger = input('the driver is told of danger', { seat, send: { type: 'danger' } });
-      return [...endings, ...[lost, danger].map((each) => meaning('interrupt', { ...each, kind: 'choice' }))];
+      const danger = input('alarm', 'the driver is told of danger', { seat, send: { type: 'danger' } });
+      const lost = mayCome('lost', 'the Tool loses its link to the robot', 'abandoned');
+      return [...endings, lost, { ...danger, kind: 'choice' }];
     }
     case 'goalEvidence':
       return [
         ...REPORTS.map(([words, report]) =>
-          gives(words, report, { type: 'report_read', user: seat.user!, final: report === 'final' }),
+          gives(report, words, report, { type: 'report_read', user: seat.user!, final: report === 'final' }),
         ),
         throws('looking at the goal'),
       ];
     case 'journal':
       return [
-        gives('the intent is written', undefined, { type: 'intent_written', user: holder! }),
+        gives('done', 'the intent is written', undefined, { type: 'intent_written', user: holder! }),
         throws('the journal'),
       ];
     case 'hardware':
     case 'firstHalt': {
       const which = leaf === 'firstHalt' ? 'the first halt()' : 'halt()';
-      return [gives(`${which} resolves`, undefined, { type: 'halt_answered', id: leaf }), throws(which)];
+      return [gives('done', `${which} resolves`, undefined, { type: 'halt_answered', id: leaf }), throws(which)];
     }
     case 'stillness':
-      return [gives('the positions stop changing', 'sensors', { type: 'seen_still' }), throws('reading the positions')];
+      return [
+        gives('done', 'the positions stop changing', 'sensors', { type: 'seen_still' }),
+        throws('reading the positions'),
+      ];
     case 'open':
     case 'lock': {
       const reads = (condition: RobotRecord['condition'], ...happenings: Happening[]): Input =>
-        gives(`the journal says ${condition}`, { condition, waited: false }, ...happenings);
+        gives(condition, `the journal says ${condition}`, { condition, waited: false }, ...happenings);
       const alone = [reads(journal), throws('reading the journal')];
       if (journal !== 'clear' || !bounds.extras.includes('crashes')) return alone;
       return [
         ...alone,
-        gives('another process gives up the lease', { condition: 'clear', waited: true }),
+        gives('waited', 'another process gives up the lease', { condition: 'clear', waited: true }),
         ...(['orphaned', 'held', 'latched'] as const).map((condition) =>
           reads(condition, { type: 'left_by_another', condition }),
         ),
       ];
     }
     default: {
-      const [subject, outcomes] = outcomesOf(seat.chart === 'task' && leaf === 'evaluator' ? 'goal' : leaf, bounds);
-      const answers = outcomes.map(([words, output, is]) =>
-        is ? meaning(is, gives(words, output), seat.user) : gives(words, output),
-      );
-      return [...answers, throws(subject)];
+      const [subject, outcomes] = outcomesOf(name === 'goal' ? name : leaf, bounds);
+      return [...outcomes.map((outcome) => gives(...outcome)), throws(subject)];
     }
   }
 }
 
-export function timerOf(seat: Seat, timer: string): Input {
-  const [, , delay, , ...state] = timer.split('.');
-  const words = `the ${delay} timer fires in ${seat.name}.${state.join('.')}`;
-  const input: Input = { words, kind: 'timer', ops: [{ seat, timer }], happenings: [] };
-  return delay === 'toolTimeout' ? meaning('interrupt', input, seat.user) : input;
+/** The timer of a state that waits for a leaf is that leaf's deadline. */
+export function timerOf(seat: Seat, timer: string, chart: AnyStateMachine): Input {
+  const [, , delay, ...state] = timer.split('.');
+  const [invoked] = chart.getStateNodeById(state.join('.')).invoke;
+  const words = `the ${delay} timer fires in ${[seat.name, ...state.slice(1)].join('.')}`;
+  const tag = invoked ? `${nameOf(seat, invoked.id)} times out` : `${delay} fires`;
+  return { words, kind: 'timer', ops: [{ seat, timer }], happenings: [], tag, user: seat.user };
 }
 
 const CANCEL_ALL: Happening = { type: 'sent', command: 'cancel' };
 
-const choice = (words: string, ops: Op[], ...happenings: Happening[]): Input => ({
+const choice = (tag: string, words: string, ops: Op[], ...happenings: Happening[]): Input => ({
   words,
   kind: 'choice',
   ops,
   happenings,
+  tag,
 });
 
 /** What one user and their host app may do: before their Task, during it, or at any time. `throws` is by depth. */
 export function choicesOf(user: User, { extras }: Bounds): Record<'before' | 'during' | 'always' | 'throws', Input[]> {
   const given = (extra: Extra, ...inputs: Input[]): Input[] => (extras.includes(extra) ? inputs : []);
-  const says = (words: string, send: { type: string; [field: string]: unknown }, ...happenings: Happening[]): Input =>
-    choice(`${user}: ${words}`, [{ seat: seatOf(user, 'session'), send }], ...happenings);
+  const does = (tag: string, words: string, ops: Op[], ...happenings: Happening[]): Input => ({
+    ...choice(tag, `${user}: ${words}`, ops, ...happenings),
+    user,
+  });
+  const says = (tag: string, words: string, fields: object = {}, ...happenings: Happening[]): Input =>
+    does(tag, words, [{ seat: seatOf(user, 'session'), send: { type: tag, ...fields } }], ...happenings);
   const sent = (command: 'cancel' | 'replan' | 'pause'): Happening => ({ type: 'sent', command, user });
-  const interrupt = (input: Input): Input => meaning('interrupt', input, user);
   const release: Op = { seat: DRIVER, releaseFor: user };
   const lost: Op = { seat: seatOf(user, 'task'), send: { type: 'lost', reason: 'harness_error' } };
   const abandoned: Happening = { type: 'abandoned', user };
   const throws = CHAIN.slice(1).map((chart) => {
-    const words = `${user}: the ${chart} chart throws`;
+    const words = `the ${chart} chart throws`;
     const op = { seat: seatOf(user, chart), send: { type: 'xstate.error.actor.anything', error: 'thrown' } };
-    return interrupt(chart === 'task' ? choice(words, [op, release], abandoned) : choice(words, [op]));
+    return chart === 'task' ? does('dies', words, [op, release], abandoned) : does('breaks', words, [op]);
   });
+  const decides = (tag: string, words: string, id: string, approved: boolean): Input =>
+    says(tag, words, { type: 'approval', id, approved });
   return {
-    before: [says('the user gives an instruction', { type: 'instruction', text: 'go' })],
+    before: [says('instruction', 'the user gives an instruction', { text: 'go' })],
     during: [
-      interrupt(says('the user cancels', { type: 'cancel' }, sent('cancel'))),
-      says('the user sends a new message', { type: 'replan', text: 'wait' }, sent('replan')),
-      ...given('faults', interrupt(choice(`${user}: the host app dies`, [release, lost], abandoned))),
+      says('cancel', 'the user cancels', {}, sent('cancel')),
+      says('replan', 'the user sends a new message', { text: 'wait' }, sent('replan')),
+      ...given('faults', does('dies', 'the host app dies', [release, lost], abandoned)),
       ...given(
         'options',
-        meaning('approve', says('the user approves', { type: 'approval', id: APPROVAL_ID, approved: true })),
-        says('the user refuses', { type: 'approval', id: APPROVAL_ID, approved: false }),
-        says('the user approves an earlier call', { type: 'approval', id: 'an earlier call', approved: true }),
+        decides('approves', 'the user approves', APPROVAL_ID, true),
+        decides('refuses', 'the user refuses', APPROVAL_ID, false),
+        decides('approves late', 'the user approves an earlier call', 'an earlier call', true),
       ),
       ...given(
         'debugger',
-        says('the user sends a second instruction', { type: 'instruction', text: 'go' }, sent('replan')),
-        ...['replan', 'step', 'continue'].map((type) =>
-          meaning('visit', says(`a visitor sends ${type}`, { type, userId: VISITOR })),
+        says('replan', 'the user sends a second instruction', { type: 'instruction', text: 'go' }, sent('replan')),
+        ...['instruction', 'replan', 'step', 'continue', 'answer'].map((type) =>
+          says('visitor', `a visitor sends ${type}`, { type, userId: VISITOR }),
         ),
-        says('the user answers', { type: 'answer', text: 'this one' }),
+        says('answer', 'the user answers', { text: 'this one' }),
+      ),
+      ...given(
+        'options',
+        says('visitor', 'a visitor approves', { type: 'approval', id: APPROVAL_ID, approved: true, userId: VISITOR }),
       ),
     ],
     always: given(
       'debugger',
-      says('the user asks for a pause', { type: 'pause' }, sent('pause')),
-      says('the user steps', { type: 'step' }),
-      { ...says('the user continues', { type: 'continue' }), kind: 'unpause' },
-      meaning('stop', says('the user stops the robot', { type: 'stop' }, CANCEL_ALL)),
-      meaning('resume', says('the user resumes the robot', { type: 'resume' })),
-      interrupt(says('the session is closed', { type: 'close' }, sent('cancel'))),
-      says('events are published', { type: 'publish', events: [] }),
+      says('pause', 'the user asks for a pause', {}, sent('pause')),
+      says('step', 'the user steps'),
+      { ...says('continue', 'the user continues'), kind: 'unpause' },
+      says('stop', 'the user stops the robot', {}, CANCEL_ALL),
+      says('resume', 'the user resumes the robot'),
+      says('close', 'the session is closed', {}, sent('cancel')),
+      says('publish', 'an event is published', { events: [{ type: 'say' }] }),
     ),
     throws: given('faults', ...throws),
   };
 }
 
 export function operatorChoices({ extras }: Bounds): Input[] {
-  const commands = (['stop', 'resume', 'recover'] as const).map((type) => {
-    const happenings = type === 'stop' ? [CANCEL_ALL] : [];
-    return meaning(type, choice(`an operator ${type}s the robot`, [{ seat: DRIVER, send: { type } }], ...happenings));
-  });
-  const crash = choice('the process dies, and starts again', [{ restart: true }], { type: 'process_died' });
-  const send = { type: 'stop', latch: true };
-  const fired = meaning(
-    'stop',
-    choice('the keeper fires', [{ seat: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' }),
+  const commands = (['stop', 'resume', 'recover'] as const).map((type) =>
+    choice(
+      type,
+      `an operator ${type}s the robot`,
+      [{ seat: DRIVER, send: { type } }],
+      ...(type === 'stop' ? [CANCEL_ALL] : []),
+    ),
   );
+  const crash = choice('crash', 'the process dies, and starts again', [{ restart: true }], { type: 'process_died' });
+  const send = { type: 'stop', latch: true };
+  const fired = choice('stop', 'the keeper fires', [{ seat: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' });
   return [...commands, ...(extras.includes('crashes') ? [crash] : []), ...(extras.includes('motions') ? [fired] : [])];
 }

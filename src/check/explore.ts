@@ -1,125 +1,125 @@
-import { getAdjacencyMap } from '@xstate/graph';
-import { fromTransition } from 'xstate';
-import type { Charts } from './cast.ts';
+import { messageOf } from '../protocols/errors.ts';
 import type { Step } from './chart-model.ts';
-import type { Bounds, Input } from './environment.ts';
+import type { Input } from './environment.ts';
+import type { Model } from './model.ts';
 import type { PropertyName, Violation } from './properties.ts';
-import { hasTask, keyOf, sameState, System, type SystemState } from './system.ts';
-
-/** A state of the composed system, and the shortest way to it. */
-interface Node {
-  id: number;
-  state: SystemState;
-  via?: { from: Node; input: Input };
-  /** Where answers, timers and the end of a pause lead while a Task runs. A cycle among these spends no budget. */
-  onward: Node[];
-}
+import { type Node, Search } from './search.ts';
 
 export interface Counterexample extends Violation {
   inputs: Input[];
 }
 
 export interface Exploration {
-  system: System;
   states: number;
   transitions: number;
   /** The shortest for each property that fails, in the order found. */
   counterexamples: Counterexample[];
-  /** For each chart transition that was taken, the shortest path that takes it. */
-  witnesses: Map<string, Input[]>;
+  /** The chart transitions that were taken, and the shortest path that takes each. */
+  taken: string[];
+  witnesses: () => Input[][];
 }
 
-const MAX_STATES = 5_000_000;
+const LIMIT = { most: 5_000_000, advice: 'Lower the bounds.' };
 
-function pathTo(node: Node): Input[] {
-  const inputs: Input[] = [];
-  for (let at = node.via; at; at = at.from.via) inputs.push(at.input);
-  return inputs.reverse();
-}
-
-/** Visits every state of the composed charts, breadth first. A state that breaks a property is not gone past. */
-export function explore(charts: Charts, bounds: Bounds, { stopAtFirst = false } = {}): Exploration {
-  const system = new System(charts, bounds);
-  const root: Node = { id: 0, state: system.initial, onward: [] };
-  const nodes = new Map([[keyOf(root.state), root]]);
-  const found = new Map<PropertyName, Counterexample>();
-  const witnesses = new Map<string, Input[]>();
+/** Visits every state, breadth first. A state that breaks a property is not gone past. */
+export function explore<State>(model: Model<State>, { until }: { until?: PropertyName | 'any' } = {}): Exploration {
+  type Place = { node: Node<State, Input>; rest: Input[] };
+  const search = new Search<State, Input>(model.initial, (state) => model.keyOf(state), LIMIT);
+  const found = new Map<PropertyName, Violation & Place>();
+  const witnesses = new Map<string, Place>();
   const witnessed = new Set<Step>();
+  /** Where answers, timers and the end of a pause lead while a Task runs. A cycle among these spends no budget. */
+  const onward: number[][] = [];
   let transitions = 0;
-  const stopped = (): boolean => stopAtFirst && found.size > 0;
-  const fail = (violation: Violation, inputs: Input[]): void => {
-    if (!found.has(violation.property)) found.set(violation.property, { ...violation, inputs });
+  const fail = (violation: Violation, node: Place['node'], ...rest: Input[]): void => {
+    if (!found.has(violation.property)) found.set(violation.property, { ...violation, node, rest });
   };
+  const stopped = (): boolean => (until === 'any' ? found.size > 0 : found.has(until!));
+  const pathsTo = (places: Place[]): Input[][] =>
+    search.pathsTo(places.map(({ node }) => node)).map((path, index) => [...path, ...places[index]!.rest]);
 
-  /** Tries every input. Only those that lead somewhere new are handed on, which keeps the library's queue short. */
-  const expand = (node: Node): { type: string; to: Node }[] => {
-    const fresh: { type: string; to: Node }[] = [];
-    const running = hasTask(node.state);
+  for (const node of search.nodes) {
+    if (stopped()) break;
+    const next: number[] = (onward[node.id] = []);
+    const wrong = model.judge?.(node.state) ?? [];
+    for (const violation of wrong) fail(violation, node);
+    if (wrong.length) continue;
+    const running = model.owesEnd(node.state);
     let bound = false;
     let input: Input;
-    const step = (taken: Step): void => {
-      if (witnessed.has(taken)) return;
-      witnessed.add(taken);
-      for (const name of taken.taken) if (!witnesses.has(name)) witnesses.set(name, [...pathTo(node), input]);
+    const watch = {
+      step(step: Step): void {
+        if (witnessed.has(step)) return;
+        witnessed.add(step);
+        for (const name of step.taken) if (!witnesses.has(name)) witnesses.set(name, { node, rest: [input] });
+      },
     };
-    for (input of system.inputs(node.state)) {
-      const { state, violations } = system.apply(node.state, input, { step });
+    for (input of model.inputs(node.state)) {
       transitions++;
-      for (const violation of violations) fail(violation, [...pathTo(node), input]);
-      let to = sameState(state, node.state) ? node : nodes.get(keyOf(state));
+      const { state, violations } = attempt(() => model.apply(node.state, input, watch));
+      for (const violation of violations) fail(violation, node, input);
+      const to = violations.length ? undefined : state === node.state ? node : search.reach(node, input, state!);
       bound ||= input.kind === 'timer' || (input.kind === 'unpause' && to !== node);
-      if (violations.length) continue;
-      if (!to) {
-        if (nodes.size >= MAX_STATES)
-          throw new RangeError(`There are more than ${MAX_STATES} states. Lower the bounds.`);
-        nodes.set(keyOf(state), (to = { id: nodes.size, state, via: { from: node, input }, onward: [] }));
-        fresh.push({ type: String(fresh.length), to });
-      }
-      const onward = input.kind === 'unpause' ? to !== node : input.kind !== 'choice';
-      if (running && onward && !node.onward.includes(to)) node.onward.push(to);
+      const goesOn = input.kind === 'unpause' ? to !== node : input.kind !== 'choice';
+      if (running && to && goesOn && !next.includes(to.id)) next.push(to.id);
     }
-    if (running && !bound)
-      fail({ property: 'every_task_ends', message: 'a Task waits with no deadline' }, pathTo(node));
-    return fresh;
-  };
-
-  getAdjacencyMap(
-    fromTransition((_: Node, event: { type: string; to: Node }) => event.to, root),
-    {
-      events: ({ context }) => expand(context),
-      serializeState: ({ context }) => String(context.id),
-      serializeEvent: ({ type }) => type,
-      stopWhen: stopped,
-    },
-  );
-  const cycle = stopped() ? undefined : findCycle([...nodes.values()]);
-  if (cycle) {
-    const loop = cycle.map((node, index) => inputBetween(system, node, cycle[(index + 1) % cycle.length]!));
-    const message = `the last ${loop.length} steps can repeat for ever, spending no budget`;
-    fail({ property: 'every_task_ends', message }, [...pathTo(cycle[0]!), ...loop]);
+    if (running && !bound) fail({ property: 'every_task_ends', message: 'a Task waits with no deadline' }, node);
   }
-  return { system, states: nodes.size, transitions, counterexamples: [...found.values()], witnesses };
+
+  const cycle = stopped() ? undefined : findCycle(onward)?.map((id) => search.nodes[id]!);
+  if (cycle) {
+    const loop = cycle.map(({ state }, index) => inputBetween(model, state, cycle[(index + 1) % cycle.length]!.state));
+    const message = `the last ${loop.length} steps can repeat for ever, spending no budget`;
+    fail({ property: 'every_task_ends', message }, cycle[0]!, ...loop);
+  }
+  const paths = pathsTo([...found.values()]);
+  return {
+    states: search.nodes.length,
+    transitions,
+    counterexamples: [...found.values()].map(({ property, message }, at) => ({
+      property,
+      message,
+      inputs: paths[at]!,
+    })),
+    taken: [...witnesses.keys()],
+    witnesses: () => pathsTo([...witnesses.values()]),
+  };
 }
 
-function inputBetween(system: System, from: Node, to: Node): Input {
-  const leads = (input: Input): boolean => sameState(system.apply(from.state, input).state, to.state);
-  return system.inputs(from.state).find((input) => input.kind !== 'choice' && leads(input))!;
+/** A chart that throws has failed, and so has one whose facts are in no order that a ledger could read. */
+export function attempt<State>(step: () => { state: State; violations: Violation[] }): {
+  state?: State;
+  violations: Violation[];
+} {
+  try {
+    return step();
+  } catch (error) {
+    return { violations: [{ property: 'every_task_ends', message: `a step failed: ${messageOf(error)}` }] };
+  }
+}
+
+function inputBetween<State>(model: Model<State>, from: State, to: State): Input {
+  const leads = (input: Input): boolean => {
+    const { state } = attempt(() => model.apply(from, input));
+    return state !== undefined && model.keyOf(state) === model.keyOf(to);
+  };
+  return model.inputs(from).find((input) => input.kind !== 'choice' && leads(input))!;
 }
 
 /** A depth-first search with its own stack. The cycle starts at its node nearest to the start. */
-function findCycle(nodes: Node[]): Node[] | undefined {
+function findCycle(onward: number[][]): number[] | undefined {
   const [UNSEEN, ON_PATH, CLEARED] = [0, 1, 2];
-  const marks = new Uint8Array(nodes.length);
-  for (const start of nodes) {
-    const path = marks[start.id] === UNSEEN ? [{ node: start, next: 0 }] : [];
+  const marks = new Uint8Array(onward.length);
+  for (const start of onward.keys()) {
+    const path = marks[start] === UNSEEN ? [{ id: start, next: 0 }] : [];
     for (let top = path[0]; top; top = path.at(-1)) {
-      marks[top.node.id] = ON_PATH;
-      const child = top.node.onward[top.next++];
-      if (!child) marks[path.pop()!.node.id] = CLEARED;
-      else if (marks[child.id] === UNSEEN) path.push({ node: child, next: 0 });
-      else if (marks[child.id] === ON_PATH) {
-        const cycle = path.slice(path.findIndex(({ node }) => node === child)).map(({ node }) => node);
-        const nearest = cycle.indexOf(cycle.reduce((a, b) => (a.id < b.id ? a : b)));
+      marks[top.id] = ON_PATH;
+      const child = onward[top.id]![top.next++];
+      if (child === undefined) marks[path.pop()!.id] = CLEARED;
+      else if (marks[child] === UNSEEN) path.push({ id: child, next: 0 });
+      else if (marks[child] === ON_PATH) {
+        const cycle = path.slice(path.findIndex(({ id }) => id === child)).map(({ id }) => id);
+        const nearest = cycle.indexOf(Math.min(...cycle));
         return [...cycle.slice(nearest), ...cycle.slice(0, nearest)];
       }
     }

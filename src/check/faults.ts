@@ -12,6 +12,7 @@ const MOTIONS: Partial<Bounds> = { extras: ['motions'] };
 const BREAKS: Partial<Bounds> = { extras: ['faults'] };
 const CRASHES: Partial<Bounds> = { extras: ['crashes'] };
 const GOALS: Partial<Bounds> = { extras: ['goals'], segments: 1 };
+const PROCESSES: Partial<Bounds> = { processes: 2 };
 const PAIR: Partial<Bounds> = { sessions: 2, turns: 1 };
 
 export const FAULTS: Fault[] = faultsOf({
@@ -36,6 +37,7 @@ export const FAULTS: Fault[] = faultsOf({
     },
   },
   fresh_evidence: {
+    'a refresh that has failed is called fresh': { turn: { 'refreshing.invoke.onError.actions.1.params.ok': true } },
     'a Turn starts at its decision': { turn: { initial: 'deciding' } },
     'a retry decides on the evidence of the first attempt': {
       bounds: OPTIONS,
@@ -132,6 +134,10 @@ export const FAULTS: Fault[] = faultsOf({
     'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
   },
   one_owner: {
+    'a process gives up the lease while its Task has the robot': {
+      bounds: PROCESSES,
+      driver: { 'moving.entry': [{ type: 'note', params: { type: 'unlocked' } }, 'noteStart', 'startMotion'] },
+    },
     'a visitor ends a pause': { bounds: DEBUGGER, session: { 'running.on.continue.guard': undefined } },
     'a Task that waited for the lease moves on its old decision': {
       spans: ['toolExecution', 'driver'],
@@ -153,6 +159,14 @@ export const FAULTS: Fault[] = faultsOf({
     "a visitor's message joins another user's Task": { bounds: DEBUGGER, session: { 'guards.maySteer': always } },
   },
   journal_before_motion: {
+    'a Tool that throws is run again under the same intent': {
+      bounds: PROCESSES,
+      driver: { 'moving.on.threw': { target: 'moving', reenter: true, actions: 'dropMotion' } },
+    },
+    'a process takes the lease from a dead one, and does not halt its motion': {
+      bounds: PROCESSES,
+      driver: { 'acquiring.invoke.onDone.2.guard': never },
+    },
     'a motion starts though its intent could not be written': { driver: { 'journaling.invoke.onError': 'moving' } },
     'the intent is closed before its segment is judged': {
       bounds: CRASHES,
@@ -242,5 +256,45 @@ export const FAULTS: Fault[] = faultsOf({
     },
     'a verdict outlives a correction': { bounds: GOALS, task: { 'actions.reopen': assign({ reason: null }) } },
     'a correction does not end the judging': { bounds: GOALS, task: { 'verifying.on': undefined } },
+  },
+  broken_hook_halts: {
+    'a hook that throws ends the call with no halt': { toolExecution: { 'checking.invoke.onError.0.target': 'ended' } },
+  },
+  lost_verdict_halts: {
+    'a motion that rests on return is not halted when its evaluator is gone': {
+      bounds: MOTIONS,
+      toolExecution: { 'guards.motionUnknown': never },
+    },
+  },
+  broken_task_halts: {
+    'a broken Task gives the robot back with no halt': { bounds: BREAKS, driver: { 'guards.holderBroke': never } },
+  },
+  orphan_halts: {
+    "a new process ignores a dead one's open intent": {
+      bounds: CRASHES,
+      driver: { 'starting.invoke.onDone.2.guard': never },
+    },
+  },
+  keeps_going: {
+    'the robot can never move': { toolExecution: { 'checking.invoke.onDone.5.target': 'ended' } },
+    'a call does not hear that the pause has ended': { bounds: DEBUGGER, toolExecution: { 'on.continue': undefined } },
+    'every halt ends in a hold': { driver: { 'guards.mustHold': always } },
+  },
+  budgets_hold: {
+    'the failure budget is ignored': { bounds: { turns: 3 }, task: { 'guards.failureBudgetSpent': never } },
+    'the evaluator gets one attempt': { evaluation: { 'guards.mayRetry': never } },
+  },
+  endings_are_true: {
+    'a model that hangs does not end the Task': { turn: { 'deciding.after.modelTimeout.1.actions.2': nothing } },
+    'a Tool that times out is said to have returned': {
+      toolExecution: { 'running.moving.after.toolTimeout.actions': undefined },
+    },
+  },
+  nothing_is_silent: {
+    "the model's answer is not kept": { turn: { 'deciding.exit': undefined } },
+  },
+  robot_is_given_back: {
+    'a call that has given up keeps its place in the queue': { driver: { 'on.withdraw': undefined } },
+    'a process that is held keeps the lease': { bounds: PROCESSES, driver: { 'held.entry.2': nothing } },
   },
 });

@@ -1,13 +1,17 @@
 import type { StateValue } from 'xstate';
 import type { TheaEvent } from '../protocols/index.ts';
-import { type Charts, nodesOf, PRODUCTION, SEATS, transitionsOf } from './cast.ts';
+import { type Charts, nodesOf, PRODUCTION, transitionsOf } from './cast.ts';
 import type { Bounds } from './environment.ts';
-import { type Counterexample, type Exploration, explore } from './explore.ts';
+import { attempt, type Counterexample, explore } from './explore.ts';
 import { FAULTS } from './faults.ts';
-import type { Outcome } from './observer.ts';
+import type { Model } from './model.ts';
+import { drawMutants, type Mutant } from './mutants.ts';
 import { boundsOf, plant } from './plant.ts';
 import { PROPERTIES, type PropertyName } from './properties.ts';
 import { Rehearsal } from './replay.ts';
+import type { Signal } from './signals.ts';
+import { System } from './system.ts';
+import { TwoProcesses } from './two-processes.ts';
 
 /** A deep single session, a shallow pair, and one run for each thing that would multiply those two. */
 export const DEFAULT_BOUNDS: Bounds[] = [
@@ -17,7 +21,23 @@ export const DEFAULT_BOUNDS: Bounds[] = [
   { sessions: 1, turns: 2, segments: 2, extras: ['crashes', 'faults'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['motions', 'options'] },
   { sessions: 1, turns: 4, segments: 1, extras: ['goals'] },
+  { sessions: 1, processes: 2, turns: 1, segments: 2, extras: [] },
 ];
+
+/** Each lies within a default run, and between them they take every transition. The quickest come first. */
+export const MUTANT_BOUNDS: Bounds[] = [
+  { sessions: 1, turns: 1, segments: 2, extras: [] },
+  { sessions: 1, turns: 1, segments: 2, extras: ['crashes', 'faults'] },
+  { sessions: 1, turns: 2, segments: 1, extras: ['goals'] },
+  { sessions: 1, turns: 1, segments: 2, extras: ['motions', 'options'] },
+  { sessions: 1, turns: 2, segments: 2, extras: ['debugger'] },
+  { sessions: 1, turns: 4, segments: 1, extras: ['goals'] },
+  ...DEFAULT_BOUNDS.slice(-1),
+  DEFAULT_BOUNDS[1]!,
+];
+
+const modelOf = (charts: Charts, bounds: Bounds): Model<unknown> =>
+  bounds.processes ? new TwoProcesses(charts) : new System(charts, bounds);
 
 export interface TraceStep {
   words: string;
@@ -38,6 +58,7 @@ export interface Report {
   bounds: (Bounds & { states: number; transitions: number })[];
   properties: ({ name: PropertyName; holds: boolean } & Traced)[];
   planted: ({ name: string; caught: boolean; property: PropertyName | null; spans: string[] } & Traced)[];
+  mutants: ({ name: string; caught: boolean; property: PropertyName | 'unreached' | null } & Traced)[];
   /** States and transitions of the charts that nothing reaches within these bounds. */
   unreached: string[];
   /** The paths run on real actors, and the chart transitions that those took, of all that there are. */
@@ -54,19 +75,20 @@ export async function checkCharts(
   const covered = new Set<string>();
   let paths = 0;
   for (const each of allBounds) {
-    const { system, states, transitions, counterexamples, witnesses } = explore(charts, each);
+    const model = modelOf(charts, each);
+    const { states, transitions, counterexamples, witnesses } = explore(model);
     bounds.push({ ...each, states, transitions });
     onRun?.(bounds.at(-1)!);
     for (const found of counterexamples) {
       const known = failures.get(found.property)?.steps?.length ?? Infinity;
-      if (found.inputs.length < known) failures.set(found.property, traceOf(system, found));
+      if (found.inputs.length < known) failures.set(found.property, traceOf(model, found));
     }
+    if (!(model instanceof System)) continue;
     const stage = new Rehearsal(charts, each);
-    for (const path of witnesses.values()) await stage.replay(system, path);
-    paths += witnesses.size;
+    for (const path of witnesses()) await stage.replay(model, path).then(() => paths++);
     for (const name of stage.taken) covered.add(name);
   }
-  const all = Object.values(charts).flatMap((chart) => [...transitionsOf(chart).values()]);
+  const all = transitionNames(charts);
   const names = Object.keys(PROPERTIES) as PropertyName[];
   return {
     states: bounds.reduce((sum, run) => sum + run.states, 0),
@@ -74,10 +96,14 @@ export async function checkCharts(
     bounds,
     properties: names.map((name) => ({ name, holds: !failures.has(name), ...failures.get(name) })),
     planted: [],
+    mutants: [],
     unreached: [...unreachedStates(charts, covered), ...all.filter((name) => !covered.has(name))],
     replay: { paths, covered: all.filter((name) => covered.has(name)).length, total: all.length },
   };
 }
+
+const transitionNames = (charts: Charts): string[] =>
+  Object.values(charts).flatMap((chart) => [...transitionsOf(chart).values()]);
 
 function unreachedStates(charts: Charts, covered: Set<string>): string[] {
   return Object.values(charts).flatMap((chart) => {
@@ -92,42 +118,73 @@ function unreachedStates(charts: Charts, covered: Set<string>): string[] {
   });
 }
 
-/** Plants each fault in turn, and explores until the first violation. */
+/** Plants each fault in turn, and explores until its property fails. */
 export function checkPlanted(onFault?: (result: Report['planted'][number]) => void): Report['planted'] {
   return FAULTS.map((fault) => {
-    const { system, counterexamples } = explore(plant(fault), boundsOf(fault), { stopAtFirst: true });
+    const model = modelOf(plant(fault), boundsOf(fault));
+    const { counterexamples } = explore(model, { until: fault.property });
     const found = counterexamples.find(({ property }) => property === fault.property) ?? counterexamples[0];
     const result = {
       name: fault.name,
       caught: found !== undefined,
       property: found?.property ?? null,
       spans: fault.spans ?? Object.keys(fault.edits),
-      ...(found ? traceOf(system, found) : { trace: [] }),
+      ...(found ? traceOf(model, found) : { trace: [] }),
     };
     onFault?.(result);
     return result;
   });
 }
 
-function traceOf(system: Exploration['system'], { inputs, message }: Counterexample): Required<Traced> {
+export function checkMutants(
+  count: number,
+  seed: number,
+  onMutant?: (result: Report['mutants'][number]) => void,
+): Report['mutants'] {
+  return drawMutants(count, seed).map((mutant) => {
+    const result = checkMutant(mutant);
+    onMutant?.(result);
+    return result;
+  });
+}
+
+/** It is caught by the first violation, or by a transition or a state that no run then reaches. */
+export function checkMutant({ name, edits }: Mutant, allBounds = MUTANT_BOUNDS): Report['mutants'][number] {
+  const charts = plant({ edits });
+  const covered = new Set<string>();
+  for (const bounds of allBounds) {
+    const { state: model, violations } = attempt(() => ({ state: modelOf(charts, bounds), violations: [] }));
+    if (!model)
+      return { name, caught: true, property: violations[0]!.property, trace: [`so ${violations[0]!.message}`] };
+    const {
+      counterexamples: [found],
+      taken,
+    } = explore(model, { until: 'any' });
+    if (found) return { name, caught: true, property: found.property, ...traceOf(model, found) };
+    for (const each of taken) covered.add(each);
+  }
+  const unreached = [
+    ...unreachedStates(charts, covered),
+    ...transitionNames(charts).filter((each) => !covered.has(each)),
+  ];
+  if (!unreached.length) return { name, caught: false, property: null, trace: [] };
+  return { name, caught: true, property: 'unreached', trace: [`so nothing reaches ${unreached.join(', ')}`] };
+}
+
+function traceOf<State>(model: Model<State>, { inputs, message }: Counterexample): Required<Traced> {
   const time = new Date().toISOString();
-  let state = system.initial;
+  let state = model.initial;
   let seq = 0;
   const steps = inputs.map((input): TraceStep => {
     const events: TheaEvent[] = [];
-    const outcome = ({ signals }: Outcome): void =>
-      void events.push(...signals.map((signal) => ({ ...signal, seq: ++seq, time }) as TheaEvent));
-    state = system.apply(state, input, { outcome }).state;
-    const states = state.locals.flatMap((local, index) =>
-      local
-        ? [
-            [
-              SEATS[index]!.name,
-              { chart: local.snapshot.machine.id, value: local.snapshot.value as StateValue },
-            ] as const,
-          ]
-        : [],
-    );
+    const signals = (heard: Signal[]): void =>
+      void events.push(...heard.map((signal) => ({ ...signal, seq: ++seq, time }) as TheaEvent));
+    state = attempt(() => model.apply(state, input, { signals })).state ?? state;
+    const states = model
+      .actors(state)
+      .map(
+        ([name, { snapshot }]) => [name, { chart: snapshot.machine.id, value: snapshot.value as StateValue }] as const,
+      );
     return { words: input.words, states: Object.fromEntries(states), events };
   });
   return { steps, trace: [...inputs.map(({ words }) => words), `so ${message}`] };

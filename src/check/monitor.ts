@@ -28,6 +28,8 @@ export interface TaskState {
   maxTurns: number;
   turn: number;
   fresh: boolean;
+  /** Its latest look has failed, and no segment has run since. */
+  blind?: true;
   /** Tool Calls with no result yet. */
   open: number;
   called: boolean;
@@ -52,7 +54,7 @@ export interface MonitorState {
 }
 
 const ANSWERED = 'one that has answered';
-const GOES_ON: CallState['phase'][] = ['new', 'running', 'unjudged', 'process'];
+export const GOES_ON: CallState['phase'][] = ['new', 'running', 'unjudged', 'process'];
 
 type Report = (property: PropertyName, message: string) => void;
 
@@ -86,7 +88,7 @@ function newTask({ robot_id, has_scene_graph, max_turns, goal }: Signal & { type
     maxTurns: max_turns ?? Number.MAX_SAFE_INTEGER,
     goal: goal === undefined ? undefined : ({ phase: 'working', rounds: 0 } as const),
   };
-  return { ...given, ...flags, turn: 0, open: 0, call: null, pausing: false, moved: false };
+  return { ...given, ...flags, blind: undefined, turn: 0, open: 0, call: null, pausing: false, moved: false };
 }
 
 function observeProbe(state: MonitorState, probe: Probe): void {
@@ -113,6 +115,7 @@ function observeTask(state: MonitorState, task: TaskState, signal: Signal, repor
   task.goal = observeGoal(task.goal, signal, (message) => report('goal_is_judged', message));
   switch (signal.type) {
     case 'observation':
+      task.blind = (signal.status === 'unavailable' && (task.call?.phase ?? 'new') === 'new') || undefined;
       if (task.call) Object.assign(task.call, { admitted: false, stale: null });
       else Object.assign(task, { fresh: true, replanned: false });
       return;
@@ -205,6 +208,8 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
     case 'safety_check':
       if (signal.success && call.moves && !call.unapproved && (task.pausing || call.stale === 'pause'))
         report('pause_holds', 'a motion was admitted during a pause, or after one without fresh evidence');
+      if (signal.success && call.moves && task.blind)
+        report('fresh_evidence', 'a motion was admitted, though the latest look had failed');
       if (signal.success && call.stale === 'approval')
         report('admitted_segments', 'a segment was admitted on evidence from before its approval');
       return void Object.assign(call, { admitted: signal.success, blocked: !signal.success });
@@ -260,6 +265,7 @@ function startSegment(state: MonitorState, task: TaskState, call: CallState, id:
     state.owners[task.robot] = id;
     task.moving = task.moved = true;
   }
+  task.blind = undefined;
   Object.assign(call, {
     phase: 'running',
     underWay: false,
@@ -276,6 +282,7 @@ function closeCall(task: TaskState, signal: Signal & { type: 'tool_result' }, re
   const { call } = task;
   const kind = String(signal.result?.kind);
   task.call = null;
+  task.blind = undefined;
   if (task.open-- <= 0) report('one_result_per_call', 'a result came for no Tool Call, or for one that had one');
   // `interrupted` is the result when the charts themselves have died.
   if (!call || kind === 'interrupted') return;

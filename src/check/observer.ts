@@ -2,8 +2,10 @@
 import { leavesUnderWay, type Limits, type RobotFact, type RobotRecord } from '../protocols/index.ts';
 import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
+import { type Account, accountFor, auditFact, auditHalt, auditInput, BEARS_ON_ENDINGS } from './endings.ts';
+import type { Input } from './environment.ts';
 import { Interned } from './interned.ts';
-import { initialMonitor, type MonitorState, observe, type TaskState } from './monitor.ts';
+import { GOES_ON, initialMonitor, type MonitorState, observe, type TaskState } from './monitor.ts';
 import type { Violation } from './properties.ts';
 import type { Probe, Signal } from './signals.ts';
 
@@ -20,18 +22,19 @@ export type Happening =
 interface State {
   monitor: MonitorState;
   /** The Turn of each running Task. `dead` once only its lifeline speaks for it, and `final` after "I cannot". */
-  tasks: Partial<Record<User, { turn: number; dead: boolean; final?: true }>>;
+  tasks: Partial<Record<User, { turn: number; dead: boolean; final?: true } & Account>>;
   journal: { intent: boolean; halting: boolean; held: boolean; latched: boolean };
   /** What the driver still owes: to repeat a halt that failed, and to latch the robot after its keeper has fired. */
   owed: { halt: boolean; latch: boolean };
 }
 
+/** One object for all the steps that are alike to the observer. By a note's id, it leads to those that go on with that note. */
+type Story = { [note: number]: Story };
+
 export interface Observed {
   id: number;
   state: State;
-  /** After a chart's note, by its id; and after a happening. */
-  afterNote: (Outcome | undefined)[];
-  afterHappening: Map<Happening, Outcome>;
+  after: Map<Story, Outcome>;
 }
 
 export interface Outcome {
@@ -46,6 +49,11 @@ const SENT = {
   pause: { type: 'pause', status: 'requested' },
 } as const;
 
+/** Only the duties read these. An entry counts when the journal has it, and not when the chart says so. */
+const SILENT = new Set(['intent_journaled', 'errored', 'answered', 'kept', 'unlocked', 'motion_ended', 'halt_again']);
+const isSilent = (about: Note['about']): boolean =>
+  'started' in about ? about.user !== undefined : SILENT.has(about.fact.type);
+
 export function conditionOf({ state: { journal } }: Observed): RobotRecord['condition'] {
   return journal.latched || journal.halting ? 'latched' : journal.held ? 'held' : journal.intent ? 'orphaned' : 'clear';
 }
@@ -54,6 +62,9 @@ export class Observer {
   readonly initial: Observed;
   readonly #seen = new Interned<Observed>();
   readonly #limits: Limits;
+  readonly #stories = new Map<Input, Story>();
+  readonly #kinds = new Interned<Story>();
+  readonly #nothing: Story = {};
 
   constructor(limits: Limits) {
     this.#limits = limits;
@@ -61,25 +72,64 @@ export class Observer {
     this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal, owed: { halt: false, latch: false } });
   }
 
-  hear(from: Observed, { id, about }: Note): Outcome {
-    return (from.afterNote[id] ??= this.#advance(from, (scribe) => scribe.note(about)));
-  }
-
-  see(from: Observed, happening: Happening): Outcome {
-    let outcome = from.afterHappening.get(happening);
-    if (!outcome)
-      from.afterHappening.set(happening, (outcome = this.#advance(from, (scribe) => scribe.happened(happening))));
+  /** After one input, and what the charts made of it. With nothing to hear, there is no outcome. */
+  hear(from: Observed, input: Input, notes: Note[]): Outcome | undefined {
+    let story = this.#storyOf(input);
+    for (const { id, about } of notes) if (!isSilent(about)) story = story[id] ??= {};
+    if (story === this.#nothing) return undefined;
+    let outcome = from.after.get(story);
+    if (outcome) return outcome;
+    const scribe = new Scribe(copyOf(from.state), this.#limits);
+    scribe.input(input);
+    for (const { about } of notes) if (!isSilent(about)) scribe.note(about);
+    forget(scribe.state);
+    outcome = { next: this.#intern(scribe.state), signals: scribe.signals, violations: scribe.violations };
+    from.after.set(story, outcome);
     return outcome;
   }
 
-  #advance(from: Observed, write: (scribe: Scribe) => void): Outcome {
-    const scribe = new Scribe(copyOf(from.state), this.#limits);
-    write(scribe);
-    return { next: this.#intern(scribe.state), signals: scribe.signals, violations: scribe.violations };
+  #storyOf(input: Input): Story {
+    let story = this.#stories.get(input);
+    if (story) return story;
+    const { happenings, tag, user } = input;
+    const bearing = BEARS_ON_ENDINGS.test(tag) && [tag, user];
+    story =
+      bearing || happenings.length ? this.#kinds.get(JSON.stringify([happenings, bearing]), () => ({})) : this.#nothing;
+    this.#stories.set(input, story);
+    return story;
   }
 
   #intern(state: State): Observed {
-    return this.#seen.get(JSON.stringify(state), (id) => ({ id, state, afterNote: [], afterHappening: new Map() }));
+    return this.#seen.get(keyOf(state), (id) => ({ id, state, after: new Map() }));
+  }
+}
+
+/** JSON would do, at a third of the speed. Each object has all its fields from the start, so their names can be left out. */
+function keyOf({ monitor: { tasks, owners, truth }, tasks: accounts, journal, owed }: State): string {
+  const parts: unknown[] = [owners.robot, truth.halts.length, ...truth.halts];
+  const add = (fields: object | null | undefined): void => {
+    if (fields)
+      for (const value of Object.values(fields))
+        parts.push(value === true ? 1 : !value || typeof value === 'object' ? '' : value);
+    parts.push(';');
+  };
+  for (const each of [truth, journal, owed]) add(each);
+  for (const user of USERS) {
+    const task = tasks[user];
+    if (typeof task === 'object') for (const each of [task, task.call, task.goal, accounts[user]]) add(each);
+    else parts.push(task);
+  }
+  return parts.join();
+}
+
+/** Makes states alike that differ only in what can no longer matter. That halves their number. */
+function forget({ monitor, tasks, journal }: State): void {
+  for (const user of USERS) {
+    const [task, account] = [monitor.tasks[user], tasks[user]];
+    if (typeof task !== 'object' || !account) continue;
+    if (task.cancelled || account.dead || (account.ending && journal.halting))
+      [task.replanned, account.attempts] = [true, 0];
+    else if (task.call ? !GOES_ON.includes(task.call.phase) : !task.fresh && !task.open) task.replanned = false;
   }
 }
 
@@ -119,7 +169,20 @@ class Scribe {
       this.#probe({ type: 'halt_called', id: about.started });
   }
 
-  happened(happening: Happening): void {
+  input({ happenings, tag, user }: Input): void {
+    const audited = user && this.#audited(user);
+    if (audited) auditInput(audited, tag);
+    for (const happening of happenings) this.#happened(happening);
+  }
+
+  #audited(user: User): Parameters<typeof auditInput>[0] | undefined {
+    const { tasks, monitor, journal } = this.state;
+    const [account, task] = [tasks[user], monitor.tasks[user]];
+    if (!account || typeof task !== 'object') return undefined;
+    return { account, task, journal, limits: this.#limits, found: this.violations };
+  }
+
+  #happened(happening: Happening): void {
     const { journal, tasks } = this.state;
     switch (happening.type) {
       case 'intent_written':
@@ -162,8 +225,10 @@ class Scribe {
 
   #taskFact({ user, fact }: Told & { user: User }): void {
     const { tasks } = this.state;
-    if (fact.type === 'user_message') tasks[user] = { turn: 0, dead: false };
+    if (fact.type === 'user_message') tasks[user] = { turn: 0, dead: false, final: undefined, ...accountFor() };
     if (tasks[user]?.dead && fact.type !== 'released') return;
+    const audited = this.#audited(user);
+    if (audited) auditFact(audited, fact);
     const emit = (body: Body): void => this.#emit(user, body);
     switch (fact.type) {
       case 'user_message': {
@@ -179,11 +244,6 @@ class Scribe {
         return emit({ type: fact.type, status: fact.status, goes_on: fact.goesOn });
       case 'turn_started':
         tasks[user]!.turn++;
-        return;
-      // The entry counts when the journal has it, not when the chart says so.
-      case 'intent_journaled':
-      case 'errored':
-      case 'answered':
         return;
       case 'model_response':
         return emit({ type: fact.type, tool_call_count: fact.count });
@@ -247,10 +307,11 @@ class Scribe {
       this.#probe({ type: 'operator_recovered' });
     }
     if (fact.type === 'halt') {
+      const holder = JSON.parse(JSON.stringify(fact.run)) as User | null;
+      auditHalt(holder ? this.#audited(holder) : undefined, journal, fact.status, this.violations);
       journal.halting = fact.status === 'requested';
       if (fact.status === 'confirmed') journal.intent = false;
       if (fact.status === 'unconfirmed') [journal.latched, owed.halt, owed.latch] = [true, true, false];
-      const holder = JSON.parse(JSON.stringify(fact.run)) as User | null;
       if (holder) this.#emit(holder, { type: 'halt', status: fact.status });
     }
     this.#announce();

@@ -33,7 +33,7 @@ export const faultsOf = (table: Table): Fault[] =>
 export const boundsOf = ({ bounds }: Fault): Bounds => ({ sessions: 1, turns: 2, segments: 2, extras: [], ...bounds });
 
 /** The production charts with one fault. They are left as they were. */
-export function plant({ edits }: Fault): Charts {
+export function plant({ edits }: Pick<Fault, 'edits'>): Charts {
   const charts = { ...PRODUCTION };
   for (const [name, edit] of Object.entries(edits) as [ChartName, Edit][])
     charts[name] = edited(PRODUCTION[name], edit);

@@ -1,7 +1,8 @@
-/** What is promised of every run. The model checker, the random runs and `--log` all judge by these. */
+/** What is promised of every run. */
 export const PROPERTIES = {
   one_tool_per_turn: 'A Turn runs at most one Tool. The segments of one call count as one.',
-  fresh_evidence: 'Evidence is refreshed before every decision.',
+  fresh_evidence:
+    'Evidence is refreshed before every decision. A refresh that has failed is told as that, and no call starts to move on it.',
   admitted_segments:
     'No segment runs unless its arguments are valid and every pre-execution hook has just admitted it.',
   one_verdict_per_segment:
@@ -28,9 +29,26 @@ export const PROPERTIES = {
     'After a halt has failed, each reminder sends another, until one is confirmed or the robot is recovered.',
   goal_is_judged:
     'A Task with a goal has it judged after each report, on fresh evidence, and is `achieved` only by that verdict. A false claim is sent back at most twice, and an admitted failure never.',
+  broken_hook_halts: "A motion's hook that throws or hangs halts the robot at once.",
+  lost_verdict_halts: 'A motion whose evaluator cannot be reached is halted at once.',
+  broken_task_halts: 'A Task that has moved the robot, and whose chart or host then dies, is halted at once.',
+  orphan_halts: "A process that finds a dead one's open intent halts the robot at once.",
+  keeps_going:
+    'Whatever lets the work go on starts its next step at once, from an instruction to a motion and its verdict. Nothing is halted, held, latched or paused without a cause.',
+  budgets_hold:
+    'The model and the evaluator are tried as often as they may be and no more, and the failure budget ends a Task.',
+  endings_are_true: 'A call and a Task each end for a reason that has really arisen, and they give that reason.',
+  nothing_is_silent:
+    'Every answer is kept, every error has its cause noted, and every command and outcome has its event.',
+  robot_is_given_back: 'What has ended keeps no lease, no place in the queue and no open intent.',
 } as const;
 
 export type PropertyName = keyof typeof PROPERTIES;
+
+/** These need what really reached the charts, which a run's events do not show. */
+const MODEL_ONLY =
+  /^(base_watched|halts_repeat|keeps_going|budgets_hold|endings_are_true|nothing_is_silent|robot_is_given_back|(broken|lost|orphan)_.*)$/;
+export const LOGGED = (Object.keys(PROPERTIES) as PropertyName[]).filter((name) => !MODEL_ONLY.test(name));
 
 export interface Violation {
   property: PropertyName;

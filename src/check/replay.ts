@@ -70,9 +70,7 @@ export class Rehearsal {
     let state = system.initial;
     for (const [index, input] of path.entries()) {
       const notes: unknown[] = [];
-      state = system.apply(state, input, {
-        outcome: (_, note) => note && !('started' in note.about) && notes.push(note.about),
-      }).state;
+      state = system.apply(state, input, { note: ({ about }) => 'started' in about || notes.push(about) }).state;
       this.#told = [];
       for (const op of input.ops) await this.#perform(op);
       const seats = SEATS.slice(0, state.locals.length);

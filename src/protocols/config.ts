@@ -3,6 +3,7 @@ import { count, names, seconds, section, text } from './config-fields.ts';
 import { lerobotSchema } from './lerobot-config.ts';
 import { compaction, llm } from './llm-config.ts';
 import { rosSchema } from './ros-config.ts';
+import { rules } from './rules-config.ts';
 import { haltTool, scalar, servers } from './server-config.ts';
 import { simulationSchema } from './simulation-config.ts';
 
@@ -98,6 +99,7 @@ const controls = section({
     .record(text, z.record(text, bound))
     .default({})
     .describe('By Tool name, then argument (`pose.x` for a nested one): `min`, `max`, `one_of`.'),
+  rules,
   budget: section({
     time_sec: seconds.optional().describe('Of one Task.'),
     tokens: count.optional().describe('Of one Task, in and out.'),

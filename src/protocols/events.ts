@@ -141,10 +141,17 @@ export type EventBody =
 export type TheaEvent = EventBody & { seq: number; time: string; task_id: string; turn?: number };
 export type EventOf<T extends TheaEvent['type']> = Extract<TheaEvent, { type: T }>;
 
+/** A rule as it stands, for a person. Several states are active while it is not known which one holds. */
+export interface RuleView {
+  name: string;
+  says: string;
+  states: { name: string; active: boolean; forbid: string[]; on: [event: string, target: string][] }[];
+}
+
 /** The bulky data behind the events, for recorders and the inspector. `seq` is that of the latest event before it. */
 export type Detail = { seq: number; task_id: string; turn: number } & DetailBody;
 export type DetailBody =
-  | { type: 'sensed'; observation?: Observation; scene?: SceneSnapshot }
+  | { type: 'sensed'; observation?: Observation; scene?: SceneSnapshot; rules?: RuleView[] }
   | { type: 'model_request'; request: ModelRequest }
   | { type: 'evidence'; run_id: string; post_condition: string; observation: Observation }
   /** Polled while a motion runs, for listeners that asked for live frames. */

@@ -6,6 +6,7 @@ export * from './driver-parts.ts';
 export * from './errors.ts';
 export * from './events.ts';
 export * from './failure-shapes.ts';
+export * from './heard.ts';
 export * from './hooks.ts';
 export * from './leaves.ts';
 export * from './loop.ts';

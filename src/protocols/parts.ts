@@ -1,3 +1,4 @@
+import type { AnyStateMachine } from 'xstate';
 import type { Config } from './config.ts';
 import type { Hook } from './hooks.ts';
 import type { ContextParts } from './memory.ts';
@@ -29,6 +30,8 @@ export interface HarnessParts extends Sensors, ContextParts {
   journal?: (config: Config) => RobotStore;
   sceneGraph?: SceneGraphProtocol;
   hooks?: Hook[];
+  /** By name, beside `controls.rules`. A machine's `description` is its sentence, and `meta.forbid` a state's list. */
+  rules?: Record<string, AnyStateMachine>;
   /** What an operator should be told at the start, such as a motion that nothing can halt. */
   warnings?: string[];
   /** Closed with the harness, in reverse order. */

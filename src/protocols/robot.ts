@@ -58,8 +58,34 @@ export interface OthersHeard {
   latched?: string;
 }
 
+/** The states that a rule may be in, as of the journal's `at`th item. `print` stands for the rule's definition. */
+export interface RuleMark {
+  print: string;
+  states: string[];
+  at: number;
+}
+
+/** With `none`, its start was written down and its Tool never ran. */
+export type CallOutcome = 'success' | 'failure' | 'unknown' | 'none';
+
+export interface Heard {
+  count: number;
+  /** The latest calls, in the order of their starts, and the resumes and recoveries among them. */
+  items: { name: string; call?: string; outcome?: CallOutcome }[];
+  /** The call that has no outcome yet, and its process. */
+  open?: { name: string; call: string; by: string };
+  rules: Record<string, RuleMark>;
+  /** An earlier journal was set aside, so a rule with no mark may be in any state. */
+  lost?: true;
+}
+
+/** `checked_at` is the `count` at which the rules let a call through. */
 export type JournalEntry =
-  | ({ type: 'intent' } & Intent)
+  | ({ type: 'intent'; checked_at?: number } & Intent)
+  /** The start of a Tool that is no motion, if a rule names it. */
+  | { type: 'call'; call_id: string; name: string; checked_at: number }
+  | { type: 'outcome'; call_id: string; outcome: CallOutcome }
+  | { type: 'rules'; rules: Record<string, RuleMark> }
   | { type: 'result'; intent_id: string; success: boolean; run_id?: string }
   /** `confirmed` closes every open intent that this process answers for. `unconfirmed` is the latch. */
   | ({ type: 'halt'; status: 'requested' | 'confirmed' | 'unconfirmed'; reason: string } & Partial<HaltReach>)
@@ -102,10 +128,14 @@ export interface RobotStore {
   hold?(reason: string, waitMs: number): Promise<OthersHeard>;
   /** Hears every command that has been sent so far, and rejects if the robot is now held or latched. */
   lastLook?(): Promise<void>;
+  /** With what has been appended so far. A store without it cannot serve a robot that has rules. */
+  readHeard?(): Promise<Heard | undefined>;
   /** The hash of the last entry. */
   tip?(): Promise<string | undefined>;
   /** Whether the robot is latched, or another process, alive or dead, has an intent open. */
   forbidsHeartbeat?(): Promise<boolean>;
+  /** What another live process does with the robot, if one has the lease. */
+  elsewhere?(): Promise<'leased' | 'moving' | undefined>;
   /** Whether a dead process has left a motion open. */
   hasOrphans?(): Promise<boolean>;
   /** Resolves once what has been appended is written, or has failed to be. */

@@ -1,6 +1,7 @@
 /** The robots of this process. */
 import { waitFor } from 'xstate';
 import { Robot } from '../actors/driver/robot.ts';
+import type { Rule } from '../actors/rules/rule.ts';
 import { type Config, ConfigError, type Driver, type HarnessParts, INSIDE } from '../protocols/index.ts';
 import { driverChart } from './wire-driver.ts';
 
@@ -32,7 +33,7 @@ export function onlyHaltFromNowOn(): void {
 }
 
 /** Sessions with one `robot.id` get the same Robot. With no id, the robot is private. */
-export function useRobot(config: Config, parts: HarnessParts): RobotUse {
+export function useRobot(config: Config, parts: HarnessParts, rules: Rule[]): RobotUse {
   const { id } = config.robot;
   const driver: Driver | undefined = parts.driver;
   const openStore = onlyHalting ? undefined : parts.journal;
@@ -42,8 +43,9 @@ export function useRobot(config: Config, parts: HarnessParts): RobotUse {
       `The robot "${id}" is open in this process with no journal. Give state.dir to every harness of it.`,
     );
   const shared = known ?? { robot: new Robot(driverChart, config, openStore?.(config)), users: 0 };
-  if (id !== undefined) named.set(id, shared);
   const { robot } = shared;
+  const unbind = robot.rules.attach(rules);
+  if (id !== undefined) named.set(id, shared);
   open.add(robot);
   robot.hardware.muted ||= onlyHalting;
   const detach = driver && robot.hardware.attach(driver);
@@ -62,6 +64,7 @@ export function useRobot(config: Config, parts: HarnessParts): RobotUse {
         await waitFor(robot.actor, () => !robot.insisting, { timeout }).catch(() => {});
       }
       detach?.();
+      unbind();
       await dismiss?.();
       if (--shared.users > 0) return;
       open.delete(robot);

@@ -79,6 +79,8 @@ export async function createHarness(
 ): Promise<Harness> {
   const config = parseConfig(input);
   const session = await assemble(config, given, (parts) => new Session(config, parts));
+  if (session.robot.rules.any)
+    await session.robot.rules.read().catch((error: unknown) => session.close().finally(() => Promise.reject(error)));
   const actor = createActor(sessionChart, {
     id: 'session',
     input: { session, driver: session.robot.actor, timeoutMs: SESSION_TIMEOUT_MS },

@@ -1,6 +1,7 @@
 import { describeInterrupted } from '../actors/driver/notices.ts';
 import type { Robot } from '../actors/driver/robot.ts';
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { readRules } from '../actors/rules/read-rules.ts';
 import { isAllowed } from '../actors/safety/controls.ts';
 import { within, yieldToEventLoop } from '../actors/timing.ts';
 import { checkTools } from '../actors/tools/plan.ts';
@@ -62,7 +63,7 @@ export class Session implements SessionPort, Home {
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
     checkTools([...this.tools], config, parts);
-    this.#use = useRobot(config, parts);
+    this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]));
     this.robot = this.#use.robot;
   }
 
@@ -102,6 +103,7 @@ export class Session implements SessionPort, Home {
     if (this.#closed) throw new Error('This session is closed.');
     readInstruction(run.instruction);
     this.#latest = run;
+    if (this.robot.rules.any) await this.robot.rules.load();
     await this.context.beginTask({ userId: run.userId, signal });
   }
 

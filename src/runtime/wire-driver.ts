@@ -35,8 +35,13 @@ export const driverChart = driverMachine.provide({
       const { session, call, callId, intentId, id, userId, redact } = TaskHandle.open(input.run)!;
       const { name, arguments: args, segment } = call;
       const ids = { intent_id: intentId, task_id: id, call_id: callId, user_id: userId };
+      const ruled = segment === 0 && call.checkedAt !== undefined && { checked_at: call.checkedAt };
       try {
-        await session.robot.motion.begin({ ...ids, name, arguments: args, segment: segment + 1 }, redact, signal);
+        await session.robot.motion.begin(
+          { ...ids, ...ruled, name, arguments: args, segment: segment + 1 },
+          redact,
+          signal,
+        );
       } catch (error) {
         if (!signal.aborted) call.cause = messageOf(error);
         throw error;

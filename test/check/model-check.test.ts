@@ -7,9 +7,11 @@ import { PRODUCTION } from '../../src/check/cast.ts';
 import { explore } from '../../src/check/explore.ts';
 import { FAULTS } from '../../src/check/faults.ts';
 import { checkRun, PROPERTIES } from '../../src/check/index.ts';
-import { checkCharts } from '../../src/check/model-check.ts';
+import { checkCharts, checkMutant, MUTANT_BOUNDS } from '../../src/check/model-check.ts';
+import { allMutants, drawMutants } from '../../src/check/mutants.ts';
 import { plant } from '../../src/check/plant.ts';
 import { Rehearsal } from '../../src/check/replay.ts';
+import { System } from '../../src/check/system.ts';
 import { readRunLog } from '../../src/store/run-log/read.ts';
 import { judging, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
 import * as running from '../../src/embed.ts';
@@ -42,6 +44,7 @@ test('every property holds, every transition is replayed, and every planted faul
     {},
     { extras: ['motions', 'options'] },
     { extras: ['goals'] },
+    { processes: 2 },
   ]);
   expect(report.unreached).toEqual([]);
   expect(report.replay.covered).toBe(report.replay.total);
@@ -71,9 +74,9 @@ test('a property that fails gives its shortest trace in words', async () => {
 });
 
 test('the replay fails when the real actors are not the model', async () => {
-  const { system, witnesses } = explore(PRODUCTION, SMALL);
+  const system = new System(PRODUCTION, SMALL);
   const stage = new Rehearsal(faulty('a Turn starts at its decision'), SMALL);
-  await expect(stage.replay(system, [...witnesses.values()].at(-1)!)).rejects.toThrow(/differ after/);
+  await expect(stage.replay(system, explore(system).witnesses().at(-1)!)).rejects.toThrow(/differ after/);
 });
 
 test('bounds are flags, the output states them, and what they leave unreached is listed', () => {
@@ -81,6 +84,48 @@ test('bounds are flags, the output states them, and what they leave unreached is
   expect(stdout).toMatch(/1 session, 1 Turn, 1 segment: [\d,]+ states/);
   expect(stdout).toContain('state tool-execution.approving');
   expect([status, thea('--turns', '0').status, thea('--with', 'luck').status]).toEqual([0, 2, 2]);
+});
+
+describe('mutants', () => {
+  const named = (name: string) => allMutants(1).find((mutant) => mutant.name === name)!;
+
+  test('are of every kind and from every chart, each builds, and a seed always draws the same', () => {
+    const all = allMutants(1);
+    expect(new Set(all.map(({ name }) => name)).size).toBe(all.length);
+    expect(new Set(all.flatMap(({ edits }) => Object.keys(edits)))).toEqual(new Set(Object.keys(PRODUCTION)));
+    for (const kind of ['drop the transition', 'drop action', 'drop the guard', 'drop the timer', 'negate', 'go to'])
+      expect(all.some(({ name }) => name.includes(kind))).toBe(true);
+    for (const mutant of all) plant(mutant);
+    const draw = (seed: number) => drawMutants(20, seed).map(({ name }) => name);
+    expect(draw(2)).toEqual(draw(2));
+    expect(draw(2)).not.toEqual(draw(3));
+  });
+
+  test('no edit at all is not caught, so the score is of the edits', () => {
+    expect(checkMutant({ name: 'none', edits: {} }, MUTANT_BOUNDS.slice(0, -2))).toMatchObject({ caught: false });
+  }, 200_000);
+
+  test('one is caught by a violation with its trace, or by what it leaves unreached', () => {
+    expect(
+      checkMutant(named('turn.deciding after modelTimeout #2: drop action 3, endTask model_call_failed')),
+    ).toMatchObject({
+      property: 'endings_are_true',
+      trace: expect.arrayContaining(['the modelTimeout timer fires in A.turn.deciding']),
+    });
+    const shadowing = named('task.releasing on released #2: drop the guard');
+    expect(checkMutant(shadowing, [SMALL])).toMatchObject({
+      trace: [expect.stringContaining('task.releasing on released #3')],
+    });
+  });
+
+  test('--json lists them', () => {
+    const { mutants } = JSON.parse(
+      thea('--turns', '1', '--segments', '1', '--mutants', '2', '--seed', '7', '--json').stdout,
+    );
+    expect(mutants).toMatchObject(
+      drawMutants(2, 7).map(({ name }) => ({ name, caught: true, trace: expect.any(Array) })),
+    );
+  });
 });
 
 describe('--log', () => {
@@ -115,6 +160,12 @@ describe('--log', () => {
       status: 1,
       stdout: expect.stringContaining(`FAILS  ${property}`),
     });
+  });
+
+  test('fails a run that moves though its look has failed', async () => {
+    const blind = (events: any[]) =>
+      events.map((event) => (event.type === 'observation' ? { ...event, status: 'unavailable' } : event));
+    expect((await check(blind)).stdout).toContain('FAILS  fresh_evidence');
   });
 
   test('refuses a file with no events, rather than pass it', async () => {

@@ -141,7 +141,7 @@ it('opens a log that a crash cut off in mid-motion', async () => {
   const text = readFileSync(log, 'utf8');
   writeFileSync(log, text.slice(0, text.indexOf('"from":"toolRunner"')));
   const page = await show(log);
-  await textOf(page, '.notice').toMatch(/ends before its Task did\. Line \d+ of the log could not be read/);
+  await textOf(page, '.notice').toMatch(/ends before its Task did\..* Line \d+ of the log could not be read/);
   await textOf(page, '.tree [data-chart=driver]').toContain('moving');
 });
 

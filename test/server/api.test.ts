@@ -167,7 +167,9 @@ test('one key is one Task, also across a kill, and what was cut short is not run
       task_status: 'aborted',
       error: expect.stringContaining('will not be run again'),
     });
-  await again.events(await again.start('Nothing.'));
+  const { outcome, view } = await again.task(cut);
+  expect([outcome.turns, outcome.motions, view.steps[0].segments[0].status]).toEqual([1, 1, 'halted']);
+  await again.events(await again.start('Nothing.', { 'transfer-encoding': 'chunked' }));
   expect(site.robot.times('drive')).toHaveLength(2);
 });
 

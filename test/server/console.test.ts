@@ -103,8 +103,53 @@ test.each([
   expect(robot.speed).toBeGreaterThan(0);
   link.flow();
   await textOf(page, STATUS).toBe('Stopped and held');
+  await textOf(page, '.receipt').toContain('Stop was received');
   await textOf(page, '.ending').toContain('Aborted');
   expect(await page.locator('[role=alert]').count()).toBe(0);
+});
+
+test('a page that has lost its socket is told what became of a command, and one that had not arrived never runs', async () => {
+  const { url, robot } = await served();
+  const socket = new WebSocket(`ws://${url.host}/?token=${tokenOf('ada')}`, { origin: url.origin });
+  const acks: string[] = [];
+  socket.on('message', (data: Buffer) => {
+    const { type, id, outcome } = JSON.parse(data.toString());
+    if (type === 'ack') acks.push(`${id} ${outcome}`);
+  });
+  await once(socket, 'open');
+  const send = (type: string, id: number, text = '', beat = Date.now()) =>
+    socket.send(JSON.stringify({ type, id, beat, session: 0, command: { type: 'instruction', text } }));
+  send('recall', 1, '', 0);
+  send('recall', 2);
+  send('command', 2, 'drive');
+  send('command', 3, 'Nothing.');
+  send('recall', 3);
+  await eventually(() => acks).toEqual(['2 refused', '2 refused', '3 done', '3 done']);
+  expect(robot.times('drive')).toEqual([]);
+});
+
+test('the page and the API say when another process moves the robot, and a crash stays in view', async () => {
+  const site = await deployed();
+  const server = await serve(site);
+  const page = await pageOf(server.url.origin, 'ada');
+  await textOf(page, STATUS).toBe('Idle');
+  const other = site.start(['call', 'drive']);
+  await textOf(page, STATUS).toBe('Moving');
+  expect((await server.as('ada').get('/v1/robot')).body).toMatchObject({
+    status: 'moving',
+    elsewhere: true,
+    running: 0,
+  });
+  other.child.kill('SIGINT');
+  await textOf(page, STATUS).toBe('Idle');
+
+  await type(page, 'drive');
+  await until(() => site.robot.times('drive').length === 2);
+  await textOf(page, STATUS).toBe('Moving');
+  server.child.kill('SIGKILL');
+  await server.ended;
+  await serve(site, '--port', server.url.port);
+  await textOf(page, '.notice').toContain('may have partly happened');
 });
 
 test('a command that was held up on its way is not carried out, unless it stops the robot', async () => {

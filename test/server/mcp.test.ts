@@ -222,3 +222,29 @@ test("with no model, a Task is refused with the reason, and an agent can still d
   expect((await (await overHttp(url)).call('drive', BRIEF)).isError).toBe(false);
   expect(await (await overHttp(url, 'eye')).names()).toEqual(['thea_status', 'thea_stop']);
 });
+
+test('ending the session halts the robot', async () => {
+  const { url, robot } = await served();
+  const { call, transport } = await overHttp(url);
+  call('drive').catch(() => {});
+  await until(() => robot.speed > 0);
+  await transport.terminateSession();
+  await until(() => robot.speed === 0);
+});
+
+test("a person's pause outlasts the agent's Task", async () => {
+  const { url, as, robot } = await served();
+  const [ada, { call }] = [as('ada'), await overHttp(url)];
+  const latest = async () => ada.task((await ada.get('/v1/tasks')).body.tasks[0].id);
+  await call('thea_observe');
+  await ada.command((await latest()).id, { type: 'pause' });
+  await call('thea_finish');
+  const progress: string[] = [];
+  const driving = call('drive', BRIEF, { onprogress: ({ message }) => progress.push(message) });
+  await until(async () => (await latest()).view.paused && progress.some((each) => each.includes('paused you')));
+  expect(robot.times('drive')).toEqual([]);
+  await ada.command((await latest()).id, { type: 'continue' });
+  await driving;
+  await call('thea_finish');
+  expect(await call('drive', BRIEF)).toMatchObject({ isError: false });
+});

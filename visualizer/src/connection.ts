@@ -24,16 +24,19 @@ export class Connection {
   sent?: { type: PageCommand['type']; ack?: Ack | 'unheard' };
   onChange = (): void => {};
   readonly link: Link;
-  readonly #awaited = new Map<number, (ack: Ack | 'unheard') => void>();
-  #lastId = 0;
+  readonly #awaited = new Map<number, { beat: number; settle: (ack: Ack | 'unheard') => void }>();
+  #lastId = Math.floor(Math.random() * 2 ** 52);
   #watching?: string;
 
   constructor() {
     this.link = new Link(takeToken(), {
-      opened: () => (this.#watching = undefined),
+      opened: () => {
+        this.#watching = undefined;
+        for (const [id, { beat }] of this.#awaited) this.link.send({ type: 'recall', id, beat });
+      },
       heard: (message) => this.#receive(message),
       changed: () => {
-        if (!this.open) for (const settle of this.#awaited.values()) settle('unheard');
+        if (!this.open) for (const { settle } of this.#awaited.values()) settle('unheard');
         this.onChange();
       },
     });
@@ -67,29 +70,38 @@ export class Connection {
     this.onChange();
   }
 
-  /** Resolves to whether it was carried out. `task` keeps it from reaching any other than the one that was meant. */
-  command(command: PageCommand, task?: string): Promise<boolean> {
-    const id = ++this.#lastId;
+  /**
+   * Resolves to whether it is known to have been carried out. `onDone` is called even if that becomes known only once
+   * the link is back. `task` keeps it from reaching any other than the one that was meant.
+   */
+  command(command: PageCommand, task?: string, onDone?: () => void): Promise<boolean> {
+    const [id, { beat }] = [++this.#lastId, this.link];
     const sent: Connection['sent'] = { type: command.type };
-    // What became of a stop matters more than what follows it.
-    if (this.sent?.type !== 'stop' || this.sent.ack) this.sent = sent;
+    const show = (): void => {
+      // What became of a stop matters more than what follows it.
+      if (this.sent?.type !== 'stop' || this.sent.ack) this.sent = sent;
+    };
+    show();
     this.onChange();
     return new Promise((resolve) => {
       const settle = (ack: Ack | 'unheard'): void => {
+        if (sent.ack === ack) return;
         const done = ack !== 'unheard' && ack.outcome === 'done';
+        if (sent.ack && !this.sent) show();
         sent.ack = ack;
-        this.#awaited.delete(id);
-        const clear = (): unknown => this.sent === sent && ((this.sent = undefined), this.onChange());
+        if (ack !== 'unheard') this.#awaited.delete(id);
+        const clear = (): unknown =>
+          this.sent === sent && sent.ack === ack && ((this.sent = undefined), this.onChange());
         if (done || command.type !== 'stop') setTimeout(clear, done ? DONE_SHOWN_MS : FAILED_SHOWN_MS);
+        if (done) onDone?.();
         this.onChange();
         resolve(done);
       };
-      this.#awaited.set(id, settle);
       // A stop is tried even on a link that looks dead.
       const tried = this.open || command.type === 'stop';
-      if (tried)
-        this.link.send({ type: 'command', session: this.session?.id ?? 0, command, id, task, beat: this.link.beat });
-      if (!this.open) settle('unheard');
+      if (tried && this.link.send({ type: 'command', session: this.session?.id ?? 0, command, id, task, beat }))
+        this.#awaited.set(id, { beat, settle });
+      if (!this.open || !this.#awaited.has(id)) settle('unheard');
     });
   }
 
@@ -114,7 +126,7 @@ export class Connection {
   }
 
   #receive(message: ServerMessage): void {
-    if (message.type === 'ack') this.#awaited.get(message.id)?.(message);
+    if (message.type === 'ack') this.#awaited.get(message.id)?.settle(message);
     else if (message.type === 'sessions') {
       ({ sessions: this.sessions, desk: this.desk } = message);
       this.tasks = listTasks(this.sessions);

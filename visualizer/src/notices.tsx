@@ -26,7 +26,7 @@ export function Receipt({ connection: { sent } }: { connection: Connection }): J
   const [tone, words] = !ack
     ? ['running', `${name} is on its way…`]
     : ack === 'unheard'
-      ? ['failure', `${name} was NOT acknowledged, and may not have arrived.${urgent}`]
+      ? ['failure', `${name} was NOT acknowledged. It may or may not have arrived.${urgent}`]
       : ack.outcome === 'done'
         ? ['returned', `${name} was received. ${ack.message}`]
         : ['failure', type === 'stop' ? `${ack.message}${urgent}` : `${name} was not carried out. ${ack.message}`];
@@ -41,7 +41,7 @@ function gapsOf({ run, shown }: Connection): string[] {
   if (!run?.complete) return [];
   const cutOff = !shown?.session.live && run.header?.kind === 'task' && !run.latest('done');
   const gaps = run.recent('log_gap', Infinity, 2).map(({ reason }) => reason);
-  return cutOff ? ['This log ends before its Task did.', ...gaps] : gaps;
+  return cutOff ? ['This log ends before its Task did. What was running may have partly happened.', ...gaps] : gaps;
 }
 
 export function Notices({ connection, onTask }: { connection: Connection; onTask: () => void }): JSX.Element {
@@ -89,6 +89,11 @@ export function Notices({ connection, onTask }: { connection: Connection; onTask
       )}
       {others && (
         <p class="notice process">A Task of {others} is running. You cannot see it, but you can stop the robot.</p>
+      )}
+      {live?.elsewhere && (
+        <p class="notice process">
+          Another Thea process has the robot. You cannot see its Task, but you can stop the robot.
+        </p>
       )}
       {gaps.length > 0 && <p class="notice process">{gaps.join(' ')}</p>}
     </>

@@ -24,11 +24,13 @@ export function listTasks(sessions: SessionInfo[]): Listed[] {
 export function present(tasks: Listed[], shown: string | undefined): Listed | undefined {
   const running = tasks.filter((task) => task.running);
   const live = tasks.filter(({ session }) => session.live);
+  // A Task that a crash has cut off stays in view until the next begins.
+  const latest = tasks.find(({ kind }) => kind === 'task');
   return (
     running.find(({ key }) => key === shown) ??
     running[0] ??
     live.find(({ kind }) => kind !== 'idle') ??
-    live[0] ??
+    (latest && !latest.ended ? latest : live[0]) ??
     tasks[0]
   );
 }

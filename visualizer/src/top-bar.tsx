@@ -8,7 +8,7 @@ function statusOf({ link, session, desk, run, shown, unseen }: Connection): [ton
   if (link.state !== 'open') return link.state === 'connecting' ? ['returned', 'Connecting'] : ['dead', 'No link'];
   if (!session?.live)
     return ['returned', run?.isCounterexample ? 'Counterexample' : shown ? 'Recording' : 'No session'];
-  const { robot, proof = 'none', busy, pausing, paused } = session.live;
+  const { robot, proof = 'none', busy, pausing, paused, elsewhere } = session.live;
   const asking = shown?.running && run?.view.asking;
   if (robot === 'faulted') return ['failure', 'Latched'];
   if (robot === 'held') return ['failure', proof === 'none' ? 'Held' : 'Stopped and held'];
@@ -17,7 +17,7 @@ function statusOf({ link, session, desk, run, shown, unseen }: Connection): [ton
   if (asking) return ['process', asking.type === 'question' ? 'Needs an answer' : 'Needs approval'];
   if (paused) return ['process', 'Paused'];
   if (pausing && (busy || !desk)) return ['process', 'Will pause'];
-  return busy || unseen || desk?.running.length ? ['running', 'Running'] : ['returned', 'Idle'];
+  return busy || unseen || elsewhere || desk?.running.length ? ['running', 'Running'] : ['returned', 'Idle'];
 }
 
 /** Stop is last, so nothing that changes can move it. */

@@ -18,7 +18,14 @@ robot:
   id: my-arm
   mcp: { server: arm }
 
-# Before the first run on a real arm:
-# controls:
-#   approval:
-#     tools: motion
+controls:
+  # `thea model-check --config config.yaml` checks these, and moves nothing.
+  rules:
+    no_knives:
+      says: Never pick up a knife.
+      states:
+        always:
+          forbid: [{ tool: pick_object, when: "args.target.contains('knife')" }]
+  # Before the first run on a real arm:
+  # approval:
+  #   tools: motion

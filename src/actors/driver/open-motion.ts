@@ -22,7 +22,7 @@ export class OpenMotion {
   }
 
   /** Resolves when the segment may start. Nothing but microtasks may come between that and its start. */
-  async begin(intent: Intent, redact: Redact, signal: AbortSignal): Promise<void> {
+  async begin(intent: Intent & { checked_at?: number }, redact: Redact, signal: AbortSignal): Promise<void> {
     const earlier = this.#withheld;
     this.#withheld = undefined;
     await this.#store.append(redact({ type: 'intent', ...intent }), earlier);

@@ -104,7 +104,7 @@ export class RobotLedger {
         this.#stopReason = robot.obstacle = undefined;
         this.found = { condition: 'clear' };
         robot.motion.rest();
-        if (!fact.remote) this.#journal({ type: fact.type });
+        if (!fact.remote) robot.store.append({ type: fact.type }).catch(() => {});
         return this.announce('ready', 'The robot may move again.');
     }
   }

@@ -17,21 +17,14 @@ import type {
 } from '../../protocols/robot.ts';
 import { newId } from '../new-id.ts';
 import { Senses } from '../observation/senses.ts';
+import { RobotRules } from '../rules/robot-rules.ts';
 import { unrefInterval } from '../timing.ts';
 import { Hardware } from './hardware.ts';
 import { Keepers } from './keepers.ts';
+import { memoryStore } from './memory-store.ts';
 import { OUT_OF_REACH } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
 import { RobotLedger, type Tenant } from './robot-ledger.ts';
-
-/** For a robot with no state folder: the driver chart is then the only record. */
-const NO_STORE: RobotStore = {
-  open: async () => ({ condition: 'clear' }),
-  acquire: async () => ({ condition: 'clear', waited: false }),
-  release: () => {},
-  append: async () => {},
-  close: async () => {},
-};
 
 const ORPHAN_LOOK_MS = 1000;
 const BORROW_MS = 1000;
@@ -53,6 +46,7 @@ export class Robot implements RobotPort {
   readonly store: RobotStore;
   /** Whether it has a journal. */
   readonly durable: boolean;
+  readonly rules: RobotRules;
   readonly keepers: Keepers;
   readonly motion: OpenMotion;
   readonly ledger: RobotLedger;
@@ -66,14 +60,18 @@ export class Robot implements RobotPort {
   #leases = 0;
   #orphans = false;
   #stopLooking?: () => void;
+  #elsewhere?: 'leased' | 'moving';
+  #looking?: Promise<unknown>;
   /** The end of the journal when the lease was last taken, if another process had written it. */
   #foreignTip?: string;
 
-  constructor(chart: typeof driverMachine, config: Config, store: RobotStore = NO_STORE) {
+  constructor(chart: typeof driverMachine, config: Config, journal?: RobotStore) {
+    const store = journal ?? memoryStore();
     const { halt_timeout_sec, hook_timeout_sec } = config.safety;
     this.id = config.robot.id ?? `private-${newId()}`;
     this.store = store;
-    this.durable = store !== NO_STORE;
+    this.durable = journal !== undefined;
+    this.rules = new RobotRules(store);
     this.hardware = new Hardware(config.robot, async () => (await store.forbidsHeartbeat?.()) || this.#haltHasFailed);
     this.keepers = new Keepers({
       fired: (reason) => this.#send({ type: 'stop', reason, latch: true }),
@@ -105,6 +103,21 @@ export class Robot implements RobotPort {
     const snapshot = this.actor.getSnapshot();
     if (snapshot.status === 'error') return 'faulted';
     return (['moving', 'halting', 'held', 'faulted'] as const).find((state) => snapshot.matches(state)) ?? 'free';
+  }
+
+  /** Reads what other processes may have changed with no word to this one: `shown`, and the states of the rules. */
+  lookAround(): Promise<unknown> {
+    return (this.#looking ??= Promise.allSettled([
+      this.store.elsewhere?.().then((use) => (this.#elsewhere = use)),
+      this.rules.any && this.rules.read(),
+    ]).finally(() => (this.#looking = undefined)));
+  }
+
+  /** For a person, to whom it is no matter which process moves the robot. */
+  get shown(): { status: RobotStatus; proof: Proof; elsewhere: boolean } {
+    const { status, proof } = this;
+    if (status !== 'free' || !this.#elsewhere) return { status, proof, elsewhere: false };
+    return { status: this.#elsewhere === 'moving' ? 'moving' : status, proof: 'none', elsewhere: true };
   }
 
   get hasDriver(): boolean {

@@ -1,9 +1,18 @@
-import type { Admission, BaseClearance, Config, HarnessParts, Hook, HookDecision } from '../../protocols/index.ts';
+import type {
+  Admission,
+  Arguments,
+  BaseClearance,
+  Config,
+  HarnessParts,
+  Hook,
+  HookDecision,
+} from '../../protocols/index.ts';
 import type { HookRequest, Leaves, Limits, Reading, Sensed, Side, Tool, ToolResult } from '../../protocols/index.ts';
 import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import { type Mark, Robot } from '../driver/robot.ts';
+import type { Standings } from '../rules/robot-rules.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import { reviewed, sameArguments } from '../tools/results.ts';
@@ -16,7 +25,7 @@ type Block = Extract<Admission, { block: string }>;
 /** What the hooks may read of a Task. */
 export interface Surroundings {
   readonly session: { config: Config; parts: HarnessParts; robot: Robot };
-  readonly call: { tool?: Tool };
+  readonly call: { tool?: Tool; checkedAt?: number };
   readonly evidence: Reading & { taken: Mark; scene: Sensed<{ snapshot: SceneSnapshot }> };
   readonly limits: Limits;
   readonly turn: number;
@@ -74,11 +83,15 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   const scene = tool.knownRefsOnly && call.segment === 1 && around.evidence.scene.value;
   const unknown = scene && unknownRef(tool.inputSchema, input, scene.snapshot);
   if (unknown) return { block: unknown, kind: 'unknown_ref' };
+  // A call that has started is not refused for the state that its own start has led to.
+  const rules = call.segment === 1 && robot.rules.hear(tool) ? await robot.rules.read() : undefined;
+  signal.throwIfAborted();
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000)
     clearance = await readClearance(around, signal);
   const blocked =
     apply(filterBase(tool, input, clearance, config)) ??
     apply(refuseCreep(tool, input, clearance, config, obstacleSide(robot, task.id, config, clearance.value))) ??
+    (rules && checkRules(rules, input, around)) ??
     apply(checkBounds(tool, input, config));
   if (blocked) return blocked;
   if (sameArguments(input, call.arguments)) return { arguments: call.arguments, notes };
@@ -93,6 +106,15 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
     return { block: `A hook rewrote the arguments into ones that do not fit: ${checked.problem}.` };
   // Only the defaults are taken: the other values have been through the schema's transforms once already.
   return { arguments: { ...checked.value, ...input }, notes };
+}
+
+function checkRules(rules: Standings, input: Arguments, { call, evidence, session }: Surroundings): Block | undefined {
+  const block = rules.forbids(call.tool!.name, input, evidence.scene.value?.snapshot);
+  if (block) return { block, kind: 'rule_violation' };
+  if (session.config.controls.effects === 'dry_run') return undefined;
+  if (rules.marks) session.robot.rules.tell({ type: 'rules', rules: rules.marks });
+  call.checkedAt = rules.count;
+  return undefined;
 }
 
 /** The side of the last safety halt, until it is seen to be free. One that no sensor sees counts for that Task alone. */

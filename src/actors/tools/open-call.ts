@@ -1,4 +1,5 @@
 import { stopKindOf } from '../../protocols/leaves.ts';
+import type { Returned } from '../../protocols/loop.ts';
 import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
 import type { Observation, Visual } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
@@ -24,6 +25,11 @@ export interface OpenCall extends ToolCall {
   segment: number;
   /** What the latest segment returned. */
   result?: ToolResult;
+  returned?: Returned;
+  /** Set if the rules hear of it: how much they had heard when they let it through. */
+  checkedAt?: number;
+  /** Its Tool has been called. */
+  entered?: true;
   visuals: Visual[];
   /** What was sensed before its first segment. */
   before?: Observation;

@@ -10,7 +10,7 @@ const REASONS: Record<Exclude<CallEnding, 'returned' | 'refused'>, (cause: strin
   superseded: () => 'The user sent a new message, so this call was ended. Read it and decide again.',
   lease_waited: () => 'The robot was in use, and is now yours. The world may have changed: decide again.',
   robot_busy: () => 'The robot stayed in use by another Task.',
-  robot_held: () => 'A person stopped the robot. It will not move until they send /resume.',
+  robot_held: () => 'The robot was stopped, and is held. It will not move until a person resumes it.',
   robot_fault: () => 'The robot is latched, because a halt was not confirmed. An operator must run `thea recover`.',
   robot_recovered: () => 'An earlier process died in mid-motion, so the robot was halted. Look, then decide again.',
   journal_unavailable: (cause) => `The motion could not be journalled, so nothing moved: ${cause}.`,

@@ -20,6 +20,8 @@ export interface Feed {
 export interface Live {
   status(): LiveStatus;
   command(command: PageCommand, task?: string): Promise<Ack | Reply>;
+  /** Reads what other processes have done with the robot. */
+  lookAround(): Promise<unknown>;
   view(): Promise<Visual> | undefined;
   /** The cameras are polled only while someone listens. */
   onFrame(listener: (visuals: Visual[]) => void): () => void;

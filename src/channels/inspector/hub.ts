@@ -10,6 +10,7 @@ import { unhurried } from '../unhurried.ts';
 import type { Desk, Feed } from './feed.ts';
 import { type FeedOptions, LiveFeed } from './live-feed.ts';
 import { pictureStore } from './picture-store.ts';
+import { Receipts } from './receipts.ts';
 import { isFolder, RecordedFeed } from './recorded-feed.ts';
 import { Viewer } from './viewer.ts';
 import { SUBPROTOCOL } from './wire.ts';
@@ -23,6 +24,7 @@ const BATCH_MS = 25;
 const LAST_BATCH_MS = 100;
 /** A page pings twice a second or, in a hidden tab, once a minute. */
 const SILENT_MS = 150_000;
+const LOOK_MS = 500;
 
 export class Hub {
   readonly feeds = new Map<number, Feed>();
@@ -35,6 +37,8 @@ export class Hub {
     handleProtocols: () => SUBPROTOCOL,
   });
   readonly #stopSweeping = unrefInterval(() => this.#sweep(), SILENT_MS);
+  readonly #stopLooking = unrefInterval(() => void this.#lookAround(), LOOK_MS);
+  readonly #receipts = new Receipts();
   #added = 0;
   #batch?: NodeJS.Timeout;
 
@@ -50,7 +54,7 @@ export class Hub {
   admit(request: IncomingMessage, socket: Duplex, head: Buffer, desk?: Desk): boolean {
     if ([...this.#viewers.values()].filter((each) => each.desk === desk).length >= MAX_VIEWERS) return false;
     this.#sockets.handleUpgrade(request, socket, head, (page) => {
-      this.#viewers.set(page, { viewer: new Viewer(page, this.feeds, desk), desk });
+      this.#viewers.set(page, { viewer: new Viewer(page, this.feeds, this.#receipts, desk), desk });
       page.on('close', () => this.#viewers.delete(page));
     });
     return true;
@@ -88,11 +92,11 @@ export class Hub {
   }
 
   /** Shows the logs of a folder that grows. Returns the function that looks at it again. */
-  follow(dir: string): () => Promise<void> {
+  follow(dir: string, keep: (name: string) => boolean): () => Promise<void> {
     const feed = new RecordedFeed(dir, this.changed);
     this.feeds.set(++this.#added, feed);
     let scanning: Promise<void> | undefined;
-    return () => (scanning ??= feed.scan(dir).finally(() => (scanning = undefined)));
+    return () => (scanning ??= feed.scan(dir, keep).finally(() => (scanning = undefined)));
   }
 
   async close(): Promise<void> {
@@ -101,7 +105,14 @@ export class Hub {
     if (this.#viewers.size) await sleep(LAST_BATCH_MS);
     clearTimeout(this.#batch);
     this.#stopSweeping();
+    this.#stopLooking();
     for (const page of this.#viewers.keys()) page.terminate();
+  }
+
+  async #lookAround(): Promise<void> {
+    if (!this.#viewers.size) return;
+    await Promise.all(Array.from(this.feeds.values(), async ({ live }) => live?.lookAround()));
+    this.changed();
   }
 
   /** A link that stalls never closes by itself. */

@@ -81,8 +81,16 @@ export class LiveFeed implements Feed {
     this.#stops = [() => trace.stop(), source.onRoot((root) => (this.#root = root)), source.outbox.onEvent(note)];
     const hasCameras = Boolean(harness && sessionOf(harness).parts.observationProvider);
     this.live = {
-      status: () => ({ ...this.#status(), paused: this.#paused, hasView: Boolean(liveView), hasCameras, steered }),
+      status: () => ({
+        ...this.#status(),
+        paused: this.#paused,
+        hasView: Boolean(liveView),
+        hasCameras,
+        steered,
+        rules: source.robot.rules?.views,
+      }),
       command: (command, task) => this.#command(command, task).finally(onChange),
+      lookAround: async () => source.robot.lookAround?.(),
       view: () => liveView && (this.#view ??= this.#render(liveView)),
       onFrame: (listener) => {
         const hear = (detail: Detail): unknown => detail.type === 'frame' && listener(detail.observation.visuals ?? []);
@@ -127,11 +135,13 @@ export class LiveFeed implements Feed {
 
   #status(): Omit<LiveStatus, 'paused' | 'hasView' | 'hasCameras' | 'steered'> {
     const { status, value, context } = this.#root?.getSnapshot() ?? {};
-    const { status: robot, proof, warning } = this.#source.robot;
-    if (status !== 'active') return { busy: false, pausing: false, robot, proof, warning };
+    const own = this.#source.robot;
+    const { status: now, proof, elsewhere } = own.shown ?? { status: own.status, proof: own.proof, elsewhere: false };
+    const robot = { robot: now, proof, warning: own.warning, elsewhere };
+    if (status !== 'active') return { busy: false, pausing: false, ...robot };
     return 'pace' in context
-      ? { busy: true, pausing: context.pace !== 'run', robot, proof, warning }
-      : { busy: value === 'running', pausing: context.pausing, robot, proof, warning };
+      ? { busy: true, pausing: context.pace !== 'run', ...robot }
+      : { busy: value === 'running', pausing: context.pausing, ...robot };
   }
 
   async #command(command: PageCommand, task?: string): Promise<Ack> {

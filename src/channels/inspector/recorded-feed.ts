@@ -36,8 +36,8 @@ export class RecordedFeed implements Feed {
   }
 
   /** Lists the latest logs of a folder. It may be called again, and then reads only those that were not whole. */
-  async scan(dir: string): Promise<void> {
-    const names = (await readdir(dir).catch(() => [])).filter((name) => name.endsWith('.jsonl'));
+  async scan(dir: string, keep = (_name: string): boolean => true): Promise<void> {
+    const names = (await readdir(dir).catch(() => [])).filter((name) => name.endsWith('.jsonl') && keep(name));
     const known = new Map(this.runs.map((run) => [run.path, run]));
     const runs: Recorded[] = [];
     for (const path of names

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { messageOf, type Visual } from '../../protocols/index.ts';
 import { parseJson } from '../../text/json.ts';
 import { type Desk, type Feed, hides, type Live, type Run, runsFor } from './feed.ts';
+import { beatNow, type Receipts } from './receipts.ts';
 import { type Ack, BUTTONS, type PageCommand, type PageMessage, type ServerMessage } from './wire.ts';
 
 const BATCH_CHARS = 64 * 1024;
@@ -30,6 +31,7 @@ const pageMessage: z.ZodType<PageMessage> = z.discriminatedUnion('type', [
     beat: number,
     task: z.string().optional(),
   }),
+  z.object({ type: z.literal('recall'), id: z.number(), beat: z.number() }),
   z.object({ type: z.literal('ping'), sent: z.number() }),
   z.object({ type: z.literal('got') }),
 ]);
@@ -40,6 +42,7 @@ const refused = (message: string): Ack => ({ outcome: 'refused', message });
 export class Viewer {
   readonly #socket: WebSocket;
   readonly #feeds: ReadonlyMap<number, Feed>;
+  readonly #receipts: Receipts;
   readonly #desk?: Desk;
   #wanted?: { session: number; run?: number; from?: number };
   #place?: { run: Run; next: number; whole?: boolean };
@@ -53,9 +56,10 @@ export class Viewer {
   /** When it last pinged. */
   heardAt?: number;
 
-  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>, desk?: Desk) {
+  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>, receipts: Receipts, desk?: Desk) {
     this.#socket = socket;
     this.#feeds = feeds;
+    this.#receipts = receipts;
     this.#desk = desk;
     socket.on('message', (data: Buffer) => this.#receive(data.toString()));
     socket.on('error', () => socket.terminate());
@@ -88,9 +92,11 @@ export class Viewer {
     if (message.type === 'ping') {
       this.heardAt = performance.now();
       this.#untaken ??= 0;
-      return this.#say({ type: 'pong', sent: message.sent, beat: Math.round(this.heardAt) });
+      return this.#say({ type: 'pong', sent: message.sent, beat: beatNow() });
     }
     if (message.type === 'command') return void this.#obey(message);
+    if (message.type === 'recall')
+      return void this.#receipts.recall(message.id, message.beat)?.then((ack) => this.#acknowledge(message.id, ack));
     if (message.type === 'watch') [this.#wanted, this.#place] = [message, undefined];
     else if (this.#untaken) this.#untaken--;
     this.#catchUp();
@@ -100,7 +106,7 @@ export class Viewer {
     const command: PageCommand = typeof given === 'string' ? { type: given } : given;
     const live = this.#feed(session)?.live;
     const speaks = 'text' in command || 'approved' in command;
-    const late = beat !== undefined && performance.now() - beat > STALE_MS;
+    const late = beat !== undefined && beatNow() - beat > STALE_MS;
     const carryOut = async (): Promise<Ack> => {
       if (late && !['stop', 'cancel', 'pause'].includes(command.type))
         return refused('It took too long to arrive, so it was not carried out.');
@@ -108,9 +114,14 @@ export class Viewer {
       if (!live) return refused('That session has closed.');
       return speaks && !live.status().steered ? refused('This page only watches.') : live.command(command, task);
     };
-    const { outcome, message } = await carryOut().catch((error: unknown) => refused(messageOf(error)));
-    if (id !== undefined) this.#say({ type: 'ack', id, outcome, message });
+    const attempt = (): Promise<Ack> => carryOut().catch((error: unknown) => refused(messageOf(error)));
+    if (id === undefined) await attempt();
+    else this.#acknowledge(id, await this.#receipts.take(id, attempt));
     this.relist();
+  }
+
+  #acknowledge(id: number, { outcome, message }: Ack): void {
+    this.#say({ type: 'ack', id, outcome, message });
   }
 
   #say(message: ServerMessage): void {

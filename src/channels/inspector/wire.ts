@@ -1,5 +1,5 @@
 /** What the console's server and its page say to each other. The page imports this file. */
-import type { Command, Proof, Reply, RobotStatus, TaskOutcome } from '../../protocols/index.ts';
+import type { Command, Proof, Reply, RobotStatus, RuleView, TaskOutcome } from '../../protocols/index.ts';
 import type { HeaderLine, RunLine } from '../../store/run-log/format.ts';
 
 export const BUTTONS = ['pause', 'step', 'continue', 'cancel', 'stop', 'resume'] as const satisfies Command['type'][];
@@ -25,6 +25,9 @@ export interface LiveStatus {
   proof?: Proof;
   /** Why the robot may not move. */
   warning?: string;
+  /** Another process has the robot. */
+  elsewhere: boolean;
+  rules?: RuleView[];
   hasView: boolean;
   hasCameras: boolean;
   /** A page may give it instructions, answers and approvals. */
@@ -75,8 +78,10 @@ export type ServerMessage =
 export type PageMessage =
   /** With no `run`, it follows the session from each Task to the next. `from` is how many lines the page has. */
   | { type: 'watch'; session: number; run?: number; from?: number }
-  /** `task` is the Task that the page shows, and `beat` the latest that it has heard. */
+  /** `task` is the Task that the page shows, and `beat` the latest that it has heard. No two pages use one `id`. */
   | { type: 'command'; session: number; command: Button | PageCommand; id?: number; task?: string; beat?: number }
+  /** Asks what became of a command whose answer was lost. If it has not arrived, it never will be carried out. */
+  | { type: 'recall'; id: number; beat: number }
   | { type: 'ping'; sent: number }
   /** It has taken in one batch of lines, or one frame. */
   | { type: 'got' };

@@ -101,8 +101,8 @@ function addTasks(app: OpenAPIHono<Guarded>, service: Service): void {
     async (c) => {
       const stored = service.find(c.var.user, c.req.valid('param').id);
       const { view, record } = await service.jobs.get(stored.id);
-      const { turns, steps, earlierSteps: earlier_steps, asking = null, halt = null } = view;
-      const shown = { turns: turns.length, steps, earlier_steps, asking, halt };
+      const { turns, steps, earlierSteps: earlier_steps, paused, asking = null, halt = null } = view;
+      const shown = { turns: turns.length, steps, earlier_steps, paused, asking, halt };
       return c.json({ ...describe({ ...stored, outcome: record.outcome }), view: shown }, 200);
     },
   );
@@ -156,9 +156,9 @@ function addRobot(app: OpenAPIHono<Guarded>, service: Service): void {
       method: 'get',
       path: '/v1/robot',
       summary: "The robot's status",
-      responses: { 200: json(schemas.robot, 'As this process knows it.'), ...refused },
+      responses: { 200: json(schemas.robot, 'As it stands.'), ...refused },
     }),
-    (c) => c.json(service.robot, 200),
+    async (c) => c.json(await service.robot(), 200),
   );
   app.openapi(
     createRoute({

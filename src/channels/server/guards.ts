@@ -44,7 +44,13 @@ export function guard(users: Users, doorman: Doorman): MiddlewareHandler<Guarded
     if (c.req.path === STOP) return next();
     // The MCP door counts its own, since a stop and a cancel come through it too.
     const waitSec = c.req.path === '/mcp' ? 0 : users.spend(user);
-    if (!waitSec) return limitBody(c, next);
+    if (!waitSec) {
+      // `bodyLimit` copies a request that states no length, and the adapter's own kind of Request cannot be copied.
+      const { url, method, headers, body, signal } = c.req.raw;
+      if (body && !headers.has('content-length'))
+        c.req.raw = new Request(url, { method, headers, body, signal, duplex: 'half' } as RequestInit);
+      return limitBody(c, next);
+    }
     c.header('Retry-After', String(waitSec));
     throw new Refusal('too_many', `Too many requests. Try again in ${waitSec} s.`);
   };

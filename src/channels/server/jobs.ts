@@ -45,6 +45,11 @@ export class Jobs {
     });
   }
 
+  /** Their run logs say how far they got. */
+  async countInterrupted(): Promise<void> {
+    for (const { id } of this.book.interrupted) await this.book.write(this.#stored((await this.get(id)).record));
+  }
+
   async get(id: string): Promise<Job> {
     return this.open.get(id) ?? (await this.#ended.fetch(id))!;
   }
@@ -64,7 +69,9 @@ export class Jobs {
     const path = (await listRunLogs(this.#runsDir)).find((each) => each.endsWith(`-${record.id}.jsonl`));
     const log = path ? await readRunLog(path).catch(() => undefined) : undefined;
     for (const event of log?.events ?? []) job.hear(event);
-    if (!job.ended) job.conclude(record.outcome!);
+    const { turns } = job.view;
+    const motions = turns.filter(({ call, segments }) => call?.effect === 'motion' && segments.length).length;
+    if (!job.ended) job.conclude({ ...record.outcome!, ...(log && { turns: turns.length, motions }) });
     return job;
   }
 }

@@ -62,7 +62,8 @@ interface Run extends Pick<Service, 'users' | 'settings'> {
 async function run({ options, flags, attend, users, settings, lifetime, book }: Run): Promise<number> {
   const hub = new Hub();
   const runs = runsFolder(options.stateDir, TRANSPORT);
-  const rescan = hub.follow(runs);
+  // The folder has the logs of every robot that this user serves.
+  const rescan = hub.follow(runs, (name) => book.byId.has(/([^-]+)\.jsonl$/.exec(name)?.[1] ?? ''));
   const deployment = await openDeployment({
     ...options,
     history: 'none',
@@ -82,6 +83,7 @@ async function run({ options, flags, attend, users, settings, lifetime, book }: 
     if (!anchor) return lifetime.exitCode!;
     const { maxTurns, failureBudget, host = '127.0.0.1', port = attend ? 0 : DEFAULT_PORT } = flags;
     const jobs = new Jobs(book, runs, redactor(options.config));
+    await jobs.countInterrupted();
     const budgets = { maxTurns, failureBudget };
     const service = new Service({
       anchor,

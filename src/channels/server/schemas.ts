@@ -57,6 +57,7 @@ export const taskWithView = task.extend({
     turns: z.number(),
     steps: z.array(loose('A Turn with its call and its result, or an event that a person is shown.')),
     earlier_steps: z.number(),
+    paused: z.boolean().describe('It waits for a person to continue.'),
     asking: loose('The question or the request for approval that is open.').nullable(),
     halt: loose('The latest halt, until the robot moves again.').nullable(),
   }),
@@ -71,10 +72,12 @@ export const robot = z
     status,
     proof,
     warning: z.string().nullable().describe('Why it may not move.'),
+    elsewhere: z.boolean().describe('Another Thea process has it.'),
     running: z.number(),
     queued: z.number(),
   })
   .openapi('Robot');
+export type RobotReport = z.output<typeof robot>;
 
 export const reply = z
   .object({

@@ -25,13 +25,15 @@ export class Seat implements SeatPort {
   running?: { job: Job; onDone: () => void };
   readonly #seating: Seating;
   readonly #create: () => Promise<Harness>;
+  readonly #paused: () => boolean;
   #waiting: Job[] = [];
   #closed?: Promise<void>;
 
-  constructor(seating: Seating, create: () => Promise<Harness>) {
+  constructor(seating: Seating, create: () => Promise<Harness>, paused: () => boolean) {
     this.userId = seating.userId;
     this.#seating = seating;
     this.#create = create;
+    this.#paused = paused;
   }
 
   get hasWaiting(): boolean {
@@ -73,8 +75,8 @@ export class Seat implements SeatPort {
     // An agent keeps its own history.
     if (decider) harness.history.replace([]);
     sessionOf(harness).booking = { id: job.id, decider, limits };
-    // A pause belongs to the Task that it was sent to.
-    harness.send({ type: 'continue' });
+    // A pause belongs to the Task that it was sent to, or to an agent.
+    harness.send({ type: this.#paused() ? 'pause' : 'continue' });
     harness.send({ type: 'instruction', ...instruction });
   }
 

@@ -1,7 +1,7 @@
 /** What a user can have the server do. The HTTP API, the console and the MCP door only translate. */
 import { hash } from 'node:crypto';
 import { newId } from '../../actors/new-id.ts';
-import type { Instruction, Proof, Reply, RobotStatus, TaskCommand } from '../../protocols/index.ts';
+import type { Instruction, Reply, TaskCommand } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
@@ -10,6 +10,7 @@ import { Queue } from '../queue/queue.ts';
 import { Job, type Plan } from './job.ts';
 import type { Jobs } from './jobs.ts';
 import { Refusal } from './refusal.ts';
+import type { RobotReport } from './schemas.ts';
 import { drop, Seat } from './seat.ts';
 import type { ServiceSettings } from './settings.ts';
 import { aborted, type TaskRecord } from './task-book.ts';
@@ -48,6 +49,8 @@ export class Service {
   console?: string;
   readonly #parts: ServiceParts;
   readonly #queue: Queue<Seat>;
+  /** The agents that a person has paused. An agent can end its Task, so the pause is on each of its later ones too. */
+  readonly #paused = new Set<string>();
 
   constructor(parts: ServiceParts) {
     ({ anchor: this.anchor, users: this.users, jobs: this.jobs, settings: this.settings } = this.#parts = parts);
@@ -56,7 +59,14 @@ export class Service {
       concurrency: 1,
       maxSessions: MAX_SESSIONS,
       ttlMs: SESSION_TTL_MS,
-      seatFor: (seating) => new Seat(seating, () => parts.createSession(userOfSeat(seating.userId), seating.userId)),
+      seatFor: (seating) => {
+        const user = userOfSeat(seating.userId);
+        return new Seat(
+          seating,
+          () => parts.createSession(user, seating.userId),
+          () => this.#paused.has(user),
+        );
+      },
       onEnd: (why, seat) => {
         for (const job of this.waiting) if ((seat ?? job.plan!.seat) === job.plan!.seat) drop(job, why);
       },
@@ -71,22 +81,13 @@ export class Service {
     return this.#queue.tasks.running.flatMap((seat) => this.#queue.seat(seat)?.running?.job ?? []);
   }
 
-  get robot(): {
-    id: string;
-    status: RobotStatus;
-    proof: Proof;
-    warning: string | null;
-    running: number;
-    queued: number;
-  } {
+  async robot(): Promise<RobotReport> {
     const [job] = this.running;
-    const {
-      id,
-      status,
-      proof = 'none',
-      warning = null,
-    } = ((job && this.harnessOf(job.plan!.seat)) ?? this.anchor).robot;
-    return { id, status, proof, warning, running: this.running.length, queued: this.waiting.length };
+    const { robot } = sessionOf((job && this.harnessOf(job.plan!.seat)) ?? this.anchor);
+    await robot.lookAround();
+    const { status, proof, elsewhere } = robot.shown;
+    const counts = { running: this.running.length, queued: this.waiting.length };
+    return { id: robot.id, status, proof, warning: robot.warning ?? null, elsewhere, ...counts };
   }
 
   harnessOf(seat: string): Harness | undefined {
@@ -163,6 +164,9 @@ export class Service {
       throw new Refusal('conflict', `That Task is not waiting for this ${type}.`);
     const reply = await obey(harness, { ...command, userId: user.name });
     if (reply.outcome !== 'done') throw new Refusal('conflict', reply.message);
+    const ofAgent = job.plan?.decider !== undefined || this.users.isAgent(job.record.user);
+    if (type === 'continue') this.#paused.delete(job.record.user);
+    else if ((type === 'pause' || type === 'step') && ofAgent && isPerson(user)) this.#paused.add(job.record.user);
     if (command.type === 'approval')
       this.#parts.log(`${user.name} ${command.approved ? 'approved' : 'refused'} a call of Task ${id}.`);
     return reply;

@@ -31,6 +31,8 @@ export class TaskBook {
   /** Oldest first. */
   readonly byId = new Map<string, TaskRecord>();
   readonly byKey = new Map<string, string>();
+  /** Those that an earlier process did not see to their end. */
+  interrupted: TaskRecord[] = [];
   readonly #log: LineLog<TaskRecord>;
 
   private constructor(file?: string) {
@@ -45,7 +47,8 @@ export class TaskBook {
         `The record of Tasks, ${file}, cannot be used: ${messageOf(error)}. Repair it, or set another state.dir.`,
       );
     });
-    for (const each of book.byId.values()) each.outcome ??= aborted('harness_error', INTERRUPTED);
+    book.interrupted = [...book.byId.values()].filter(({ outcome }) => !outcome);
+    for (const each of book.interrupted) each.outcome = aborted('harness_error', INTERRUPTED);
     return book;
   }
 

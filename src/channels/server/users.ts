@@ -64,10 +64,14 @@ export class Users {
     return user.role === 'watch' || this.steers(user, owner);
   }
 
+  isAgent(name: string | undefined): boolean {
+    return this.#agents.has(name);
+  }
+
   /** An agent can never approve, so any operator answers for its Tasks. */
   steers(user: User, owner: string | undefined): boolean {
     if (user.role === 'watch') return false;
-    return user.role === 'admin' || user.name === owner || (user.role === 'operate' && this.#agents.has(owner));
+    return user.role === 'admin' || user.name === owner || (user.role === 'operate' && this.isAgent(owner));
   }
 
   /** Counts one request. Returns the seconds that this user must wait, if they have sent too many. */

@@ -3,15 +3,19 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { counted } from '../../text/plain-text.ts';
 import type { Bounds } from '../../check/environment.ts';
 import type { Report } from '../../check/model-check.ts';
-import { EXTRAS, type Extra, PROPERTIES } from '../../check/properties.ts';
+import { EXTRAS, type Extra, LOGGED, PROPERTIES } from '../../check/properties.ts';
 import { ConfigError } from '../../protocols/errors.ts';
+import { exitSoon } from '../../channels/lifetime.ts';
+import { type LaunchFlags, wholeNumber, withDeploymentOptions } from '../launch-options.ts';
+import { numbered } from '../numbered-trace.ts';
 
-interface Options {
+interface Options extends LaunchFlags {
   sessions?: string;
   turns?: number;
   segments?: number;
   with?: string;
   planted?: boolean;
+  mutants?: number;
   log?: string[];
   save?: string;
   json?: boolean;
@@ -26,9 +30,11 @@ function bound(text: string): number {
 }
 
 export function command(): Command {
-  const chartFlags = ['sessions', 'turns', 'segments', 'with', 'planted', 'save'];
-  return new Command('model-check')
-    .description('check the composed statecharts, or a recorded run, against the properties')
+  const chartFlags = ['sessions', 'turns', 'segments', 'with', 'planted', 'mutants', 'save'];
+  const launcher = withDeploymentOptions(new Command('model-check'));
+  const ownFlags = launcher.options.map((option) => option.conflicts([...chartFlags, 'log']).attributeName());
+  return launcher
+    .description('check the statecharts, a recorded run or, with --config, your own rules')
     .addOption(
       new Option('--sessions <n>', 'sessions on one robot; any bound replaces the default runs with one').choices([
         '1',
@@ -39,11 +45,20 @@ export function command(): Command {
     .option('--segments <n>', 'segments in a call (3; 2 for two sessions)', bound)
     .option('--with <extras>', `a comma list of: ${Object.keys(EXTRAS).join(', ')}`)
     .option('--planted', 'also plant faults in the charts, one at a time; each must be caught')
+    .option(
+      '--mutants <n>',
+      'also draw this many one-edit faults, and count those that are caught',
+      wholeNumber(1, 10_000),
+    )
+    .option('--seed <number>', 'draws the mutants (default: 1)', wholeNumber(0, 2 ** 32 - 1))
     .option('--save <dir>', 'write each counterexample there, as a run for `thea inspect`')
     .addOption(new Option('--log <files...>', 'check recorded runs instead of the charts').conflicts(chartFlags))
     .option('--json', 'print one JSON object')
     .action(async (options: Options) => {
-      const passed = await (options.log ? checkLogs(options.log, options) : checkModel(options));
+      const own = ownFlags.some((name) => launcher.getOptionValueSource(name) === 'cli');
+      const checkOwn = async (): Promise<boolean> =>
+        (await import('../check-own-rules.ts')).checkOwnRules(options).finally(exitSoon);
+      const passed = await (own ? checkOwn() : options.log ? checkLogs(options.log, options) : checkModel(options));
       process.exitCode = passed ? 0 : 1;
     });
 }
@@ -58,19 +73,15 @@ async function boundsFrom({ sessions, turns, segments, with: list }: Options): P
   return [{ ...usual, turns: turns ?? usual.turns, segments: segments ?? usual.segments, extras: extras as Extra[] }];
 }
 
-const numbered = (trace: string[]): string =>
-  trace
-    .map((line, index) => `      ${index < trace.length - 1 ? `${index + 1}.`.padStart(3) : '   '} ${line}`)
-    .join('\n');
-
 async function checkModel(options: Options): Promise<boolean> {
-  const { checkCharts, checkPlanted } = await import('../../check/model-check.ts');
+  const { checkCharts, checkMutants, checkPlanted, DEFAULT_BOUNDS } = await import('../../check/model-check.ts');
   const say = (line: string): void => (options.json ? undefined : console.log(line));
   const bounds = await boundsFrom(options);
   say('Bounds');
   const report = await checkCharts(bounds, {
-    onRun: ({ sessions, turns, segments, extras, states, transitions }) => {
-      const size = `${counted(sessions, 'session')}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
+    onRun: ({ sessions, processes, turns, segments, extras, states, transitions }) => {
+      const who = processes ? '2 processes' : counted(sessions, 'session');
+      const size = `${who}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
       say(
         `  ${size}${extras.length ? `, with ${extras.join(' and ')}` : ''}: ${counted(states, 'state')}, ${counted(transitions, 'transition')}`,
       );
@@ -83,22 +94,33 @@ async function checkModel(options: Options): Promise<boolean> {
   say(
     `\nReal actors gave the same states on ${counted(paths, 'path')}, which take ${covered} of the charts' ${total} transitions.`,
   );
+  const idle = bounds === DEFAULT_BOUNDS && report.unreached.length > 0;
   if (report.unreached.length)
-    say(`Not reached within these bounds:\n${report.unreached.map((name) => `  ${name}`).join('\n')}`);
+    say(
+      `${idle ? 'FAILS  ' : ''}Not reached within these bounds:\n${report.unreached.map((name) => `  ${name}`).join('\n')}`,
+    );
   if (options.planted) {
     say('\nPlanted faults');
     report.planted = checkPlanted(({ name, caught, property, trace = [] }) =>
       say(caught ? `  caught  ${name} (${property}, ${counted(trace.length - 1, 'step')})` : `  MISSED  ${name}`),
     );
   }
+  if (options.mutants) {
+    const { mutants: count, seed = 1 } = options;
+    say(`\nMutants of seed ${seed}`);
+    report.mutants = checkMutants(count, seed, ({ name, caught, property }) =>
+      say(caught ? `  caught  ${name} (${property})` : `  missed  ${name}`),
+    );
+    say(`Caught ${report.mutants.filter(({ caught }) => caught).length} of ${report.mutants.length}.`);
+  }
   if (options.save) say(`\nSaved ${counted(await save(report, options.save), 'counterexample')} in ${options.save}`);
   if (options.json) console.log(JSON.stringify(report, (key, value: unknown) => (key === 'steps' ? undefined : value)));
-  return report.properties.every(({ holds }) => holds) && report.planted.every(({ caught }) => caught);
+  return !idle && report.properties.every(({ holds }) => holds) && report.planted.every(({ caught }) => caught);
 }
 
-async function save({ properties, planted }: Report, dir: string): Promise<number> {
+async function save({ properties, planted, mutants }: Report, dir: string): Promise<number> {
   const { writeCounterexample } = await import('../../runtime/recording/counterexample.ts');
-  const found = [...properties, ...planted].filter(({ steps }) => steps);
+  const found = [...properties, ...planted, ...mutants].filter(({ steps }) => steps);
   for (const { name, steps, trace } of found) {
     const path = join(dir, `${name.toLowerCase().replaceAll(/\W+/g, '-')}.jsonl`);
     await writeCounterexample(path, { title: `${name}: ${trace!.at(-1)}`, steps: steps! });
@@ -120,7 +142,7 @@ async function checkLogs(files: string[], { json }: Options): Promise<boolean> {
   const merged =
     files.length > 1 ? events.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time)) : events.flat();
   const violations = checkRun(merged);
-  const properties = Object.keys(PROPERTIES).map((name) => ({
+  const properties = LOGGED.map((name) => ({
     name,
     holds: violations.every(({ property }) => property !== name),
   }));

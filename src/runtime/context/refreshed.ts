@@ -6,6 +6,7 @@ export function requestFor(run: TaskRun): ModelRequest {
   const { observation, clearance, scene } = run.evidence;
   const sections: [title: string, text: string | undefined][] = [
     ['Robot', run.session.robot.warning],
+    ['Rules', run.evidence.rules?.brief],
     ['Scene Graph', scene.problem ? `Unavailable: ${scene.problem}.` : scene.value?.brief],
     ['Observation', describeObservation(run)],
     ['Base clearance', clearance.problem ? `Unavailable: ${clearance.problem}.` : describeClearance(clearance.value)],

@@ -1,4 +1,5 @@
 import type { AnyActorRef } from 'xstate';
+import type { Robot } from '../../actors/driver/robot.ts';
 import type { Outbox } from '../outbox.ts';
 import { type Harness, sessionOf } from '../harness.ts';
 import type { Config } from '../../protocols/index.ts';
@@ -7,7 +8,8 @@ import type { Config } from '../../protocols/index.ts';
 export interface Watched {
   config?: Config;
   outbox: Pick<Outbox, 'seq' | 'onEvent' | 'onDetail'>;
-  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'> & { readonly warning?: string };
+  robot: Pick<Harness['robot'], 'actor' | 'status' | 'proof' | 'stop' | 'resume'> &
+    Partial<Pick<Robot, 'warning' | 'rules' | 'shown' | 'lookAround'>>;
   /** Calls back with each topmost actor of Thea's: a session at once, an embedded Task as it starts. */
   onRoot: (listener: (root: AnyActorRef) => void) => () => void;
 }

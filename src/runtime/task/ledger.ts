@@ -1,5 +1,12 @@
 /** Turns what the charts decide into events and history. It decides nothing, and runs no user code. */
-import { type Fact, leavesUnderWay, messageOf, type ToolResult } from '../../protocols/index.ts';
+import {
+  type CallEnding,
+  type Fact,
+  leavesUnderWay,
+  messageOf,
+  outcomeOfCall,
+  type ToolResult,
+} from '../../protocols/index.ts';
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
 import { copy } from '../../actors/tools/copy.ts';
 import { readSaid } from './instruction.ts';
@@ -62,7 +69,7 @@ export function record(run: TaskRun, fact: Fact): void {
       run.modelErrors++;
       return run.emit({ type: 'model_error', message: run.cause, retrying: fact.retrying });
     case 'tool_result':
-      return closeCall(run, resultOf(run.call, fact.ending, run.cause));
+      return closeCall(run, resultOf(run.call, fact.ending, run.cause), fact.ending);
     case 'calls_closed':
       while (run.calls.length)
         closeCall(run, { ...(run.call.segment ? INTERRUPTED : SKIPPED[fact.kind]), executed: run.call.segment > 0 });
@@ -110,7 +117,12 @@ function recordEvidence(run: TaskRun, ok: boolean): void {
     summary: observation.problem ?? observation.value?.summary ?? '',
     base_clearance: clearance.value ?? null,
   });
-  run.detail({ type: 'sensed', observation: run.observation, scene: scene.value?.snapshot });
+  run.detail({
+    type: 'sensed',
+    observation: run.observation,
+    scene: scene.value?.snapshot,
+    rules: run.evidence.rules?.views,
+  });
 }
 
 function recordResponse(run: TaskRun): void {
@@ -192,7 +204,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
       return run.emit({ type: fact.type, intent_id: run.intentId });
     case 'segment_started':
       if (++call.segment === 1) call.before = run.evidence.observation.value;
-      call.result = call.judged = call.verdict = undefined;
+      call.result = call.returned = call.judged = call.verdict = undefined;
       if (call.tool!.effect === 'motion') {
         if (call.segment === 1) run.motionCalls++;
         if (run.goal) run.goal.status = undefined;
@@ -203,6 +215,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
       return run.emit({ type: fact.type, name, segment: call.segment });
     case 'segment_ended': {
       const { success, run_id = null } = call.result!;
+      call.returned = fact.returned;
       const moving = call.tool!.effect === 'motion' && leavesUnderWay(fact.returned, call.evaluated);
       const doubt = moving && { under_way: true as const };
       return run.emit({ type: fact.type, name, segment: call.segment, success, run_id, ...doubt });
@@ -222,10 +235,14 @@ function recordCall(run: TaskRun, fact: Fact): void {
   }
 }
 
-function closeCall(run: TaskRun, result: ToolResult): void {
+function closeCall(run: TaskRun, result: ToolResult, ending?: CallEnding): void {
   run.questions.close('dismissed');
   const call = run.calls.shift()!;
   const { id, name, segment, startedAt } = call;
+  if (call.checkedAt !== undefined) {
+    const outcome = outcomeOfCall({ ...call, ending, success: result.success });
+    run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome });
+  }
   run.pictures.push(...call.visuals);
   run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
   const duration_ms = segment > 0 ? Math.round(performance.now() - startedAt) : 0;

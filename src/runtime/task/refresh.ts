@@ -23,8 +23,9 @@ export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ comp
       ? await robot.senses.read(sensors, run.turn, run.limits.senseTimeoutMs, signal)
       : NOTHING;
   const scene = await perceive(run, reading.observation.value, signal);
+  const rules = robot.rules.any ? await robot.rules.read() : undefined;
   signal.throwIfAborted();
-  run.evidence = { observation: reading.observation, clearance: reading.clearance, scene, taken };
+  run.evidence = { observation: reading.observation, clearance: reading.clearance, scene, taken, rules };
   return { compact: context.compactionDue(() => requestFor(run)) };
 }
 

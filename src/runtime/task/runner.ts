@@ -51,6 +51,16 @@ export async function runSegment(
   const unwatch = tool.effect === 'motion' ? watchFrames(run, signal) : undefined;
   let running = true;
   try {
+    if (tool.effect !== 'motion' && call.segment === 1 && call.checkedAt !== undefined) {
+      await run.session.robot.store.append({
+        type: 'call',
+        call_id: run.callId,
+        name: tool.name,
+        checked_at: call.checkedAt,
+      });
+      signal.throwIfAborted();
+    }
+    call.entered = true;
     const context = contextOf(run, signal, () => running && !signal.aborted);
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
     if (!signal.aborted) Object.assign(call, { result, visuals });

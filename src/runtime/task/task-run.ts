@@ -1,6 +1,7 @@
 import type { AnyActorRef } from 'xstate';
 import { type Mark, Robot } from '../../actors/driver/robot.ts';
 import { newId } from '../../actors/new-id.ts';
+import type { Standings } from '../../actors/rules/robot-rules.ts';
 import { baseKindOf } from '../../actors/safety/base-safety.ts';
 import { isAllowed } from '../../actors/safety/controls.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
@@ -19,6 +20,7 @@ import { Questions } from './questions.ts';
 export interface Evidence extends Reading {
   scene: Sensed<{ snapshot: SceneSnapshot; brief: string }>;
   taken: Mark;
+  rules?: Standings;
 }
 
 /** What a Task uses of its session. */

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { type FileHandle, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConfigError, ifPresent } from '../../protocols/errors.ts';
-import { CLEAR, type Standing, type Written } from './standing.ts';
+import { CLEAR, type Standing, type Written } from '../../protocols/standing.ts';
 
 export const JOURNAL = 'journal.jsonl';
 export const HEAD = 'head.json';

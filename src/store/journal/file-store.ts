@@ -1,14 +1,23 @@
 import { sleep } from '../../actors/timing.ts';
 import type { Config } from '../../protocols/config.ts';
 import { codeOf, ConfigError, messageOf } from '../../protocols/errors.ts';
-import type { JournalEntry, Obey, OthersHeard, RobotRecord, RobotStore, StopReply } from '../../protocols/robot.ts';
+import { overtakes } from '../../protocols/heard.ts';
+import type {
+  Heard,
+  JournalEntry,
+  Obey,
+  OthersHeard,
+  RobotRecord,
+  RobotStore,
+  StopReply,
+} from '../../protocols/robot.ts';
+import { after, type Standing, type Written } from '../../protocols/standing.ts';
 import { type Head, type Link, START } from './chain.ts';
 import { Company, type Told } from './company.ts';
 import { DamagedJournal, Journal } from './journal.ts';
 import { Lock } from './lock.ts';
 import { look, type Look } from './look.ts';
 import { type Peers, pidOf } from './peers.ts';
-import { after, type Standing, type Written } from './standing.ts';
 
 const WRITE_LOCK_TIMEOUT_MS = 5000;
 const HALT_POLL_MS = 50;
@@ -143,9 +152,19 @@ export class FileStore implements RobotStore {
     return (await this.#peers.deadAmong(open.map(({ by }) => by))).length > 0;
   }
 
+  async elsewhere(): Promise<'leased' | 'moving' | undefined> {
+    const holder = await this.#company.holder();
+    if (holder === undefined || holder === this.#peers.id || !(await this.#peers.lives(holder))) return undefined;
+    return (await this.journal.read()).standing.open.length ? 'moving' : 'leased';
+  }
+
   async lastLook(): Promise<void> {
     const [{ standing }] = await Promise.all([this.journal.read(), this.#company.hearAll()]);
     refuseUnlessClear(standing);
+  }
+
+  readHeard(): Promise<Heard | undefined> {
+    return this.#inTurn(async () => this.#owed.reduce(after, (await this.journal.read()).standing).heard);
   }
 
   tip(): Promise<string | undefined> {
@@ -249,7 +268,7 @@ export class FileStore implements RobotStore {
   #record(entry: Written, before?: Written): Promise<void> {
     return this.#inTurn(async () => {
       if (before) this.#owed.push(before);
-      if (entry.type === 'intent' || entry.type === 'resumed' || entry.type === 'recovered') return this.#write(entry);
+      if (['intent', 'call', 'resumed', 'recovered'].includes(entry.type)) return this.#write(entry);
       this.#owed.push(entry);
       // Only the last entry of each kind bears on the robot's condition.
       if (this.#owed.length > MAX_OWED)
@@ -299,6 +318,9 @@ export class FileStore implements RobotStore {
   /** The last look before a permit, which no other writer can come between. */
   async #vet(permit: Written, standing: Standing): Promise<void> {
     const holder = await this.#company.holder();
+    const { heard } = standing;
+    const overtaken = overtakes(heard, permit, await this.#peers.deadAmong(heard?.open ? [heard.open.by] : []));
+    if (overtaken) throw new Refusal(overtaken);
     if (permit.type === 'intent') {
       if (holder !== this.#peers.id) throw new Refusal('this process does not have the lease of the robot');
       refuseUnlessClear(standing);

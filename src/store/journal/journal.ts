@@ -6,7 +6,7 @@ import { fileNameOf } from '../../files/file-name.ts';
 import { writeFileAtomic } from '../../files/text-file.ts';
 import { ifPresent } from '../../protocols/errors.ts';
 import { type Head, HEAD, JOURNAL, linesOf, type Link, readHead, seal, START, unseal } from './chain.ts';
-import { after, type Written } from './standing.ts';
+import { after, type Written } from '../../protocols/standing.ts';
 
 export class DamagedJournal extends Error {
   override readonly name = 'DamagedJournal';

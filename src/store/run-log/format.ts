@@ -1,6 +1,14 @@
 /** The lines of a run log. The inspector's page imports this file, so it needs nothing from Node. */
 import type { StateValue } from 'xstate';
-import type { Message, ModelRequest, Observation, SceneSnapshot, TheaEvent, Visual } from '../../protocols/index.ts';
+import type {
+  Message,
+  ModelRequest,
+  Observation,
+  RuleView,
+  SceneSnapshot,
+  TheaEvent,
+  Visual,
+} from '../../protocols/index.ts';
 
 export const RUN_LOG_VERSION = 1;
 
@@ -81,6 +89,7 @@ export interface SensedLine {
   turn: number;
   observation?: StoredObservation;
   scene?: SceneSnapshot;
+  rules?: RuleView[];
 }
 
 export interface EvidenceLine {

@@ -13,10 +13,10 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
   const joins = Boolean(shown?.running) && (!desk || desk.user === shown!.user);
   const send = async (type: 'instruction' | 'replan'): Promise<void> => {
     setSending(true);
-    if (await connection.command({ type, text }, type === 'replan' ? shown!.task_id : undefined)) {
+    await connection.command({ type, text }, type === 'replan' ? shown!.task_id : undefined, () => {
       setText((now) => (now === text ? '' : now));
       connection.pin(undefined);
-    }
+    });
     setSending(false);
   };
   const onKeyDown = (event: KeyboardEvent): void => {

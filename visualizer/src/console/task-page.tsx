@@ -6,6 +6,7 @@ import type { EventOf } from '../../../src/protocols/index.ts';
 import { Action } from '../action.tsx';
 import type { Connection } from '../connection.ts';
 import { Cameras, RoomView } from '../panels/pictures.tsx';
+import { Rules, rulesAt } from '../panels/rules.tsx';
 import { toneOf } from '../run/outcome.ts';
 import type { Run } from '../run/run.ts';
 import { spaced } from '../run/words.ts';
@@ -78,6 +79,9 @@ export function TaskPage({ connection, run }: { connection: Connection; run: Run
             </Action>
           )}
         </Cameras>
+        <div class="rules">
+          <Rules rules={rulesAt({ connection, run, at: Infinity, now })} />
+        </div>
       </section>
     </main>
   );

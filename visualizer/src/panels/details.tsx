@@ -7,6 +7,7 @@ import { ContextPanel } from './context.tsx';
 import { EventsPanel } from './events.tsx';
 import { EvidencePanel } from './evidence.tsx';
 import { RoomView } from './pictures.tsx';
+import { RulesPanel } from './rules.tsx';
 import { ScenePanel } from './scene.tsx';
 
 export interface PanelProps {
@@ -18,7 +19,13 @@ export interface PanelProps {
   onGo: (at: number) => void;
 }
 
-const PANELS = { Scene: ScenePanel, Events: EventsPanel, Evidence: EvidencePanel, Context: ContextPanel };
+const PANELS = {
+  Scene: ScenePanel,
+  Events: EventsPanel,
+  Evidence: EvidencePanel,
+  Context: ContextPanel,
+  Rules: RulesPanel,
+};
 type Tab = keyof typeof PANELS;
 
 export function Details(props: PanelProps): JSX.Element {

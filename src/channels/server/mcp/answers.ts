@@ -69,6 +69,8 @@ export function progressOf(event: TheaEvent, consoleUrl: string | undefined): st
   if (event.type === 'approval_requested') return `Waiting for a person to approve ${event.name} at ${consoleUrl}`;
   if (event.type === 'tool_call') return `${event.name} ${showArguments(event.arguments)}`.trim();
   if (event.type === 'verdict') return `${event.name}: ${event.status}`;
+  if (event.type === 'pause' && event.status === 'paused')
+    return 'A person has paused you. This waits until they continue.';
   if (event.type === 'lease_waiting') return 'Another Task is using the robot.';
   return event.type === 'tool_progress' ? event.message : undefined;
 }

@@ -111,7 +111,7 @@ export class Door {
   }
 
   async #answer(name: string, input: object, extra: Extra): Promise<mcp.CallToolResult> {
-    if (name === 'thea_status') return { content: text(JSON.stringify(this.#service.robot)) };
+    if (name === 'thea_status') return { content: text(JSON.stringify(await this.#service.robot())) };
     if (name === STOP_TOOL) {
       const reply = await this.#service.stop(this.#user);
       return { content: text(JSON.stringify(reply)), isError: reply.outcome !== 'done' };

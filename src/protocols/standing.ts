@@ -1,5 +1,6 @@
 /** What a journal's entries add up to. */
-import type { Intent, JournalEntry } from '../../protocols/index.ts';
+import { hear } from './heard.ts';
+import type { Heard, Intent, JournalEntry, RobotRecord } from './robot.ts';
 
 /** An entry as it is written: `by` names the process, and `closes` the other processes whose open work it settles. */
 export type Written = JournalEntry & { by: string; closes?: string[]; set_aside?: string };
@@ -11,11 +12,31 @@ export interface Standing {
   open: { by: string; intent: Intent }[];
   /** Halts that were requested and have no outcome. */
   halting: { by: string; reason: string }[];
+  heard?: Heard;
 }
 
 export const CLEAR: Standing = { open: [], halting: [] };
 
 export function after(standing: Standing, entry: Written): Standing {
+  const heard = hear(standing.heard, entry);
+  return heard ? { ...settled(standing, entry), heard } : settled(standing, entry);
+}
+
+/** To the holder of the lease, an open intent is an orphan. `dead` are processes that have gone. */
+export function conditionOf(
+  { latched, held, open, halting }: Standing,
+  dead: string[],
+  hasLease: boolean,
+): RobotRecord {
+  const cut = halting.find(({ by }) => dead.includes(by));
+  const latch = latched ?? (cut && `${cut.reason}, and Thea exited before the halt was confirmed`);
+  const open_intents = open.map(({ intent }) => intent);
+  if (latch !== undefined) return { open_intents, condition: 'latched', reason: latch };
+  if (hasLease && open.length) return { open_intents, condition: 'orphaned' };
+  return held === undefined ? { open_intents, condition: 'clear' } : { open_intents, condition: 'held', reason: held };
+}
+
+function settled(standing: Standing, entry: Written): Standing {
   const { open, halting } = standing;
   const { by, closes = [] } = entry;
   const unsettled = (work: { by: string }): boolean => work.by !== by && !closes.includes(work.by);
@@ -40,5 +61,7 @@ export function after(standing: Standing, entry: Written): Standing {
       return { ...standing, held: undefined };
     case 'recovered':
       return { open: open.filter(unsettled), halting: halting.filter(unsettled) };
+    default:
+      return standing;
   }
 }

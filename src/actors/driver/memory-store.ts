@@ -1,0 +1,19 @@
+import { hear, overtakes } from '../../protocols/heard.ts';
+import type { Heard, RobotStore } from '../../protocols/robot.ts';
+
+/** For a robot with no state folder. The driver chart is then the only record, but for what the rules have heard. */
+export function memoryStore(): RobotStore {
+  let heard: Heard | undefined;
+  return {
+    open: async () => ({ condition: 'clear' }),
+    acquire: async () => ({ condition: 'clear', waited: false }),
+    release: () => {},
+    async append(entry) {
+      const overtaken = overtakes(heard, entry);
+      if (overtaken) throw new Error(overtaken);
+      heard = hear(heard, { ...entry, by: 'this process' });
+    },
+    readHeard: async () => heard,
+    close: async () => {},
+  };
+}

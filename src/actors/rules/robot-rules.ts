@@ -1,0 +1,146 @@
+/** The rules of one robot. Those of every open session bind all sessions, and their states are in the robot's journal. */
+import { ConfigError } from '../../protocols/errors.ts';
+import type { Arguments, Heard, JournalEntry, RobotStore, RuleMark } from '../../protocols/index.ts';
+import type { RuleView, SceneSnapshot, Tool } from '../../protocols/index.ts';
+import { type Belief, beliefOf, forbiddenBy } from './belief.ts';
+import { type Condition, conditionOf, firstLineOf } from './conditions.ts';
+import type { Forbid, Rule } from './rule.ts';
+
+/** A rule's mark is written afresh once it is this many items behind. */
+const MARK_EVERY = 50;
+const MAX_NAMED_STATES = 5;
+const UNREADABLE: Heard = { count: -1, items: [], rules: {}, lost: true };
+
+const inWords = ({ tool, when }: Forbid): string => (when ? `${tool} when ${when}` : tool);
+
+export class RobotRules {
+  /** As they were last read. */
+  views: RuleView[] = [];
+  readonly #store: RobotStore;
+  readonly #attached = new Set<Rule[]>();
+  readonly #conditions = new Map<string, Condition>();
+
+  constructor(store: RobotStore) {
+    this.#store = store;
+  }
+
+  get any(): boolean {
+    return this.#attached.size > 0;
+  }
+
+  get all(): Rule[] {
+    return [...new Map([...this.#attached].flat().map((rule) => [rule.name, rule])).values()];
+  }
+
+  /** Returns the function that detaches them. */
+  attach(rules: Rule[]): () => void {
+    if (!rules.length) return () => {};
+    if (!this.#store.readHeard)
+      throw new ConfigError("This robot's journal cannot keep the state of a rule. Use fileJournal.");
+    const rival = this.all.find(({ name, print }) => rules.some((rule) => rule.name === name && rule.print !== print));
+    if (rival) throw new ConfigError(`Another session of this robot has a different rule named "${rival.name}".`);
+    this.#attached.add(rules);
+    return () => void this.#attached.delete(rules);
+  }
+
+  /** Rejects for a condition that is not valid. */
+  async load(): Promise<void> {
+    for (const { nodes, path } of this.all)
+      for (const { when } of nodes.flatMap(({ forbid }) => forbid)) {
+        if (when === undefined || this.#conditions.has(when)) continue;
+        const condition = await conditionOf(when).catch((error: unknown) => {
+          throw new ConfigError([{ path, message: `the condition \`${when}\` is not valid: ${firstLineOf(error)}.` }]);
+        });
+        this.#conditions.set(when, condition);
+      }
+  }
+
+  /** They hear every motion, and another Tool only if one of them names it. */
+  hear({ name, effect }: Tool): boolean {
+    const names = ({ listensTo, nodes }: Rule): boolean =>
+      listensTo.has(name) || nodes.some(({ forbid }) => forbid.some(({ tool }) => tool === name));
+    return this.any && (effect === 'motion' || this.all.some(names));
+  }
+
+  /** With a journal that cannot be read, each rule may be in any state. */
+  async read(): Promise<Standings> {
+    await this.load();
+    const standings = new Standings(this.all, await this.#store.readHeard!().catch(() => UNREADABLE), this.#conditions);
+    this.views = standings.views;
+    return standings;
+  }
+
+  /** If it cannot be written, the next call cannot be either, and so does not start. */
+  tell(entry: JournalEntry): void {
+    this.#store.append(entry).catch(() => {});
+  }
+}
+
+/** Where the rules stand at one moment. */
+export class Standings {
+  readonly count: number;
+  /** To be written before the next call, if the journal lacks them or they are old. */
+  readonly marks?: Record<string, RuleMark>;
+  readonly #beliefs: [Rule, Belief][];
+  readonly #conditions: ReadonlyMap<string, Condition>;
+
+  constructor(rules: Rule[], heard: Heard | undefined, conditions: ReadonlyMap<string, Condition>) {
+    const at = (this.count = heard?.count ?? 0);
+    this.#beliefs = rules.map((rule) => [rule, beliefOf(rule, heard)]);
+    this.#conditions = conditions;
+    const due = this.#beliefs.filter(([{ name, print }]) => {
+      const mark = heard?.rules[name];
+      return heard !== UNREADABLE && (mark?.print !== print || (at - mark.at >= MARK_EVERY && !heard!.open));
+    });
+    if (due.length)
+      this.marks = Object.fromEntries(due.map(([{ name, print }, states]) => [name, { print, states, at }]));
+  }
+
+  get views(): RuleView[] {
+    return this.#beliefs.map(([{ name, says, nodes, states }, belief]) => {
+      const active = new Set(belief.flatMap((state) => states.get(state)!.paths));
+      const drawn = nodes.filter((node) => node.name || node.forbid.length || node.on.length);
+      return {
+        name,
+        says,
+        states: drawn.map((node) => ({
+          ...node,
+          forbid: node.forbid.map(inWords),
+          active: !!node.name && active.has(node.name),
+        })),
+      };
+    });
+  }
+
+  /** For the model. */
+  get brief(): string {
+    const lines = this.#beliefs.map(([rule, belief]) => {
+      const forbidden = forbiddenBy(rule, belief).map(inWords);
+      return `- ${rule.says}${forbidden.length ? ` Forbidden now: ${forbidden.join('; ')}.${doubtOf(belief)}` : ''}`;
+    });
+    return lines.join('\n');
+  }
+
+  /** The sentence of a rule that forbids this call, if one does. */
+  forbids(name: string, args: Arguments, scene: SceneSnapshot | undefined): string | undefined {
+    for (const [rule, belief] of this.#beliefs)
+      for (const { tool, when } of forbiddenBy(rule, belief)) {
+        if (tool !== name) continue;
+        try {
+          if (when === undefined || this.#conditions.get(when)!(args, scene)) return `${rule.says}${doubtOf(belief)}`;
+        } catch (error) {
+          return `${rule.says} Its condition, ${when}, could not be worked out: ${firstLineOf(error)}.`;
+        }
+      }
+    return undefined;
+  }
+}
+
+function doubtOf(belief: Belief): string {
+  if (belief.length === 1) return '';
+  const which =
+    belief.length > MAX_NAMED_STATES
+      ? `which of ${belief.length} states it is in`
+      : `whether its state is ${belief.join(' or ')}`;
+  return ` (It is not known ${which}.)`;
+}

@@ -1,0 +1,129 @@
+/** The charts of one process, composed: one input is carried through all of them, in the order in which XState would. */
+import type { AnyEventObject } from 'xstate';
+import type { Limits } from '../protocols/index.ts';
+import { CHAIN, type Charts, DRIVER, seatOf, SEATS, type User } from './cast.ts';
+import { ChartModels, type Local, type Message, type Note, type Step } from './chart-model.ts';
+import type { Op } from './environment.ts';
+
+/** By seat. */
+export type Locals = (Local | undefined)[];
+
+export interface Listener {
+  note(note: Note): void;
+  step?(step: Step): void;
+}
+
+const MAX_MESSAGES = 200;
+
+/** Two 16-bit characters a number. Building this key is most of the cost of a step. */
+export function keyOf(first: number, locals: Locals): string {
+  const codes = [first >>> 16, first];
+  for (const local of locals) codes.push((local?.id ?? 0) >>> 16, local?.id ?? 0);
+  return String.fromCharCode(...codes);
+}
+
+export class Composition {
+  readonly #models: ChartModels;
+  readonly #users: readonly User[];
+  readonly #messages = new Map<Op, Message>();
+  // The step in progress.
+  #locals: Locals = [];
+  #mailboxes: (Message[] | undefined)[] = [];
+  #listener!: Listener;
+  #taken = 0;
+
+  constructor(charts: Charts, limits: Limits, users: readonly User[]) {
+    this.#models = new ChartModels(charts, limits);
+    this.#users = users;
+  }
+
+  /** Throws what a chart throws. */
+  run(from: Locals, ops: Op[], listener: Listener): Locals {
+    this.#locals = from.slice();
+    this.#mailboxes = [];
+    this.#listener = listener;
+    this.#taken = 0;
+    for (const op of ops)
+      if ('restart' in op) this.#boot();
+      else this.#deliver(op.seat.index, this.#messageOf(op));
+    return this.#locals;
+  }
+
+  #messageOf(op: Exclude<Op, { restart: true }>): Message {
+    let message = this.#messages.get(op);
+    if (!message) this.#messages.set(op, (message = this.#models.message(this.#eventOf(op))));
+    return message;
+  }
+
+  #eventOf(op: Exclude<Op, { restart: true }>): AnyEventObject {
+    if ('send' in op) return op.send;
+    if ('reply' in op) return op.reply;
+    if ('timer' in op) return { type: op.timer };
+    if ('output' in op) return { type: `xstate.done.actor.${op.leaf}`, output: op.output };
+    if ('rejects' in op) return { type: `xstate.error.actor.${op.leaf}`, error: 'thrown' };
+    return {
+      type: 'release',
+      run: this.#models.ports.runs[op.releaseFor],
+      from: this.#models.lifeline(op.releaseFor),
+      broken: true,
+    };
+  }
+
+  #boot(): void {
+    const models = this.#models;
+    const { robot, sessions } = models.ports;
+    this.#locals = SEATS.slice(0, 1 + this.#users.length * CHAIN.length).map(() => undefined);
+    this.#spawn(DRIVER.index, models.start(DRIVER, { robot, haltTimeoutMs: 1, openTimeoutMs: 1 }));
+    for (const user of this.#users) {
+      const seat = seatOf(user, 'session');
+      this.#spawn(
+        seat.index,
+        models.start(seat, { session: sessions[user], driver: models.address(DRIVER), timeoutMs: 1 }),
+      );
+    }
+  }
+
+  #spawn(index: number, first: Step): void {
+    const mailbox: Message[] = (this.#mailboxes[index] = []);
+    this.#take(index, first);
+    this.#drain(index, mailbox);
+  }
+
+  /** An actor that is in the middle of a step keeps its messages until that step is over. */
+  #deliver(index: number, message: Message): void {
+    if (!this.#locals[index]) return;
+    const waiting = this.#mailboxes[index];
+    if (waiting) waiting.push(message);
+    else this.#drain(index, (this.#mailboxes[index] = [message]));
+  }
+
+  #drain(index: number, mailbox: Message[]): void {
+    for (let next = 0; this.#mailboxes[index] === mailbox; next++) {
+      const message = mailbox[next];
+      if (message) this.#take(index, this.#models.step(SEATS[index]!, this.#locals[index]!, message));
+      else this.#mailboxes[index] = undefined;
+    }
+  }
+
+  #take(index: number, step: Step): void {
+    this.#locals[index] = step.next;
+    if (++this.#taken > MAX_MESSAGES) throw new RangeError('the charts send each other messages for ever');
+    this.#listener.step?.(step);
+    for (const effect of step.effects) {
+      if ('note' in effect) this.#listener.note(effect.note);
+      else if ('to' in effect) this.#deliver(effect.to, effect.message);
+      else if ('spawn' in effect) this.#spawn(effect.spawn, effect.step);
+      else this.#stop(effect.stop);
+    }
+    if (!step.farewell) return;
+    this.#stop(index);
+    const { chart } = SEATS[index]!;
+    if (chart !== 'session' && chart !== 'driver') this.#deliver(index - 1, step.farewell);
+  }
+
+  #stop(index: number): void {
+    const { user } = SEATS[index]!;
+    for (let at = index; at < this.#locals.length && SEATS[at]!.user === user; at++)
+      this.#locals[at] = this.#mailboxes[at] = undefined;
+  }
+}

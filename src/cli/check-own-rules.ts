@@ -1,0 +1,43 @@
+/** `thea model-check --config`. */
+import { planCall } from '../actors/tools/plan.ts';
+import { checkRules } from '../check/rules/check-rules.ts';
+import { ConfigError } from '../protocols/index.ts';
+import { counted, plainLine } from '../text/plain-text.ts';
+import type { LaunchFlags } from './launch-options.ts';
+import { numbered } from './numbered-trace.ts';
+import { withUnmovedSession } from './unmoved.ts';
+
+/** Resolves to whether every rule holds, with no dead end. */
+export async function checkOwnRules({ json, ...flags }: LaunchFlags & { json?: boolean }): Promise<boolean> {
+  const { rules, tools } = await withUnmovedSession(flags, async ({ robot, tools: all, config, parts }) => {
+    const heard = [...all].filter((tool) => robot.rules.hear(tool));
+    const plans = heard.map((tool) => ({
+      name: tool.name,
+      plan: planCall({ ...tool, timeoutMs: 1 }, {}, config, parts),
+    }));
+    return { rules: robot.rules.all, tools: plans };
+  });
+  if (!rules.length)
+    throw new ConfigError('This robot has no rules, so there is nothing to check. Write one in controls.rules.');
+  const report = checkRules(rules, tools);
+  const say = (line: string, trace?: string[]): void => {
+    if (!json)
+      console.log(
+        [plainLine(line, 2000), trace && numbered(trace.map((step) => plainLine(step, 2000)))]
+          .filter(Boolean)
+          .join('\n'),
+      );
+  };
+  say(
+    `${counted(rules.length, 'rule')} and the ${counted(tools.length, 'Tool')} that they hear of: ${counted(report.states, 'state')}`,
+  );
+  for (const { name, says, holds, binds, trace } of report.rules) {
+    say(`${!holds ? 'FAILS' : binds ? 'holds' : 'NEVER BINDS'} ${name}: ${says}`, trace);
+    if (!binds) say('No state that it can reach forbids anything.');
+  }
+  for (const { tool, trace } of report.dead_ends) say(`DEAD END ${tool}`, trace);
+  const passed = report.rules.every(({ holds }) => holds) && !report.dead_ends.length;
+  if (passed) say('No forbidden call can start, and no Tool can be forbidden for ever.');
+  if (json) console.log(JSON.stringify(report));
+  return passed;
+}

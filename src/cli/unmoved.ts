@@ -1,0 +1,24 @@
+/** A deployment's Tools and rules, from a session that has no journal, keeper or heartbeat, and runs no Task. */
+import { onlyHaltFromNowOn } from '../runtime/fleet.ts';
+import { openSite } from '../runtime/deployment/site.ts';
+import { sessionOf } from '../runtime/harness.ts';
+import type { Session } from '../runtime/session.ts';
+import { setUp } from './by-hand/set-up.ts';
+import type { LaunchFlags } from './launch-options.ts';
+import type { Settings } from './settings.ts';
+
+export async function withUnmovedSession<T>(
+  flags: LaunchFlags,
+  work: (session: Session, settings: Settings, simulated: boolean) => Promise<T>,
+): Promise<T> {
+  const { settings, options, locate } = await setUp(flags, { moves: false });
+  const simulated = options.mode === 'simulation';
+  onlyHaltFromNowOn();
+  const site = await openSite({ ...options, config: { ...options.config, state: {} }, simulated }).catch(locate);
+  try {
+    const harness = await site.build({ user_id: 'check', chat_id: 'check', transport: 'check' }).catch(locate);
+    return await work(sessionOf(harness), settings, simulated).finally(() => harness.close());
+  } finally {
+    await site.close();
+  }
+}

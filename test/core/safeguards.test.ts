@@ -1,0 +1,93 @@
+/** Safeguards outside the charts whose loss no scenario elsewhere would show. */
+import { open } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { createActor } from 'xstate';
+import { Hardware } from '../../src/actors/driver/hardware.ts';
+import { createTask } from '../../src/embed.ts';
+import { defineTool, parseConfig } from '../../src/index.ts';
+import { entriesIn, forever, halt, intent, journalOf, scratch, storeIn } from '../journal/state-folder.ts';
+import { call, deferred, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
+
+async function drive(input: object, parts: object, config: object) {
+  const run = vi.fn(() => ({ success: true }));
+  const schema = { type: 'object', properties: { direction: {}, distance_m: {} } };
+  const tools = [defineTool({ name: 'move_base', description: '', input: schema, run })];
+  await runTask(await rig({ model: scripted(call('move_base', input)), tools, ...parts }, config));
+  return run.mock.calls.length;
+}
+const clearanceOf = (metres: number) => ({ forward_m: metres, backward_m: metres, left_m: metres, right_m: metres });
+
+test('an intent is not taken as written until the disk has synced it', async () => {
+  const dir = scratch();
+  const store = storeIn(dir);
+  await store.acquire(forever);
+  const file = await open(import.meta.filename);
+  const sync = vi
+    .spyOn(Object.getPrototypeOf(file), 'datasync')
+    .mockRejectedValueOnce(new Error('the disk has failed'));
+  onTestFinished(() => (sync.mockRestore(), file.close()));
+  await expect(store.append(intent('a'))).rejects.toThrow('the disk has failed');
+  expect(entriesIn(journalOf(dir))).toEqual([]);
+});
+
+test.each([
+  [halt('unconfirmed'), /latched: a jam/],
+  [{ type: 'held', reason: 'a hand' }, /held: a hand/],
+])(
+  'what another process writes after the lease was taken refuses the intent, and the last look: %j',
+  async (entry, why) => {
+    const dir = scratch();
+    const store = storeIn(dir);
+    await store.acquire(forever);
+    await storeIn(dir).append(entry as any);
+    await expect(store.append(intent('a'))).rejects.toThrow(why);
+    await expect(store.lastLook()).rejects.toThrow(why);
+  },
+);
+
+test('a halt, and its proof, wait for every part of the robot', async () => {
+  const hardware = new Hardware(parseConfig({}).robot, async () => false);
+  let x = 0;
+  onTestFinished(hardware.attach({ halt() {} }));
+  onTestFinished(hardware.attach({ halt: () => sleep(20).then(() => false), positions: () => ({ x: x++ }) }));
+  await expect(hardware.halt()).rejects.toThrow(/false/);
+  await expect(hardware.prove(AbortSignal.timeout(100))).rejects.toThrow(/abort|timeout/i);
+});
+
+test('a host that dies between segments has the robot halted', async () => {
+  const [judging, stop] = [deferred(), vi.fn()];
+  const task = createTask({
+    model: scripted(PICK),
+    tools: [pickTool({ segmented: true })],
+    driver: { halt: stop },
+    postExecutionObservationProvider: { capture: () => ({ summary: 'A cup.' }) },
+    evaluator: { evaluate: () => (judging.resolve(), never()) },
+  });
+  onTestFinished(() => task.close());
+  const host = createActor(task, { input: { text: 'Go.' } }).start();
+  await judging.promise;
+  expect(stop).not.toHaveBeenCalled();
+  host.stop();
+  await vi.waitFor(() => expect(stop).toHaveBeenCalled());
+});
+
+test.each([
+  [0.09, 0],
+  [0.1, 1],
+  [0.5, 1],
+  [0.51, 0],
+])('the sandbox has both ends: %s m runs %s times', async (distance_m, runs) => {
+  const controls = { sandbox: { move_base: { distance_m: { min: 0.1, max: 0.5 } } } };
+  const parts = { baseClearanceProvider: { read: () => clearanceOf(2) } };
+  expect(await drive({ direction: 'forward', distance_m }, parts, { controls })).toBe(runs);
+});
+
+test('clearance that has grown old during the hooks is read again', async () => {
+  let metres = 2;
+  const hooks = [{ beforeTool: () => sleep(60).then(() => void (metres = 0)) }];
+  const parts = { hooks, baseClearanceProvider: { read: () => clearanceOf(metres) } };
+  expect(
+    await drive({ direction: 'forward', distance_m: 1 }, parts, { safety: { stale_reading_sec: 0.03, poll_hz: 0 } }),
+  ).toBe(0);
+});
