@@ -5,8 +5,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     setupFiles: ['test/support/own-runtime.ts'],
-    // Many tests wait on other processes, so even two cores take two files at a time.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // Many tests wait on other processes, so even two cores take three files at a time.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },

@@ -1,4 +1,5 @@
 /** `thea model-check --config`. */
+import { isAllowed } from '../actors/safety/controls.ts';
 import { planCall } from '../actors/tools/plan.ts';
 import { checkRules } from '../check/rules/check-rules.ts';
 import { ConfigError } from '../protocols/index.ts';
@@ -10,7 +11,7 @@ import { withUnmovedSession } from './unmoved.ts';
 /** Resolves to whether every rule holds, with no dead end. */
 export async function checkOwnRules({ json, ...flags }: LaunchFlags & { json?: boolean }): Promise<boolean> {
   const { rules, tools } = await withUnmovedSession(flags, async ({ robot, tools: all, config, parts }) => {
-    const heard = [...all].filter((tool) => robot.rules.hear(tool));
+    const heard = [...all].filter((tool) => robot.rules.hear(tool) && isAllowed(tool.name, config, undefined));
     const plans = heard.map((tool) => ({
       name: tool.name,
       plan: planCall({ ...tool, timeoutMs: 1 }, {}, config, parts),
@@ -37,7 +38,12 @@ export async function checkOwnRules({ json, ...flags }: LaunchFlags & { json?: b
   }
   for (const { tool, trace } of report.dead_ends) say(`DEAD END ${tool}`, trace);
   const passed = report.rules.every(({ holds }) => holds) && !report.dead_ends.length;
-  if (passed) say('No forbidden call can start, and no Tool can be forbidden for ever.');
+  if (passed) say('No forbidden call can start, and there is no dead end.');
+  const conditional = rules.filter(({ nodes }) => nodes.some(({ forbid }) => forbid.some(({ when }) => when)));
+  if (conditional.length)
+    say(
+      `The conditions of ${conditional.map(({ name }) => name).join(', ')} were not worked out. Try them with a dry run.`,
+    );
   if (json) console.log(JSON.stringify(report));
   return passed;
 }

@@ -325,3 +325,10 @@ describe('what the model reads', () => {
     expect((await run({}, { context: { system_prompt } })).model.requests[0].system).toMatch(expected);
   });
 });
+
+it('each report has all its attempts at a verdict, whatever the one before it used', async () => {
+  const busy = new Error('busy');
+  const evaluator = judging(busy, busy, 'failure', busy, busy);
+  const { done } = await run({ model: scripted(DONE, DONE), evaluator }, {}, { goal: GOAL });
+  expect(done.outcome).toBe('achieved');
+});

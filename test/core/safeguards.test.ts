@@ -4,10 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createActor } from 'xstate';
 import { Hardware } from '../../src/actors/driver/hardware.ts';
+import { refuseCreep } from '../../src/actors/safety/base-safety.ts';
+import { checkBounds } from '../../src/actors/safety/controls.ts';
 import { createTask } from '../../src/embed.ts';
 import { defineTool, parseConfig } from '../../src/index.ts';
 import { entriesIn, forever, halt, intent, journalOf, scratch, storeIn } from '../journal/state-folder.ts';
-import { call, deferred, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
+import { call, deferred, judging, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
 
 async function drive(input: object, parts: object, config: object) {
   const run = vi.fn(() => ({ success: true }));
@@ -90,4 +92,41 @@ test('clearance that has grown old during the hooks is read again', async () => 
   expect(
     await drive({ direction: 'forward', distance_m: 1 }, parts, { safety: { stale_reading_sec: 0.03, poll_hz: 0 } }),
   ).toBe(0);
+});
+
+test.each([
+  [{ 'pose.z': { min: 0 } }, { pose: { z: '1' } }, 'pose.z must be at least 0, but it was "1".'],
+  [{ 'pose.z': { max: 1 } }, { pose: null }, 'pose.z must be at most 1, but it was left out.'],
+  [{ grip: { one_of: ['soft', 'firm'] } }, { grip: 'crush' }, 'grip must be one of soft, firm, but it was "crush".'],
+  [{ grip: { one_of: ['soft', 'firm'] }, 'pose.z': { max: 1 } }, { grip: 'firm', pose: { z: 1 } }, undefined],
+])('the sandbox %j, given %j', (bounds, input, block) => {
+  const config = parseConfig({ controls: { sandbox: { pick_object: bounds } } });
+  expect(checkBounds(pickTool(), input, config)?.block).toBe(block);
+});
+
+test.each([0, -1, '1', null])('a base does not move by %j m', async (distance_m) => {
+  const parts = { baseClearanceProvider: { read: () => clearanceOf(2) } };
+  expect(await drive({ direction: 'forward', distance_m }, parts, {})).toBe(0);
+});
+
+test('a drive is not started towards a side that is tight or unseen, nor where the watch last halted it', () => {
+  const navigate: any = { name: 'navigate_to', effect: 'motion', base: 'navigate' };
+  const blocked = (clearance: object, haltedOn?: any) =>
+    refuseCreep(navigate, {}, { value: { ...clearanceOf(2), ...clearance } }, parseConfig({}), haltedOn)?.block;
+  expect(blocked({ travel_direction: 'left', left_m: null })).toContain('left is unknown');
+  expect(blocked({ left_m: 0.04 }, 'left')).toContain('left fell to 0.04');
+  expect([blocked({ left_m: 0.04 }), blocked({}, 'left')]).toEqual([undefined, undefined]);
+});
+
+test('a motion does not start without an Observation', async () => {
+  const tools = [pickTool()];
+  const observationProvider = { observe: () => Promise.reject(new Error('no camera')) };
+  const { results } = await runTask(await rig({ model: scripted(PICK), tools, observationProvider }));
+  expect([results[0].kind, tools[0].runs]).toEqual(['observation_unavailable', []]);
+});
+
+test('a verdict of failure ends a motion that is not in segments, with no halt', async () => {
+  const driver = { halt: vi.fn() };
+  await runTask(await rig({ model: scripted(PICK), tools: [pickTool()], evaluator: judging('failure'), driver }));
+  expect(driver.halt).not.toHaveBeenCalled();
 });

@@ -59,6 +59,9 @@ test('the check passes a sound rule, fails a dead end, and sends the robot nothi
     code: 1,
     stdout: expect.stringMatching(/DEAD END pour\s+1\. drive succeeds/),
   });
+  const { controls } = rule({ forbid: ['pour'], on: { 'slip.success': 'still' } });
+  const barred = await deployed({ controls: { ...controls, tools: { allow: ['drive', 'pour'] } } });
+  expect((await barred.run(check)).stdout).toContain('DEAD END pour');
   expect(await (await deployed()).run(check)).toMatchObject({ code: 2, stderr: expect.stringContaining('no rules') });
   expect([...sound.robot.times('drive'), ...sound.robot.times('halt')]).toEqual([]);
   expect(readdirSync(join(sound.dir), { recursive: true }).join()).not.toContain('journal');
@@ -67,7 +70,7 @@ test('the check passes a sound rule, fails a dead end, and sends the robot nothi
 test("the world's rule and that of `thea init` each hold", async () => {
   const site = folder();
   expect((await site.run(['model-check', '--mode', 'simulation'])).stdout).toContain('holds free_hand');
-  await site.run(['init']);
+  await site.run(['init', '.']);
   expect(await site.run(['model-check', '--config', 'config.yaml'])).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('holds no_knives'),

@@ -86,6 +86,7 @@ test('it binds another session that has no rule of its own, and hears of one cal
   const looking = one.run(['look', { does: 'hang' }]);
   await vi.waitFor(() => expect(one.ran).toEqual(['look']));
   expect((await other.run('stow')).results[0].reason).toContain('wait to hear how look ends');
+  expect((await other.run('look')).results).toMatchObject([{ kind: 'journal_unavailable', executed: false }]);
   one.harness.send({ type: 'cancel' });
   await looking;
   expect((await other.run('look', 'drive')).kinds).toEqual(['ok', 'ok']);
@@ -129,10 +130,20 @@ test.each([
   [{ forbid: ['driv'] }, /no Tool is named "driv". The nearest is "drive"/],
   [{ on: { 'stow.sucess': 'out' } }, /no event "stow.sucess". The nearest is "stow.success"/],
   [{ on: { 'stow.success': 'stowd' } }, /no state "stowd". The nearest is "stowed"/],
+  [{ forbid: [{ tool: 'drive', when: "args.does == 'fails'" }] }, /does is never "fails". It is one of/],
+  [{ forbid: [{ tool: 'drive', when: "args.ml != '1'" }] }, /ml is never "1"/],
   [{ forbids: ['drive'] }, /forbids/],
   [{ forbid: [{ tool: 'drive', when: 'args.ovr == 1' }] }, /no argument "ovr"/],
   [{ forbid: [{ tool: 'drive', when: 'args.over ==' }] }, /is not valid/],
   [{ forbid: [{ tool: 'drive', when: 'arg.over == 1' }] }, /is not valid/],
 ])('%j is an error at start', async (out, message) => {
   await expect(ruled({ stowed: { ...STOWED, states: { ...STOWED.states, out } } })).rejects.toThrow(message);
+});
+
+test.each([
+  [{ actions: 'cuont' }, /no action "cuont"/],
+  [{ guard: ({ event }) => event.ml > 5 }, /reads `event.ml`/],
+])('a machine with %j is an error at start', async (transition, message) => {
+  const machine = createMachine({ description: 'So.', on: { 'reach.success': transition } });
+  await expect(ruled({}, { parts: { rules: { machine } } })).rejects.toThrow(message);
 });

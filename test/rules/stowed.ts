@@ -14,7 +14,10 @@ export const STOWED = {
 /** A robot whose Tools do as their `does` argument says. `run` makes these calls as one Task. */
 export async function ruled(rules: object = { stowed: STOWED }, { config = {}, parts = {}, tools = {} }: any = {}) {
   const ran: string[] = [];
-  const input = { type: 'object', properties: { does: {}, over: {}, ml: {} } };
+  const input = {
+    type: 'object',
+    properties: { does: { enum: ['throw', 'hang', 'fail'] }, over: {}, ml: { type: 'number' } },
+  };
   const toolOf = (name: string) =>
     defineTool({
       name,

@@ -81,7 +81,19 @@ function mistakesIn({ events, nodes }: Rule, tools: readonly Tool[]): string[] {
       const { properties } = tools[names.indexOf(tool)]!.inputSchema;
       const used = Array.from(when.matchAll(/\bargs\.(\w+)\b(?!\()/g), ([, name]) => name!);
       const strays = isMapping(properties) ? used.filter((name) => !Object.hasOwn(properties, name)) : [];
-      return strays.map((name) => `${tool} has no argument "${name}".${hint(name, Object.keys(properties!))}`);
+      return [
+        ...strays.map((name) => `${tool} has no argument "${name}".${hint(name, Object.keys(properties!))}`),
+        ...(isMapping(properties) ? neverEqual(when, properties).map((words) => `${tool}'s ${words}`) : []),
+      ];
     });
   return [...new Set([...ofEvents, ...ofTools])];
+}
+
+/** Comparisons of an argument with a text that its schema does not allow. They would never forbid anything. */
+function neverEqual(when: string, properties: Record<string, unknown>): string[] {
+  return [...when.matchAll(/\bargs\.(\w+) *[=!]= *(["'])([^"'\\]*)\2(?! *[+.])/g)].flatMap(([, name, , text]) => {
+    const { enum: values, type } = (properties[name!] ?? {}) as { enum?: unknown[]; type?: string };
+    if (values && !values.includes(text)) return `${name} is never "${text}". It is one of: ${values.join(', ')}.`;
+    return ['number', 'integer', 'boolean'].includes(type!) ? `${name} is never "${text}". Its type is ${type}.` : [];
+  });
 }

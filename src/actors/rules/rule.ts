@@ -62,6 +62,16 @@ export function compileRule(name: string, machine: AnyStateMachine, path: string
   const nodes = nodesUnder(machine.root);
   if (nodes.some((node) => node.invoke.length || node.after.length || node.type === 'history'))
     fail('only events may change a rule, so it can have no `invoke`, `after` or history state.');
+  const actions = nodes.flatMap((node) => [
+    ...node.entry,
+    ...node.exit,
+    ...[...[...node.transitions.values()].flat(), ...(node.always ?? [])].flatMap((each) => each.actions),
+  ]) as (string | { type: string } | (() => void))[];
+  for (const action of actions) {
+    const named = typeof action === 'object' ? action.type : action;
+    if (typeof named === 'string' && !machine.implementations.actions[named])
+      fail(`its machine has no action "${named}".`);
+  }
   const forbidsOf = ({ meta, id }: AnyStateNode): Forbid[] => {
     const typo = Object.keys(isMapping(meta) ? meta : {}).find((key) => key !== 'forbid' && misspelt(key, ['forbid']));
     const { data, error } = forbid.safeParse((meta as { forbid?: unknown } | undefined)?.forbid);
@@ -105,6 +115,20 @@ export function compileRule(name: string, machine: AnyStateMachine, path: string
   };
 }
 
+/** A guard that read more than the type would always find nothing there. */
+const bare = (type: string): { type: string } =>
+  new Proxy(
+    { type },
+    {
+      get(event, key) {
+        if (typeof key === 'symbol' || key in event) return event[key as 'type'];
+        throw new TypeError(
+          `it reads \`event.${key}\`, but a rule's events have only a type. Use a condition for arguments`,
+        );
+      },
+    },
+  );
+
 function tabulate(machine: AnyStateMachine, alphabet: string[], forbids: Map<AnyStateNode, Forbid[]>): Rule['states'] {
   const found = new Map<string, AnyMachineSnapshot>();
   const keyOf = (snapshot: AnyMachineSnapshot): string => {
@@ -123,7 +147,7 @@ function tabulate(machine: AnyStateMachine, alphabet: string[], forbids: Map<Any
   const states: Rule['states'] = new Map();
   for (const [key, snapshot] of found) {
     const steps = (snapshot.status === 'active' ? alphabet : []).map(
-      (type) => [type, keyOf(transition(machine, snapshot, { type })[0] as AnyMachineSnapshot)] as const,
+      (type) => [type, keyOf(transition(machine, snapshot, bare(type))[0] as AnyMachineSnapshot)] as const,
     );
     states.set(key, {
       paths: snapshot._nodes.map((node) => node.path.join('.')).sort(),

@@ -33,6 +33,9 @@ export const sameArguments = (a: Arguments, b: Arguments): boolean =>
 export function resultOf(call: OpenCall, ending: CallEnding, cause = ''): ToolResult {
   const { verdict, segment } = call;
   if (ending === 'returned' && call.reviewed) return call.reviewed;
+  // A Tool that is no motion has its start written down by its runner, which reports a refusal as a throw.
+  if (ending === 'tool_error' && call.checkedAt !== undefined && !call.entered)
+    return { ...refusal('journal_unavailable', `Nothing ran: ${call.cause ?? cause}.`), executed: false };
   const result =
     ending === 'returned' ? judged(call) : ending === 'refused' ? call.refusal : ended(call, ending, cause);
   if (segment === 0) return { ...result, executed: false };

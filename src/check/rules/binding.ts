@@ -104,7 +104,7 @@ export function checkBinding(
       heard.items.map(({ name }) => name),
       truth,
       later,
-      each.sort(),
+      each.sort((a = '', b = '') => (a < b ? -1 : 1)),
     ]);
   };
   const initial: State = { heard: marked([rule.initial]), truth: rule.initial, callers: [undefined, undefined] };

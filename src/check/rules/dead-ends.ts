@@ -34,7 +34,7 @@ const OUTCOMES = [
 const forbidsOf = ({ states }: Rule): string[] =>
   [...states.values()].flatMap(({ forbid }) => forbid.map(({ tool }) => tool));
 
-/** `tools` are those that the rules hear of. A condition may be false, so only a plain `forbid` closes a way. */
+/** `tools` are those that may be called, and that the rules hear of. A condition may be false, so only a plain `forbid` closes a way. */
 export function checkWays(
   rules: Rule[],
   tools: string[],
@@ -90,7 +90,7 @@ function checkGroup(rules: Rule[], tools: string[]): ReturnType<typeof checkWays
     for (const id of reached) (from[id] ??= []).push(node.id);
   }
 
-  const deadEnds = [...new Set(rules.flatMap(forbidsOf))].flatMap((tool): DeadEnd[] => {
+  const deadEnds = tools.flatMap((tool): DeadEnd[] => {
     const hopeful = new Set(search.nodes.flatMap(({ id, state }) => (bans(state, tool) ? [] : id)));
     for (const id of hopeful) for (const earlier of from[id] ?? []) hopeful.add(earlier);
     const stuck = search.nodes.find(({ id }) => !hopeful.has(id));

@@ -245,6 +245,7 @@ function closeCall(run: TaskRun, result: ToolResult, ending?: CallEnding): void 
   }
   run.pictures.push(...call.visuals);
   run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
-  const duration_ms = segment > 0 ? Math.round(performance.now() - startedAt) : 0;
-  run.emit({ type: 'tool_result', id, name, success: result.success, executed: segment > 0, result, duration_ms });
+  const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
+  const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
+  run.emit({ type: 'tool_result', id, name, success: result.success, executed, result, duration_ms });
 }

@@ -1,0 +1,147 @@
+/** The driver's helpers, each by itself. test/stop has them together, against a robot in another process. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { OpenMotion } from '../../src/actors/driver/open-motion.ts';
+import { readPositions, Track, untilStill } from '../../src/actors/driver/stillness.ts';
+import { parseConfig } from '../../src/index.ts';
+import { forever, intent, result } from '../journal/state-folder.ts';
+import { deferred, rig, scripted } from '../support/rig.ts';
+
+describe('stillness', () => {
+  const trackOf = (times: number[], valueAt: (at: number) => number = () => 0) => {
+    const track = new Track(100);
+    for (const at of times) track.add(1000 + at, valueAt(at));
+    return track;
+  };
+  async function isStill(positions: () => object, limitOf?: () => number) {
+    const still = { ...parseConfig({}).robot.still, for_sec: 0.06 };
+    const witness: any = { label: 'the arm', positions, limitOf };
+    let doubt = '';
+    return untilStill(witness, still, AbortSignal.timeout(600), (why) => (doubt = why)).then(
+      () => true,
+      () => doubt,
+    );
+  }
+
+  test('a rate needs three readings that span the window, all from after the last gap, and forgets older ones', () => {
+    expect([trackOf([0, 100]).rate(), trackOf([0, 50, 99]).rate(), trackOf([0, 50, 100]).rate(1001)]).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect(trackOf([0, 50, 100], (at) => at / 1000).rate()).toBeCloseTo(1);
+    expect(trackOf([0, 50, 100, 150, 200, 250], (at) => Math.min(at, 100)).rate()).toBe(0);
+  });
+
+  test.each([[null], ['x'], [{}], [{ x: NaN }], [{ x: '1' }], [Array(1001).fill(0)]])('%j are no positions', (raw) => {
+    expect(() => readPositions(raw)).toThrow(/empty|finite|more than/);
+  });
+
+  test('every joint must be seen at rest, by its own limit', async () => {
+    let reads = 0;
+    expect(await isStill(() => ({ a: 0, b: 1 }))).toBe(true);
+    expect(await isStill(() => ({ a: 0, b: performance.now() / 1000 }))).toMatch(/b of the arm still moves/);
+    expect(
+      await isStill(
+        () => ({ b: performance.now() / 1000 }),
+        () => 50,
+      ),
+    ).toBe(true);
+    expect(await isStill(() => (reads++ ? { a: 0 } : { a: 0, b: 0 }))).toMatch(/b has dropped out/);
+    reads = 0;
+    expect(await isStill(() => ({ a: 0, ...(reads++ > 1 && { late: reads }) }))).toMatch(/late of the arm still moves/);
+  });
+});
+
+describe('an open motion', () => {
+  function opened(lastLook = async () => {}) {
+    const did: string[] = [];
+    const append = async (...entries: any[]) => void did.push(entries.flatMap((entry) => entry?.type ?? []).join('+'));
+    const keepers: any = { guard: async () => void did.push('guard'), rest: () => did.push('rest') };
+    const motion = new OpenMotion({ append, lastLook: () => (did.push('look'), lastLook()) } as any, keepers);
+    return { did, motion, begin: (signal = forever) => motion.begin(intent('a'), (value) => value, signal) };
+  }
+
+  test('is written, looked at and guarded before it starts, and stays open between segments', async () => {
+    const { did, motion, begin } = opened();
+    await begin();
+    motion.returned(result('a'));
+    await begin();
+    motion.returned(result('a'));
+    motion.rest();
+    expect(did).toEqual(['intent', 'look', 'guard', 'intent+result', 'look', 'guard', 'result', 'rest']);
+  });
+
+  test('looks again after a look that was slow', async () => {
+    const waits = [300];
+    const { did, begin } = opened(() => sleep(waits.pop() ?? 0));
+    await begin();
+    expect(did.filter((each) => each === 'look').length).toBeGreaterThan(1);
+  });
+
+  test('is closed if the last look refuses it, unless the robot may be moving already', async () => {
+    const refuse = () => Promise.reject(new Error('held'));
+    const [first, later] = [opened(refuse), opened(refuse)];
+    later.motion.returned(result('a'));
+    for (const { begin } of [first, later]) await expect(begin()).rejects.toThrow('held');
+    expect([first.did.slice(-2), later.did.at(-1)]).toEqual([['result', 'rest'], 'guard']);
+  });
+});
+
+describe('a robot', () => {
+  const robotWith = async (driver: object = { halt() {} }, config = {}): Promise<any> =>
+    (await rig({ model: scripted(), driver }, config)).robot;
+
+  test.each([
+    [[{ status: 'confirmed', moved: false, proof: 'none' }], undefined, 'held', 'driver'],
+    [[{ status: 'confirmed', moved: true, proof: 'none' }], undefined, 'held', 'none'],
+    [[{ status: 'latched' }], undefined, 'held', 'none'],
+    [[{ status: 'silent' }], undefined, 'faulted', 'none'],
+    [[{ status: 'unconfirmed' }], undefined, 'faulted', 'none'],
+    [[], 'a jam', 'faulted', 'none'],
+  ])(
+    'after a stop, the answers %j and the latch %j leave it %s, with the proof %s',
+    async (replies, latched, status, proof) => {
+      const robot = await robotWith();
+      await robot.stop();
+      await robot.weigh({ replies, latched, orphans: false });
+      expect([await robot.settled(), robot.proof]).toEqual([status, proof]);
+    },
+  );
+
+  test("another process's resume that comes during the halt ends the hold, unless a stop has followed it", async () => {
+    for (const stopsAgain of [false, true]) {
+      const halted = deferred();
+      const robot = await robotWith({ halt: () => halted.promise });
+      const answer = robot.obey('stop');
+      await robot.obey('resume');
+      if (stopsAgain) void robot.obey('stop');
+      halted.resolve();
+      expect(await answer).toMatchObject({ status: 'confirmed' });
+      await sleep(5);
+      expect(robot.status).toBe(stopsAgain ? 'held' : 'free');
+    }
+  });
+
+  test('repeats a failed halt until one is confirmed, and stays latched', async () => {
+    const answers = [false];
+    const robot = await robotWith({ halt: () => answers.pop() });
+    expect([await robot.stop(), robot.insisting]).toEqual(['faulted', true]);
+    await vi.waitFor(() => expect(robot.insisting).toBe(false), { timeout: 5000 });
+    expect([robot.status, robot.proof]).toEqual(['faulted', 'driver']);
+  });
+
+  test('sends no heartbeat from a failed halt until it is recovered', async () => {
+    const heartbeat = vi.fn();
+    const robot = await robotWith({ halt: () => false, heartbeat }, { robot: { heartbeat_sec: 0.02 } });
+    onTestFinished(() => void robot.recover());
+    await vi.waitFor(() => expect(heartbeat).toHaveBeenCalled());
+    expect(await robot.stop()).toBe('faulted');
+    expect(await robot.obey('stop')).toMatchObject({ status: 'latched' });
+    heartbeat.mockClear();
+    await sleep(100);
+    expect(heartbeat).not.toHaveBeenCalled();
+    robot.recover();
+    await vi.waitFor(() => expect(heartbeat).toHaveBeenCalled());
+  });
+});
