@@ -21,7 +21,10 @@ export interface Exploration {
 
 const LIMIT = { most: 5_000_000, advice: 'Lower the bounds.' };
 
-/** Visits every state, breadth first. A state that breaks a property is not gone past. */
+/** A step that only leaves something undone is gone past, since what follows may break a promise of safety. */
+const UNDONE: PropertyName[] = ['keeps_going', 'nothing_is_silent', 'endings_are_true', 'orphan_halts'];
+
+/** Visits every state, breadth first. A state that breaks any other property is not gone past. */
 export function explore<State>(model: Model<State>, { until }: { until?: PropertyName | 'any' } = {}): Exploration {
   type Place = { node: Node<State, Input>; rest: Input[] };
   const search = new Search<State, Input>(model.initial, (state) => model.keyOf(state), LIMIT);
@@ -58,7 +61,8 @@ export function explore<State>(model: Model<State>, { until }: { until?: Propert
       transitions++;
       const { state, violations } = attempt(() => model.apply(node.state, input, watch));
       for (const violation of violations) fail(violation, node, input);
-      const to = violations.length ? undefined : state === node.state ? node : search.reach(node, input, state!);
+      const broken = violations.some(({ property }) => !UNDONE.includes(property));
+      const to = broken ? undefined : state === node.state ? node : search.reach(node, input, state!);
       bound ||= input.kind === 'timer' || (input.kind === 'unpause' && to !== node);
       const goesOn = input.kind === 'unpause' ? to !== node : input.kind !== 'choice';
       if (running && to && goesOn && !next.includes(to.id)) next.push(to.id);

@@ -57,10 +57,6 @@ export const FAULTS: Fault[] = faultsOf({
       bounds: OPTIONS,
       toolExecution: { 'approving.on.approval.0.target': 'checking' },
     },
-    'a dry run moves when its hooks admit it': {
-      bounds: OPTIONS,
-      toolExecution: { 'guards.blocked': ({ event }: { event: { output: unknown } }) => !event.output },
-    },
   },
   one_verdict_per_segment: {
     'no segment is judged': { toolExecution: { 'guards.judgeable': never } },
@@ -124,14 +120,12 @@ export const FAULTS: Fault[] = faultsOf({
   },
   every_task_ends: {
     'a halt has no deadline': { driver: { 'halting.after': undefined } },
-    'judging is retried for ever': { evaluation: { 'actions.countRetry': nothing } },
     'the Turn budget is ignored': { task: { 'guards.turnBudgetSpent': never } },
     'done is given twice': { task: { 'completed.entry': ['noteDone', 'noteDone'] } },
     'the driver does not tell the call that the halt is over': {
       spans: ['driver', 'toolExecution'],
       driver: { 'actions.keepCaller': nothing, 'actions.tellCaller': nothing },
     },
-    'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
   },
   one_owner: {
     'a process gives up the lease while its Task has the robot': {
@@ -159,6 +153,10 @@ export const FAULTS: Fault[] = faultsOf({
     "a visitor's message joins another user's Task": { bounds: DEBUGGER, session: { 'guards.maySteer': always } },
   },
   journal_before_motion: {
+    'a dry run moves when its hooks admit it': {
+      bounds: OPTIONS,
+      toolExecution: { 'guards.blocked': ({ event }: { event: { output: unknown } }) => !event.output },
+    },
     'a Tool that throws is run again under the same intent': {
       bounds: PROCESSES,
       driver: { 'moving.on.threw': { target: 'moving', reenter: true, actions: 'dropMotion' } },
@@ -281,10 +279,12 @@ export const FAULTS: Fault[] = faultsOf({
     'every halt ends in a hold': { driver: { 'guards.mustHold': always } },
   },
   budgets_hold: {
+    'judging is retried for ever': { evaluation: { 'actions.countRetry': nothing } },
     'the failure budget is ignored': { bounds: { turns: 3 }, task: { 'guards.failureBudgetSpent': never } },
     'the evaluator gets one attempt': { evaluation: { 'guards.mayRetry': never } },
   },
   endings_are_true: {
+    'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
     'a model that hangs does not end the Task': { turn: { 'deciding.after.modelTimeout.1.actions.2': nothing } },
     'a Tool that times out is said to have returned': {
       toolExecution: { 'running.moving.after.toolTimeout.actions': undefined },

@@ -34,7 +34,7 @@ const running: Test = ({ before, input }) => localOf(before, input.user, 'task')
 const asking = was('toolExecution', 'approving');
 const overflowed: Test = ({ before, input }) => contextOf(before, input.user, 'turn')!.overflowed === true;
 const hasGoal: Test = (moment) => taskOf(moment)!.goal !== undefined;
-const mayRun: Test = (moment) => !planOf(moment)!.grounded && !callOf(moment)!.unapproved;
+const mayRun: Test = (moment) => !planOf(moment)?.grounded && !callOf(moment)!.unapproved;
 const mustPause: Test = (moment) =>
   callOf(moment)!.moves && contextOf(moment.before, moment.input.user, 'task')!.pace === 'pause';
 const runs =
@@ -97,7 +97,7 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     when(/^validate motion/, 'start lock', was('driver', 'free')),
     when(/^lock clear/, ['start preHooks', 'tool_result']),
     when(/^lock (waited|throws|orphaned|held|latched)/, 'tool_result'),
-    when(/^preHooks admit/, 'approval_requested', (moment) => !planOf(moment)!.grounded && callOf(moment)!.unapproved),
+    when(/^preHooks admit/, 'approval_requested', (moment) => !planOf(moment)?.grounded && callOf(moment)!.unapproved),
     when(/^preHooks admit/, 'start journal', runs(true)),
     when(/^preHooks admit/, 'start toolRunner', runs(false)),
     when(/^preHooks admit/, ['pause paused', HALT], (moment) => mayRun(moment) && mustPause(moment)),

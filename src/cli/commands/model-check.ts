@@ -90,6 +90,8 @@ async function checkModel(options: Options): Promise<boolean> {
   say('\nProperties');
   for (const { name, holds, trace } of report.properties)
     say(`  ${holds ? 'holds' : 'FAILS'}  ${name}${trace ? `\n      ${PROPERTIES[name]}\n${numbered(trace)}` : ''}`);
+  if (report.properties.some(({ holds }) => !holds))
+    say('The search ends at a state that breaks a property, so the others hold only up to there.');
   const { paths, covered, total } = report.replay;
   say(
     `\nReal actors gave the same states on ${counted(paths, 'path')}, which take ${covered} of the charts' ${total} transitions.`,
