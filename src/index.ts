@@ -40,5 +40,6 @@ export type {
 export type * from './protocols/parts.ts';
 export type { HardwareDriver, Intent, Positions, Proof, RobotNotice, RobotStatus } from './protocols/robot.ts';
 export type { Relation, SceneAction, SceneGraphProtocol, SceneObject, SceneSnapshot } from './protocols/scene-graph.ts';
+export type { ModelCall, Spending } from './protocols/spending.ts';
 export * from './protocols/tool.ts';
 export type * from './protocols/verdict.ts';

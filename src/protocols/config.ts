@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { count, names, seconds, section, text } from './config-fields.ts';
 import { lerobotSchema } from './lerobot-config.ts';
-import { compaction, llm } from './llm-config.ts';
+import { compaction, llm, prices } from './llm-config.ts';
 import { rosSchema } from './ros-config.ts';
 import { rules } from './rules-config.ts';
 import { haltTool, scalar, servers } from './server-config.ts';
@@ -128,7 +128,7 @@ const controls = section({
 
 /** Other top-level sections are a deployment's own, and are kept. */
 export const configSchema = z.looseObject({
-  llm: section(llm),
+  llm: section({ ...llm, prices }),
   context: section({
     system_prompt: z
       .union([text, z.strictObject({ replace: text.describe("Stands in place of Thea's own system prompt.") })])

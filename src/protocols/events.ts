@@ -2,6 +2,7 @@ import type { ModelRequest, Usage } from './model.ts';
 import type { BaseClearance, Observation, Visual } from './observation.ts';
 import type { Proof, RobotNotice } from './robot.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
+import type { ModelCall, Spending } from './spending.ts';
 import type { Arguments, Effect, Question, ToolResult } from './tool.ts';
 import type { Verdict, VerdictKind, VerdictStatus } from './verdict.ts';
 
@@ -31,7 +32,8 @@ export type OutcomeReason =
   | 'dry_run'
   | 'no_goal';
 
-export interface TaskOutcome {
+/** It lacks its Spending in a log of version 0.1.0, and if the Task never started. */
+export interface TaskOutcome extends Partial<Spending> {
   task_status: 'completed' | 'aborted';
   /** By Thea's own record, whatever the model says. Only a log of version 0.1.0 lacks these three. */
   outcome?: 'achieved' | 'not_achieved' | 'unverified';
@@ -153,6 +155,7 @@ export type Detail = { seq: number; task_id: string; turn: number } & DetailBody
 export type DetailBody =
   | { type: 'sensed'; observation?: Observation; scene?: SceneSnapshot; rules?: RuleView[] }
   | { type: 'model_request'; request: ModelRequest }
+  | ({ type: 'model_call' } & ModelCall)
   | { type: 'evidence'; run_id: string; post_condition: string; observation: Observation }
   /** Polled while a motion runs, for listeners that asked for live frames. */
   | { type: 'frame'; observation: Observation };

@@ -46,6 +46,21 @@ export const llm = {
   max_retries: z.number().int().min(0).max(20).default(2).describe('Further attempts at one decision.'),
 };
 
+const price = z.number().min(0);
+
+export const prices = z
+  .record(
+    text,
+    z.strictObject({
+      input: price.describe('Of a million tokens of a prompt.'),
+      output: price.describe('Of a million tokens of an answer.'),
+      cache_read: price.optional().describe('Of a million that were read from the cache. Else `input`.'),
+      cache_write: price.optional().describe('Of a million that were written to it. Else `input`.'),
+    }),
+  )
+  .optional()
+  .describe("By model id, the judge's too, all in one currency. With them, each Task has a cost.");
+
 export const compaction = section({
   enabled: z.boolean().optional().describe('On, except for the `mock` provider.'),
   context_window: count

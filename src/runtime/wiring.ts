@@ -71,9 +71,16 @@ const model = taskActor(async (run, signal, { request }: LeafInput<'model'>) => 
   ) as Promise<ModelResponse>;
 });
 
-const evaluator = taskActor(async (run, signal, { request }: LeafInput<'evaluator'>) =>
-  judge(request, run.session.evaluator, { signal, onUsage: run.spend.bind(run), onCall: run.estimate.bind(run) }),
-);
+const evaluator = taskActor(async (run, signal, { request }: LeafInput<'evaluator'>) => {
+  const { evaluator: judges, parts } = run.session;
+  const startedAt = performance.now();
+  return judge(request, judges, {
+    signal,
+    onUsage: (usage) => run.spend('judge', parts.evaluator?.name, usage, startedAt),
+    onSpent: (name, usage) => run.spend('judge', name, usage, startedAt),
+    onCall: run.estimate.bind(run),
+  });
+});
 
 export const evaluationChart = evaluationMachine.provide({
   actors: { capture: taskActor(capture), evaluator },
@@ -113,7 +120,8 @@ export const turnChart = turnMachine.provide({
   actors: {
     refresh: refreshActor,
     compact: taskActor(async (run, signal) => {
-      run.compacted = await run.session.context.compact(requestFor(run), { model: run.meteredModel, signal });
+      run.meter.enter('deciding');
+      run.compacted = await run.session.context.compact(requestFor(run), { model: run.modelFor('summary'), signal });
     }),
     model,
     toolExecution: toolExecutionChart,
@@ -128,7 +136,7 @@ export const taskChart = taskMachine.provide({
     goalEvidence: taskActor(captureForGoal),
     evaluator,
     consolidate: taskActor(async (run, signal) => {
-      run.consolidated = await run.session.context.consolidate({ model: run.meteredModel, signal });
+      run.consolidated = await run.session.context.consolidate({ model: run.modelFor('memory'), signal });
     }),
   },
 });

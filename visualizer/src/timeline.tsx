@@ -27,9 +27,11 @@ interface Props {
   onGo: (at: number) => void;
 }
 
-function TurnRow({ turn, current, onGo }: { turn: Turn; current: boolean; onGo: Props['onGo'] }): JSX.Element {
+function TurnRow({ run, turn, current, onGo }: Omit<Props, 'at'> & { turn: Turn; current: boolean }): JSX.Element {
   const { number, call, response, result, segments, durationMs, pick } = turn;
-  const tokens = response?.usage && response.usage.input_tokens + response.usage.output_tokens;
+  // A log of version 0.1.0 has only the actor's.
+  const tokens =
+    run.tokens.get(number) ?? (response?.usage && response.usage.input_tokens + response.usage.output_tokens);
   const outcome = outcomeOf(turn);
   const failure = result && !result.result.success ? result.result : undefined;
   const skipped = Math.max(0, segments.length - SEGMENTS_SHOWN);
@@ -94,7 +96,7 @@ export function Timeline({ run, at, onGo }: Props): JSX.Element {
         <ol style={{ height: `${run.turns.length * ROW_PX}px` }}>
           {run.turns.slice(first, first + Math.ceil(height / ROW_PX) + 2 * SPARE_ROWS).map((turn, index) => (
             <li key={turn.from} data-turn={turn.number} style={{ top: `${(first + index) * ROW_PX}px` }}>
-              <TurnRow turn={turn} current={first + index === current} onGo={onGo} />
+              <TurnRow run={run} turn={turn} current={first + index === current} onGo={onGo} />
             </li>
           ))}
         </ol>

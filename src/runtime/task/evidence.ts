@@ -11,6 +11,7 @@ import type { TaskRun } from './task-run.ts';
 const MAX_REFS = 8;
 
 export async function capture(run: TaskRun, signal: AbortSignal): Promise<void> {
+  run.meter.enter('sensing');
   const { call, session } = run;
   const { name, segment, before } = call;
   const run_id = call.result!.run_id!;

@@ -32,6 +32,7 @@ export class TaskHandle implements TaskPort {
   }
 
   ask<L extends keyof Leaves>(leaf: L, scope: Scope): LeafInput<L> {
+    this.#run.meter.enter(leaf === 'model' ? 'deciding' : leaf === 'evaluator' ? 'judging' : 'other');
     return new Asking(scope, () => LEAVES[leaf].ask(this.#run));
   }
 

@@ -36,7 +36,9 @@ export const LEAVES: Desk = {
       const response: ModelResponse = isMapping(answer) ? answer : {};
       const decision = decisionOf(answer);
       const { request, at = performance.now() } = run.asked ?? {};
-      if (request && decision !== answer) run.spendOn(request, response);
+      if (request && decision !== answer) run.estimate(request, response);
+      if (response.usage || (response === answer && decision !== answer))
+        run.spend('actor', (run.decider ?? run.session.model).name, response.usage, at);
       if (decision.kind === 'transient' || decision.kind === 'overflow') run.cause = decision.cause ?? decision.kind;
       run.advice = decision.kind === 'transient' ? decision.advice : undefined;
       const text = typeof response.text === 'string' ? response.text : '';

@@ -29,6 +29,7 @@ export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, v
     turns: run.turn,
     last_verdict: run.lastVerdict,
     usage: { ...run.usage },
+    ...run.meter.close(),
     ...(explained && { error: termination_reason === 'robot_fault' ? run.session.robot.warning : run.cause }),
   });
 }

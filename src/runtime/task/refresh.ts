@@ -8,6 +8,7 @@ const NOTHING: Reading = { observation: {}, clearance: {} };
 
 /** Takes the evidence for one decision. A sensor that fails is a fact for the model, not an error. */
 export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ compact: boolean }> {
+  run.meter.enter('sensing');
   await yieldToEventLoop();
   const { parts, robot, context } = run.session;
   const taken = robot.mark();
@@ -35,7 +36,9 @@ export async function lookAgain(run: TaskRun, signal: AbortSignal): Promise<void
   const { robot, parts } = run.session;
   const { observationProvider, hooks } = parts;
   if (!observationProvider || !hooks?.some((hook) => hook.beforeTool !== undefined)) return;
+  run.meter.enter('sensing');
   const { observation } = await robot.senses.read({ observationProvider }, run.turn, run.limits.senseTimeoutMs, signal);
+  if (!signal.aborted) run.meter.enter('other');
   run.evidence = { ...run.evidence, observation };
 }
 

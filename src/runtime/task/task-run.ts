@@ -1,5 +1,6 @@
 import type { AnyActorRef } from 'xstate';
 import { type Mark, Robot } from '../../actors/driver/robot.ts';
+import { metered } from '../../actors/model/ask.ts';
 import { newId } from '../../actors/new-id.ts';
 import type { Standings } from '../../actors/rules/robot-rules.ts';
 import { baseKindOf } from '../../actors/safety/base-safety.ts';
@@ -11,10 +12,12 @@ import type { Instruction, Limits, ModelProtocol, ModelRequest, ModelResponse } 
 import type { Observation, Reading, Said, SceneSnapshot, Sensed } from '../../protocols/index.ts';
 import type { Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
 import { type Redact, redactor } from '../../protocols/secrets.ts';
+import type { Role } from '../../protocols/spending.ts';
 import { Context } from '../context/context.ts';
 import { unreported } from '../context/tokens.ts';
 import { Outbox } from '../outbox.ts';
 import { Goal, GOAL_ROUNDS } from './goal.ts';
+import { Meter } from './meter.ts';
 import { Questions } from './questions.ts';
 
 export interface Evidence extends Reading {
@@ -50,7 +53,6 @@ export interface Booking {
 }
 
 export const MAX_WAITING = { messages: 100, chars: 500_000 };
-const USAGE_KEYS = ['input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens'] as const;
 
 /** The data of one Task, which its charts do not hold. Its leaves' answers wait here until the ledger records them. */
 export class TaskRun {
@@ -66,8 +68,8 @@ export class TaskRun {
   readonly movesBase: boolean;
   goal: Goal | undefined;
   readonly questions: Questions;
-  readonly usage: Usage = { input_tokens: 0, output_tokens: 0 };
-
+  readonly meter: Meter;
+  readonly usage: Usage;
   readonly redact: Redact;
 
   /** The Task actor. A copy that is restored from a snapshot is another actor, and may do nothing. */
@@ -112,6 +114,8 @@ export class TaskRun {
   constructor(session: Home, instruction: Instruction, limits: Limits, booking?: Booking) {
     this.id = booking?.id ?? newId();
     this.decider = booking?.decider;
+    this.meter = new Meter(session.config.llm.prices);
+    this.usage = this.meter.usage;
     this.questions = new Questions(this.id, (event) => this.emit(event));
     this.session = session;
     this.instruction = instruction;
@@ -158,19 +162,18 @@ export class TaskRun {
   }
 
   /** The session's model, with its token use counted towards this Task. */
-  get meteredModel(): ModelProtocol {
+  modelFor(role: Role): ModelProtocol {
+    const { model } = this.session;
     return {
       call: async (request, options) => {
-        const response = await this.session.model.call(request, options);
-        this.spendOn(request, response);
+        const startedAt = performance.now();
+        const response = await metered(model, request, options, (usage) =>
+          this.spend(role, model.name, usage, startedAt),
+        );
+        this.estimate(request, response);
         return response;
       },
     };
-  }
-
-  spendOn(request: ModelRequest, response: ModelResponse): void {
-    if (response.usage) this.spend(response.usage);
-    this.estimate(request, response);
   }
 
   estimate(request: ModelRequest, response: ModelResponse): void {
@@ -178,14 +181,14 @@ export class TaskRun {
       this.unreportedTokens += unreported(request, response);
   }
 
-  spend(usage: Usage): void {
-    for (const key of USAGE_KEYS)
-      if (Number.isFinite(usage[key])) this.usage[key] = (this.usage[key] ?? 0) + usage[key]!;
+  spend(role: Role, model: string | undefined, usage: Usage | undefined, startedAt: number): void {
+    this.detail({ type: 'model_call', ...this.meter.count(role, model, usage, startedAt) });
   }
 
   emit(body: EventBody): void {
     if (this.ended) return;
     this.ended = body.type === 'done';
+    this.meter.hear(body);
     if (body.type === 'question_resolved' && body.text !== null) this.goal?.hear(body.text, 'answer');
     this.session.context.observe(this.session.outbox.emit(this.redact(body), this.id, this.turn));
   }

@@ -9,6 +9,7 @@ import type {
   TheaEvent,
   Visual,
 } from '../../protocols/index.ts';
+import type { ModelCall } from '../../protocols/spending.ts';
 
 export const RUN_LOG_VERSION = 1;
 
@@ -108,6 +109,7 @@ export type RunLine =
   | ContextLine
   | SensedLine
   | EvidenceLine
+  | ({ type: 'model_call'; turn: number } & ModelCall)
   /** One step of a counterexample, after the states and events that it led to. `actors` are those that still run. */
   | { type: 'check_step'; words: string; actors: string[] }
   /** Something is missing from here on, and why. */

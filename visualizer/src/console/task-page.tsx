@@ -9,6 +9,7 @@ import { Cameras, RoomView } from '../panels/pictures.tsx';
 import { Rules, rulesAt } from '../panels/rules.tsx';
 import { toneOf } from '../run/outcome.ts';
 import type { Run } from '../run/run.ts';
+import { spendingLines } from '../run/spending.ts';
 import { spaced } from '../run/words.ts';
 import { Asking } from './asking.tsx';
 import { Steps } from './steps.tsx';
@@ -67,6 +68,11 @@ export function TaskPage({ connection, run }: { connection: Connection; run: Run
               {recordLine(done)}
             </b>
             <p>{done.final_text || done.error}</p>
+            {spendingLines(done).map((line) => (
+              <small key={line} class="spending">
+                {line}
+              </small>
+            ))}
           </div>
         )}
       </section>

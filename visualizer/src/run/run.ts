@@ -4,7 +4,7 @@ import { TaskView } from '../../../src/channels/task-view.ts';
 export type LineOf<T extends RunLine['type']> = Extract<RunLine, { type: T }>;
 
 /** These say more about the moment before them. */
-const DETAILS = new Set<string | undefined>(['sensed', 'model_context', 'evidence']);
+const DETAILS = new Set<string | undefined>(['sensed', 'model_context', 'model_call', 'evidence']);
 
 /** How many items of a sorted list are at most `limit`. */
 export function countUpTo<T>(items: readonly T[], limit: number, valueOf: (item: T) => number): number {
@@ -27,6 +27,8 @@ export class Run {
   readonly moments: number[] = [];
   readonly view = new TaskView();
   readonly turns = this.view.turns;
+  /** By Turn, of every role. */
+  readonly tokens = new Map<number, number>();
   header?: HeaderLine;
   /** The page has caught up with it once. Drawing it sooner would only slow the loading. */
   complete = false;
@@ -42,6 +44,11 @@ export class Run {
     if (line.type === 'run_log') this.header = line;
     if (line.type === 'chart' && line.chart) this.charts.set(line.chart.id, line.chart);
     if (line.type === 'chart_state') listFor(this.actors, line.actor).push(at);
+    if (line.type === 'model_call' && line.usage)
+      this.tokens.set(
+        line.turn,
+        (this.tokens.get(line.turn) ?? 0) + line.usage.input_tokens + line.usage.output_tokens,
+      );
     const isMoment = this.isCounterexample
       ? line.type === 'check_step'
       : line.type === 'chart_state' || (isEvent(line) && line.type !== 'text_delta');
