@@ -21,8 +21,6 @@ p.setGravity(0, 0, -9.8)
 p.loadURDF("plane.urdf")
 body = p.loadURDF("franka_panda/panda.urdf", useFixedBase=True)
 cube = p.loadURDF("cube_small.urdf", [0.5, 0, 0.025])
-for joint, angle in zip(ARM, [0, -0.4, 0, -2.2, 0, 1.8, 0.8], strict=True):
-    p.resetJointState(body, joint, angle)
 
 
 def joints() -> dict[str, float]:
@@ -40,7 +38,7 @@ def holds_cube() -> bool:
         return cube_at()[2] > 0.1 and all(p.getContactPoints(body, cube, finger) for finger in FINGERS)
 
 
-def picture() -> object:
+def picture() -> np.ndarray:
     view = p.computeViewMatrix([1.3, 0.5, 0.6], [0.3, 0, 0.2], [0, 0, 1])
     with lock:
         pixels = p.getCameraImage(160, 120, view, p.computeProjectionMatrixFOV(50, 4 / 3, 0.1, 5))[2]
@@ -50,6 +48,14 @@ def picture() -> object:
 def stop() -> None:
     with lock:
         p.setJointMotorControlArray(body, ARM, p.POSITION_CONTROL, list(joints().values()))
+
+
+def start_again(cube_x: float, cube_y: float) -> None:
+    with lock:
+        for joint, angle in zip(ARM, [0, -0.4, 0, -2.2, 0, 1.8, 0.8], strict=True):
+            p.resetJointState(body, joint, angle)
+        p.resetBasePositionAndOrientation(cube, [cube_x, cube_y, 0.025], [0, 0, 0, 1])
+        stop()
 
 
 def move_hand(*goal: float) -> Iterator[None]:
@@ -76,5 +82,5 @@ def run_physics() -> None:
         time.sleep(1 / 240)
 
 
-stop()
+start_again(0.5, 0)
 threading.Thread(target=run_physics, daemon=True).start()

@@ -75,6 +75,14 @@ def command_answer_of(value: object, name: str) -> Answer:
     return answer
 
 
+def score_answer_of(value: object) -> Answer:
+    said = plain(value)
+    answer = said if isinstance(said, dict) else {"success": said}
+    if not isinstance(answer.get("success"), bool):
+        raise TypeError(f"a score is True, False or a dict with `success`, not {value!r}")
+    return {"result": answer.pop("success"), **answer}
+
+
 def failure_of(error: BaseException) -> Answer:
     words = str(error).strip()
     return {"success": False, "reason": f"{type(error).__name__}: {words}" if words else type(error).__name__}

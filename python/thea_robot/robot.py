@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
+from thea_robot.answers import score_answer_of
 from thea_robot.tool import Function, Tool, require_plain
 from thea_robot.verdicts import Judged, Request
 
@@ -87,6 +88,17 @@ class Robot:
     def on_verdict(self, function: Listener) -> Listener:
         """Hears how the latest motion was judged. The next motion waits until this has returned."""
         return self._cast("on_verdict", function)
+
+    def reset(self, function: F) -> F:
+        """For studies: sets up a scene. It is a motion, and may take `task`, `seed` and `policy`."""
+        self._add(Tool(function, moves=True, role="reset"))
+        return function
+
+    def score(self, function: Sense) -> Sense:
+        """For studies: whether the task of the last reset is done, as a bool or as `{"success": bool}`."""
+        require_plain(function)
+        self._add(Tool(lambda: score_answer_of(function()), moves=False, role="score"))
+        return function
 
     def serve(self, *, port: int | None = None, host: str = "127.0.0.1", token: str | None = None) -> None:
         """Serves over stdio or, with a port, over HTTP. It returns when told to end, with the robot halted.

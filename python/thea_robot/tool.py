@@ -40,9 +40,10 @@ class Tool:
         segments: int | None = None,
         hz: float | None = None,
         by_hand: bool = False,
+        role: str | None = None,
     ) -> None:
         require_plain(function, may_yield=moves)
-        self.function, self.name = function, function.__name__
+        self.function, self.name = function, f"trial_{role}" if role else function.__name__
         self.moves, self.hz = moves, hz
         self.description = inspect.getdoc(function) or ""
         parameters = dict(inspect.signature(function, eval_str=True).parameters)
@@ -61,7 +62,7 @@ class Tool:
         self.schema = self._model.model_json_schema(schema_generator=_Untitled)
         del self.schema["title"]
         told = {"thea/post_condition": post_condition, "thea/max_segments": segments, "thea/by_hand": by_hand}
-        self.meta = {key: value for key, value in told.items() if value}
+        self.meta = {key: value for key, value in {**told, "thea/role": role}.items() if value}
 
     def read(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments as the function takes them, with its defaults."""

@@ -3,7 +3,7 @@ import { format } from 'oxfmt';
 import { z } from 'zod';
 import { configSchema } from '../../dist/protocols/config.js';
 import { IGNORED, SWITCHES, SYNONYMS } from '../../dist/protocols/pasted-servers.js';
-import { suiteSchema } from '../../dist/studies/suite.js';
+import { suiteSchema } from '../../dist/studies/suite-schema.js';
 
 const ref = (name) => ({ $ref: `#/definitions/${name}` });
 

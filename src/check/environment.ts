@@ -2,7 +2,6 @@
 import type { AnyStateMachine } from 'xstate';
 import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
 import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
-import type { Happening } from './observer.ts';
 import type { Extra } from './properties.ts';
 
 export interface Bounds {
@@ -31,6 +30,16 @@ export type Op =
   /** A dead Task's lifeline gives the robot back. */
   | { seat: Seat; releaseFor: User }
   | { restart: true };
+
+/** What the environment did that no chart reports. */
+export type Happening =
+  | Probe
+  | { type: 'intent_written' | 'abandoned'; user: User }
+  /** To one user's Task, or to every Task. It counts from when it was sent, whether or not a chart passes it on. */
+  | { type: 'sent'; command: 'cancel' | 'replan' | 'pause'; user?: User }
+  | { type: 'report_read'; user: User; final: boolean }
+  | { type: 'keeper_fired' }
+  | { type: 'left_by_another'; condition: RobotRecord['condition'] };
 
 export interface Input {
   words: string;

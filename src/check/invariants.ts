@@ -3,9 +3,8 @@ import type { DriverContext } from '../machines/driver.ts';
 import type { CallPlan } from '../protocols/index.ts';
 import { USERS } from './cast.ts';
 import type { Local } from './chart-model.ts';
-import { at, contextOf, localOf } from './moment.ts';
+import { at, contextOf, localOf, type SystemState } from './moment.ts';
 import type { PropertyName, Violation } from './properties.ts';
-import type { SystemState } from './system.ts';
 
 type Demand = (holds: unknown, property: PropertyName, message: string) => void;
 

@@ -2,9 +2,15 @@
 import type { CallPlan } from '../protocols/index.ts';
 import { CHAIN, type ChartName, type User } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
+import type { Locals } from './composition.ts';
 import type { Input } from './environment.ts';
 import type { TaskState } from './monitor.ts';
-import type { SystemState } from './system.ts';
+import type { Observed } from './observer.ts';
+
+export interface SystemState {
+  locals: Locals;
+  observed: Observed;
+}
 
 export interface Moment {
   input: Input;

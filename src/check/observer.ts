@@ -3,21 +3,11 @@ import { leavesUnderWay, type Limits, type RobotFact, type RobotRecord } from '.
 import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
 import { type Account, accountFor, auditFact, auditHalt, auditInput, BEARS_ON_ENDINGS } from './endings.ts';
-import type { Input } from './environment.ts';
+import type { Happening, Input } from './environment.ts';
 import { Interned } from './interned.ts';
 import { GOES_ON, initialMonitor, type MonitorState, observe, type TaskState } from './monitor.ts';
 import type { Violation } from './properties.ts';
 import type { Probe, Signal } from './signals.ts';
-
-/** What the environment did that no chart reports. */
-export type Happening =
-  | Probe
-  | { type: 'intent_written' | 'abandoned'; user: User }
-  /** To one user's Task, or to every Task. It counts from when it was sent, whether or not a chart passes it on. */
-  | { type: 'sent'; command: 'cancel' | 'replan' | 'pause'; user?: User }
-  | { type: 'report_read'; user: User; final: boolean }
-  | { type: 'keeper_fired' }
-  | { type: 'left_by_another'; condition: RobotRecord['condition'] };
 
 interface State {
   monitor: MonitorState;

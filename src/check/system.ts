@@ -1,18 +1,14 @@
 /** One process, in a world that may do anything, with the observer and the duties that judge it. */
 import { type Charts, DRIVER, type Seat, seatOf, SEATS, type User, USERS } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
-import { Composition, keyOf, type Locals } from './composition.ts';
+import { Composition, keyOf } from './composition.ts';
 import { judgeStep } from './duties.ts';
 import { answersOf, type Bounds, choicesOf, type Input, limitsOf, operatorChoices, timerOf } from './environment.ts';
 import { judgeState } from './invariants.ts';
 import type { Model, Watch } from './model.ts';
+import type { SystemState } from './moment.ts';
 import { conditionOf, type Observed, Observer } from './observer.ts';
 import type { Violation } from './properties.ts';
-
-export interface SystemState {
-  locals: Locals;
-  observed: Observed;
-}
 
 export class System implements Model<SystemState> {
   readonly initial: SystemState;

@@ -12,6 +12,8 @@ export interface ConfigFile {
   config: Config;
   problems: ConfigProblem[];
   sections: string[];
+  /** Only what the file says, with no defaults. */
+  written: Record<string, unknown>;
   /** A problem as `file:line: key: message`. */
   describe: (problem: ConfigProblem) => string;
 }
@@ -29,7 +31,7 @@ export function parseConfigFile(text: string, file: string): ConfigFile {
     for (const { path } of left.toReversed()) remove(raw, path);
     ({ config, problems: left } = attempt(raw));
   }
-  return { config: config ?? parseConfig({}), problems, sections, describe };
+  return { config: config ?? parseConfig({}), problems, sections, written: raw, describe };
 }
 
 function attempt(raw: unknown): { config?: Config; problems: ConfigProblem[] } {

@@ -74,6 +74,8 @@ const robot = section({
         .optional()
         .describe('Its Tool that ends running Tools and stops the robot: a name, or `{tool, arguments}`.'),
       positions: text.optional().describe('Its Tool that gives `{name: number}`, by which a halt is confirmed.'),
+      reset: text.optional().describe('For studies: its Tool that sets up the scene of a `task` and a `seed`.'),
+      score: text.optional().describe('For studies: its Tool that gives `{success}`.'),
     })
     .optional()
     .describe('A robot behind an MCP server. These Tools are hidden from the model. The kit needs only `server`.'),

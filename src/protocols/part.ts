@@ -10,7 +10,7 @@ import type { Tool } from './tool.ts';
 
 /** One connected piece of a deployment, such as an MCP server, or ROS. */
 export interface Part
-  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings'> {
+  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings' | 'trial'> {
   label: string;
   tools: Tool[];
   /** Writes what it has learnt at the start into the configuration that the keeper is given. */

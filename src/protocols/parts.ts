@@ -14,6 +14,14 @@ export interface OwnedResource {
   close(): Awaitable<unknown>;
 }
 
+/** What a study needs of a robot. Beside a real one, a person does whichever of the two is missing. */
+export interface RobotTrial {
+  /** Sets up the scene of a task, by its name in the suite. It is a motion, so it must end when `signal` aborts. */
+  reset?(start: { task: string; seed: number; policy?: string }, options: { signal: AbortSignal }): Awaitable<unknown>;
+  /** Whether the task of the last reset has been done. */
+  score?(options: { signal: AbortSignal }): Awaitable<{ success: boolean }>;
+}
+
 /** The plain objects that a harness is built from. Each method may be sync or async. */
 export interface HarnessParts extends Sensors, ContextParts {
   model?: ModelProtocol;
@@ -29,6 +37,7 @@ export interface HarnessParts extends Sensors, ContextParts {
   /** For `createTask`: `fileJournal`, of `thea-harness/robot`. `createHarness` needs only `state.dir`. */
   journal?: (config: Config) => RobotStore;
   sceneGraph?: SceneGraphProtocol;
+  trial?: RobotTrial;
   hooks?: Hook[];
   /** By name, beside `controls.rules`. A machine's `description` is its sentence, and `meta.forbid` a state's list. */
   rules?: Record<string, AnyStateMachine>;

@@ -58,6 +58,8 @@ export interface SceneGraphProtocol {
   image?(ref: string): Awaitable<Visual | null | undefined>;
   /** The name that the robot's own detector gave this object. */
   idOf?(ref: string): string | undefined;
+  /** A study has reset the scene, so what was known no longer holds. */
+  startAfresh?(): Awaitable<unknown>;
   /** Called exactly once for each `success` verdict, and never otherwise. */
   update?(action: SceneAction, options: { signal: AbortSignal }): Awaitable<unknown>;
 }

@@ -25,3 +25,6 @@ export interface ModelCall {
   cost?: number;
   duration_ms: number;
 }
+
+export const byKey = <Key extends string, Value>(keys: readonly Key[], of: (key: Key) => Value): Record<Key, Value> =>
+  Object.fromEntries(keys.map((key) => [key, of(key)])) as Record<Key, Value>;

@@ -29,6 +29,7 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
     postExecutionObservationProvider: oneEvidence(given, parts),
     judge: oneJudge(given, parts),
     sceneGraph: all.find((part) => part.sceneGraph)?.sceneGraph,
+    trial: all.find((part) => part.trial)?.trial,
     ownedResources: [...(given.ownedResources ?? []), ...(parts.length ? [{ close: () => closeParts(parts) }] : [])],
   };
   return { ...given, ...Object.fromEntries(Object.entries(combined).filter(([, part]) => part !== undefined)) };

@@ -11,17 +11,17 @@ const HEARING_MS = 90_000;
 export class Judges implements EvaluatorProtocol {
   /** Asked where the robot's own judge gives no verdict. */
   fallback: EvaluatorProtocol;
-  readonly #own: HarnessParts['judge'];
+  own: HarnessParts['judge'];
   readonly #hearings = new Set<Promise<unknown>>();
   #latest = '';
 
   constructor(own: HarnessParts['judge'], fallback: EvaluatorProtocol) {
-    this.#own = own;
+    this.own = own;
     this.fallback = fallback;
   }
 
   async evaluate(...[request, options]: Parameters<EvaluatorProtocol['evaluate']>): Promise<Verdict> {
-    const own = this.#own && (await this.#own(request, options.signal));
+    const own = this.own && (await this.own(request, options.signal));
     if (!options.signal.aborted) this.#latest = own ? 'robot' : (this.fallback.name ?? 'an evaluator with no name');
     return own ?? this.fallback.evaluate(request, options);
   }

@@ -6,6 +6,7 @@ import { isAllowed } from '../actors/safety/controls.ts';
 import { within, yieldToEventLoop } from '../actors/timing.ts';
 import { checkTools } from '../actors/tools/plan.ts';
 import { ToolRegistry } from '../actors/tools/registry.ts';
+import { RESET_TOOL, resetTool } from '../actors/tools/reset-tool.ts';
 import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
 import type { Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
 import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
@@ -62,6 +63,7 @@ export class Session implements SessionPort, Home {
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
+    if (parts.trial?.reset && !this.tools.has(RESET_TOOL)) this.tools.register(resetTool(parts));
     checkTools([...this.tools], config, parts);
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]));
     this.robot = this.#use.robot;

@@ -4,7 +4,7 @@ import type { Result } from './attempt.ts';
 import type { Plan } from './plan.ts';
 import { makePlan, runEpisode } from './run-episode.ts';
 import { Simulators } from './simulators.ts';
-import type { Episode, Suite } from './suite.ts';
+import type { Episode, Suite } from './suite-schema.ts';
 
 export type Request = { suite: Suite } | { plan: Plan; episode: Episode; logDir: string };
 export type Reply = { value: Plan | Result } | { problems: ConfigError['problems'] } | { error: string };

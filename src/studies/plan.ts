@@ -4,10 +4,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { readTextFile, resolvePath } from '../files/text-file.ts';
 import { loadContextParts } from '../store/memory/load.ts';
-import type { Config, ContextParts, Remembered, Skill } from '../protocols/index.ts';
-import { isMapping, messageOf, parseConfig } from '../protocols/index.ts';
-import type { Suite } from './suite.ts';
+import type { Config, ContextParts, LlmConfig, ModelProtocol, Remembered, Skill } from '../protocols/index.ts';
+import { ConfigError, isMapping, messageOf, parseConfig } from '../protocols/index.ts';
+import type { Suite } from './suite-schema.ts';
 
 /** Memory, Skills and the profile as data, so that no episode reads or writes their files. */
 export interface FrozenContext {
@@ -21,6 +22,8 @@ export interface Setup {
   model: string | null;
   evaluator: string | null;
   policy: string;
+  /** Absent where a simulator of Thea's own scores. */
+  scorer?: 'robot' | 'person';
   versions: Record<string, string>;
 }
 
@@ -31,6 +34,7 @@ export interface Plan {
 }
 
 const ROOT = fileURLToPath(new URL('../../', import.meta.url));
+const MAX_REPLAY_BYTES = 16 * 2 ** 20;
 /** The code that can change how an episode goes. */
 const CODE = /^(?!channels|check|cli|rulebook|visualizer).*\.js$|\.py$/;
 
@@ -119,6 +123,18 @@ export function isOnlyUpgraded(before: Plan, now: Plan): boolean {
       }),
     });
   return !differences(unversioned(before), unversioned(now)).length;
+}
+
+export function requireSetup(planned: Setup, found: Setup): void {
+  const changes = differences(planned, found);
+  if (changes.length) throw new ConfigError(`This is not the set-up that the study began with:\n${changes.join('\n')}`);
+}
+
+/** A mock model is its replay file. */
+export async function modelName({ name }: ModelProtocol, llm: LlmConfig, baseDir?: string): Promise<string> {
+  const replay = llm.provider === 'mock' && (llm.replay_path || process.env.LLM_REPLAY);
+  const lines = replay && (await readTextFile(resolvePath(replay, baseDir), { maxBytes: MAX_REPLAY_BYTES }));
+  return `${name ?? 'a model with no name'}${lines ? ` (${digest(lines)})` : ''}`;
 }
 
 /** Each value that is not the same, as `path: before → after`. */

@@ -6,7 +6,7 @@ import { ConfigError, messageOf } from '../protocols/index.ts';
 import { errorResult, type Result } from './attempt.ts';
 import type { Reply, Request } from './episode-process.ts';
 import type { Plan } from './plan.ts';
-import type { Episode, Suite } from './suite.ts';
+import type { Episode, Suite } from './suite-schema.ts';
 
 const SCRIPT = new URL('../../dist/studies/episode-process.js', import.meta.url);
 const PLAN_TIMEOUT_MS = 1_800_000;

@@ -2,7 +2,16 @@
 import { plainLine } from '../text/plain-text.ts';
 import { type Attempt, latest } from './attempt.ts';
 import type { Summary } from './summary.ts';
-import { comparisonRows, effortRows, gateLine, HOW_CLAIMS_COUNT, successRows } from './tables.ts';
+import {
+  comparisonRows,
+  effortRows,
+  gateLine,
+  HOW_CLAIMS_COUNT,
+  scorerLine,
+  successRows,
+  timeRows,
+  tokenRows,
+} from './tables.ts';
 
 const BAR_CHARS = 20;
 const CLEAR_LINE = '\r\u001b[2K';
@@ -60,7 +69,7 @@ function aligned(table: string[][]): string {
   return rows.length > 1 ? rows.map((row) => row.map(pad).join('  ')).join('\n') : '';
 }
 
-export function summaryText({ name, finished, planned, overall, tasks, gates }: Summary): string {
+export function summaryText({ name, finished, planned, overall, tasks, gates, scored_by }: Summary): string {
   const byTask = tasks.map(({ task, scores }) => [
     task,
     ...overall.scores.map(({ variant }) => {
@@ -70,8 +79,9 @@ export function summaryText({ name, finished, planned, overall, tasks, gates }: 
   ]);
   return [
     `${plainLine(name)}: ${finished} of ${planned} episodes`,
-    ...[successRows, comparisonRows, effortRows].map((rows) => aligned(rows(overall))),
+    ...[successRows, comparisonRows, effortRows, tokenRows, timeRows].map((rows) => aligned(rows(overall))),
     finished && tasks.length > 1 && aligned([['Task', ...overall.scores.map(({ variant }) => variant)], ...byTask]),
+    scorerLine(scored_by),
     overall.scores.some(({ false_claims }) => false_claims) && HOW_CLAIMS_COUNT,
     gates.map((gate) => plainLine(gateLine(gate))).join('\n'),
   ]

@@ -6,7 +6,7 @@ import { within } from '../actors/timing.ts';
 import { ConfigError, messageOf } from '../protocols/index.ts';
 import { resultSchema } from './attempt.ts';
 import type { Plan } from './plan.ts';
-import type { Episode } from './suite.ts';
+import type { Episode } from './suite-schema.ts';
 
 /** The number is the version of the messages. */
 export const QUEUE = 'thea-episodes-1';

@@ -1,14 +1,30 @@
 /** The files that are made from `episodes.jsonl`, again at the end of each run. */
 import { join } from 'node:path';
 import { writeFileAtomic } from '../files/text-file.ts';
+import { PHASES, ROLES } from '../protocols/spending.ts';
 import { type Attempt, attemptSchema, latest } from './attempt.ts';
 import { digest } from './plan.ts';
 import { escaped, successPlot, turnsPlot } from './plots.ts';
 import type { ResultsFolder, Study } from './results-folder.ts';
 import { type Summary, summarise, type Table } from './summary.ts';
-import { comparisonRows, effortRows, gateLine, HOW_CLAIMS_COUNT, successRows } from './tables.ts';
+import {
+  comparisonRows,
+  effortRows,
+  gateLine,
+  HOW_CLAIMS_COUNT,
+  scorerLine,
+  successRows,
+  timeRows,
+  tokenRows,
+} from './tables.ts';
 
 const MAX_LISTED = 5000;
+
+const ROBOTS = {
+  real: 'It ran on a real robot, in a seeded order. ',
+  simulated: 'The suite says that its robot is simulated. ',
+  none: '',
+};
 
 const STYLE = `
 body{margin:0;background:#f5f6f8;color:#101828;font:15px/1.5 system-ui,sans-serif}
@@ -25,7 +41,7 @@ th{color:#475467;font-weight:600;background:#f9fafb}tr>:first-child,.words td,.w
 summary{cursor:pointer;font-weight:600}code{font-size:13px}`;
 
 export async function writeReports({ dir, study, attempts }: ResultsFolder): Promise<Summary> {
-  const summary = summarise(study.suite, attempts);
+  const summary = summarise(study.suite, attempts, study.variants[0]!.setup.scorer);
   const ordered = attempts.toSorted((a, b) => a.episode - b.episode);
   const files = {
     'episodes.csv': csv(ordered),
@@ -39,20 +55,28 @@ export async function writeReports({ dir, study, attempts }: ResultsFolder): Pro
 
 function csv(attempts: Attempt[]): string {
   // A column keeps its place, for a program that reads by position.
-  const added = ['true_claims', 'false_claims'] as const;
-  const first = Object.keys(attemptSchema.omit({ true_claims: true, false_claims: true }).shape) as (keyof Attempt)[];
-  const columns = [...first, 'counted', ...added] as const;
+  const keys = Object.keys(attemptSchema.shape) as Exclude<keyof Attempt, 'tokens' | 'time_ms'>[];
   const counted = latest(attempts);
+  type Column = [name: string, of: (attempt: Attempt) => string | number | boolean | null];
+  const field = (key: (typeof keys)[number]): Column => [key, (each) => each[key]];
+  const columns: Column[] = [
+    ...keys.slice(0, keys.indexOf('true_claims')).map(field),
+    ['counted', (each) => counted.get(each.episode) === each],
+    ...(['true_claims', 'false_claims', 'scored_by', 'cost'] as const).map(field),
+    ...ROLES.map((role): Column => [
+      `${role}_tokens`,
+      ({ tokens }) => tokens && tokens[role].input_tokens + tokens[role].output_tokens,
+    ]),
+    ...PHASES.map((phase): Column => [`${phase}_ms`, ({ time_ms }) => time_ms && time_ms[phase]]),
+  ];
   const cell = (value: string | number | boolean | null): string => {
     if (typeof value !== 'string') return String(value ?? '');
     // A spreadsheet runs a cell that starts like a formula, quoted or not.
     const inert = /^[\s\p{C}]*[=+\-@＝＋－＠]|^[\t\r\n]/u.test(value) ? `'${value}` : value;
     return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   };
-  const rows = attempts.map((each) =>
-    columns.map((key) => (key === 'counted' ? counted.get(each.episode) === each : each[key])),
-  );
-  return [[...columns], ...rows].map((row) => `${row.map(cell).join(',')}\r\n`).join('');
+  const rows = attempts.map((each) => columns.map(([, of]) => of(each)));
+  return [columns.map(([name]) => name), ...rows].map((row) => `${row.map(cell).join(',')}\r\n`).join('');
 }
 
 function table([heading, ...rows]: string[][], kind = ''): string {
@@ -65,7 +89,7 @@ function table([heading, ...rows]: string[][], kind = ''): string {
 function results(title: string, about: string | undefined, of: Table, more = ''): string {
   if (!of.scores.length) return '';
   return `<section><h2>${escaped(title)}</h2>${about ? `<p>${escaped(about)}</p>` : ''}
-<div class="wide">${successPlot(of)}</div>${table(successRows(of))}${table(comparisonRows(of))}${more}${table(effortRows(of))}</section>`;
+<div class="wide">${successPlot(of)}</div>${table(successRows(of))}${table(comparisonRows(of))}${more}${[effortRows, tokenRows, timeRows].map((rows) => table(rows(of))).join('')}</section>`;
 }
 
 function setup({ suite, variants }: Study): string {
@@ -126,14 +150,15 @@ function page(study: Study, summary: Summary, attempts: Attempt[]): string {
 <title>${escaped(name)}: a Thea study</title><style>${STYLE}</style></head><body><main>
 <h1>${escaped(name)}</h1>
 <p>${finished} of ${planned} episodes. Started ${escaped(study.started.slice(0, 16).replace('T', ' '))} UTC. The baseline is ${escaped(study.suite.variants[0]!.name)}.</p>
+<p>${ROBOTS[study.suite.own_robot ?? 'none']}${escaped(scorerLine(summary.scored_by))}</p>
 ${[...notices, ...sections, setup(study)].join('\n')}
 <section><h2>Episodes</h2><p><code>thea inspect logs/7</code>, in this report's folder, opens episode 7.</p>
 ${listing('Errors', errors)}${listing('False claims', falseClaims)}${listing('Every attempt', attempts)}</section>
 <section><h2>How to read it</h2>
-<p>Success is the simulator's word. An error is counted apart from a failure, and stays in the denominator. Of a retried episode the last attempt counts.</p>
+<p>An error is counted apart from a failure, and stays in the denominator. Of a retried episode the last attempt counts.</p>
 <p>${escaped(HOW_CLAIMS_COUNT)} False claims are out of all claims. An impossible job is never done, and succeeds by saying so.</p>
 <p>A pair is two episodes with one task and one start. Points are the difference in success rate, with Newcombe's interval. p is McNemar's exact test, not adjusted for the number of comparisons.</p>
-<p>Turns and simulator steps are means over the episodes without an error. Tokens are totals. False passes are out of the judged actions that had not worked, and false failures out of those that had.</p></section>
+<p>Turns and simulator steps are means over the episodes without an error. Tokens, cost and time are totals over the attempts whose Task ended. Waiting is for a person, within a Task. False passes are out of the judged actions that had not worked, and false failures out of those that had.</p></section>
 </main></body></html>
 `;
 }

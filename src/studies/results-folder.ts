@@ -9,7 +9,7 @@ import { ConfigError, ifPresent, messageOf } from '../protocols/index.ts';
 import { parseJson } from '../text/json.ts';
 import { type Attempt, attemptSchema } from './attempt.ts';
 import { differences, essence, isOnlyUpgraded, type Plan } from './plan.ts';
-import { episodesOf } from './suite.ts';
+import { episodesOf } from './suite-schema.ts';
 
 export interface Study extends Plan {
   version: 1;
@@ -81,6 +81,7 @@ async function setAside(dir: string): Promise<void> {
     'success.svg',
     'report.html',
     'logs',
+    'begun.json',
     'study.json',
   ])
     if (existsSync(join(dir, name))) await rename(join(dir, name), join(aside, name));

@@ -1,32 +1,22 @@
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
-import { userTools } from '../actors/tools/user-tools.ts';
-import { readTextFile, resolvePath } from '../files/text-file.ts';
 import type { Config, EvaluatorProtocol, HarnessParts, LlmConfig, ModelProtocol } from '../protocols/index.ts';
-import type { Simulated, TaskOutcome, TheaEvent, VerdictStatus } from '../protocols/index.ts';
-import { ConfigError, messageOf } from '../protocols/errors.ts';
-import { parseConfig } from '../protocols/parse-config.ts';
+import type { Simulated, TheaEvent, VerdictStatus } from '../protocols/index.ts';
+import { ConfigError, failureIn, messageOf, parseConfig } from '../protocols/index.ts';
 import { openModel } from '../providers/providers.ts';
 import { judgeConfig } from '../runtime/assemble.ts';
-import { createHarness, type Harness } from '../runtime/harness.ts';
-import { recordRuns } from '../runtime/recording/record.ts';
-import { admitsFailure } from '../runtime/task/goal.ts';
+import { createHarness, sessionOf } from '../runtime/harness.ts';
 import { seeded } from '../sim/world/random.ts';
-import { errorResult, type Result, resultSchema } from './attempt.ts';
+import { errorResult, type Result } from './attempt.ts';
+import { castingOf, playTask, scored } from './episode-task.ts';
 import { noisyEvaluator, passingEvaluator } from './noisy-evaluator.ts';
-import { differences, digest, freeze, ownVersions, type Plan, type Setup, thaw } from './plan.ts';
+import { planOwnRobot, scoreByRobot, setupOf } from './own-robot.ts';
+import { digest, freeze, modelName, ownVersions, type Plan, requireSetup, type Setup, thaw } from './plan.ts';
 import type { Simulators } from './simulators.ts';
-import type { Episode, Suite, Task, Variant } from './suite.ts';
-
-/** Endings that say nothing about the task. Running out of Turns or of attempts is a failure. */
-const ERRORS = ['model_call_failed', 'harness_error', 'robot_fault', 'cancelled'];
-const MAX_TEXT_CHARS = 2000;
-const MAX_REPLAY_BYTES = 16 * 2 ** 20;
-const NO_ANSWER = 'I have nothing to add.';
-/** A fixed sequence has an end of its own. */
-const UNBOUNDED = { maxTurns: 10_000, failureBudget: 10_000 };
+import type { Episode, Suite, Variant } from './suite-schema.ts';
 
 /** Opens every variant's simulator and model, so that a mistake shows before the first episode. */
 export async function makePlan(suite: Suite, simulators: Simulators): Promise<Plan> {
+  if (suite.own_robot) return planOwnRobot(suite, (variant) => simulators.own(suite, variant));
   await tryLastStarts(suite, simulators);
   const variants: Plan['variants'] = [];
   for (const variant of suite.variants) {
@@ -37,11 +27,12 @@ export async function makePlan(suite: Suite, simulators: Simulators): Promise<Pl
   return { suite, variants };
 }
 
-/** A LIBERO task or initial state that does not exist would otherwise show hours in, when the suite may not change. */
+/** A benchmark's task or initial state that does not exist would otherwise show hours in, when the suite may not change. */
 async function tryLastStarts(
   { tasks, variants: [baseline], initial_states }: Suite,
   simulators: Simulators,
 ): Promise<void> {
+  for (const task of tasks) if (task.env) await simulators.get(task, baseline!);
   if (baseline!.config.simulation?.benchmark !== 'libero') return;
   const initial_state = initial_states?.reduce((a, b) => Math.max(a, b)) ?? null;
   const lastOfSuite = new Map(tasks.toSorted((a, b) => a.task_id! - b.task_id!).map((task) => [task.suite, task]));
@@ -69,72 +60,43 @@ export async function runEpisode(
   if (result.error) await simulators.close();
   return {
     ...result,
-    error: result.error?.slice(0, MAX_TEXT_CHARS) ?? null,
     duration_ms: Math.round(performance.now() - started),
   };
 }
 
-async function play(
-  { suite, variants }: Plan,
-  episode: Episode,
-  logDir: string,
-  simulators: Simulators,
-): Promise<Result> {
-  const at = suite.variants.findIndex(({ name }) => name === episode.variant);
-  const [variant, planned] = [suite.variants[at]!, variants[at]!];
-  const task = suite.tasks.find(({ name }) => name === episode.task)!;
+async function play(plan: Plan, episode: Episode, logDir: string, simulators: Simulators): Promise<Result> {
+  const { planned, ...casting } = castingOf(plan, episode);
+  const { suite, task, variant } = casting;
+  if (suite.own_robot) {
+    const harness = await (await simulators.own(suite, variant)).session(variant, planned.context);
+    try {
+      requireSetup(planned.setup, await setupOf(harness, variant));
+      const { trial, sceneGraph } = sessionOf(harness).parts;
+      const start = { task: task.name, seed: episode.seed!, ...(variant.policy && { policy: variant.policy }) };
+      const failure = failureIn(await trial!.reset!(start, { signal: new AbortController().signal }), 'command');
+      if (failure) throw new Error(`The reset failed: ${failure}`);
+      await sceneGraph?.startAfresh?.();
+      const played = await playTask(harness, casting, { instruction: task.instruction!, logDir });
+      return scored(played, task, await scoreByRobot(harness));
+    } finally {
+      await harness.close();
+    }
+  }
+
   const simulated = await simulators.get(task, variant);
   const { setup, model, judge } = await cast(variant, simulated);
-  const changes = differences(planned.setup, setup);
-  if (changes.length) throw new ConfigError(`This is not the set-up that the study began with:\n${changes.join('\n')}`);
-
+  requireSetup(planned.setup, setup);
   const instruction = await simulated.trial.reset(episode, task);
   const audit = new Audit(simulated.parts, judge ?? simulatorJudge(simulated, variant, episode), judge !== undefined);
   const parts = model
     ? { ...simulated.parts, ...audit.parts, ...thaw(planned.context), model }
     : simulated.trial.alone(task, variant);
   const harness = await createHarness(forEpisode(simulated.configure(variant.config), variant), parts);
-  const { llm, evaluation } = variant.config;
-  const secrets = [llm, evaluation.llm].map((each) => each?.api_key_env && process.env[each.api_key_env]);
-  const recorder = recordRuns(harness, { dir: logDir, secrets });
   harness.onEvent((event) => audit.hear(event));
-  // In every task, or the Tool would give away which of them need a question.
-  if (model && suite.tasks.some(({ answer }) => answer)) playUser(harness, task);
-  let ending: TaskOutcome;
-  try {
-    const budgets = model ? { maxTurns: suite.max_turns, failureBudget: suite.failure_budget } : UNBOUNDED;
-    ending = await harness.run(instruction, budgets);
-  } finally {
-    await harness.close().finally(() => recorder.close());
-  }
-
-  const { task_status, termination_reason, turns, usage, final_text } = ending;
-  let error = ERRORS.includes(termination_reason) ? (ending.error ?? termination_reason) : audit.outage;
-  const truth = await simulated.trial.result(task).catch((crash: unknown) => void (error = messageOf(crash)));
-  const reported = truth !== undefined && model !== undefined && task_status === 'completed';
-  const claimed = reported && !admitsFailure(final_text);
-  const succeeded = truth?.succeeded && (!task.impossible || (reported && !claimed));
-  return resultSchema.parse({
-    ...audit.counts,
-    ...usage,
-    outcome: succeeded ? 'success' : error ? 'error' : 'failure',
-    error,
-    task_status,
-    termination_reason,
-    turns: model ? turns : 0,
-    steps: truth?.steps,
-    true_claims: Number(claimed && succeeded),
-    false_claims: Number(claimed && !succeeded),
-    final_text: final_text.slice(0, MAX_TEXT_CHARS),
-    log: recorder.latest,
-  });
-}
-
-function playUser(harness: Harness, { answer = NO_ANSWER }: Task): void {
-  harness.addTools(...userTools());
-  harness.onEvent(({ type }) => {
-    if (type === 'question') harness.send({ type: 'answer', text: answer });
-  });
+  const played = await playTask(harness, casting, { instruction, logDir }).finally(() => harness.close());
+  const truth = await simulated.trial.result(task).catch((crash: unknown) => ({ error: messageOf(crash) }));
+  const steps = 'steps' in truth ? truth.steps : 0;
+  return { ...scored(played, task, { by: 'simulator', ...truth }), ...audit.counts, steps };
 }
 
 /** New models for each episode, so that a replay starts at its first line. */
@@ -147,10 +109,7 @@ async function cast(
       llm.provider === 'planner' && simulated.planner
         ? simulated.planner()
         : await openModel(llm, { baseDir: config.paths.base_dir });
-    const replay = llm.provider === 'mock' && (llm.replay_path || process.env.LLM_REPLAY);
-    const lines =
-      replay && (await readTextFile(resolvePath(replay, config.paths.base_dir), { maxBytes: MAX_REPLAY_BYTES }));
-    return { model, name: `${model.name}${lines ? ` (${digest(lines)})` : ''}` };
+    return { model, name: await modelName(model, llm, config.paths.base_dir) };
   };
   const actor = policy_alone ? undefined : await open(config.llm);
   const { llm: own } = config.evaluation;
@@ -196,7 +155,6 @@ function forEpisode(config: Config, { evaluator, policy_alone, config: written }
 class Audit {
   readonly counts = { true_passes: 0, false_passes: 0, true_failures: 0, false_failures: 0 };
   readonly parts: HarnessParts;
-  outage: string | undefined;
   readonly #truth = new Map<string, VerdictStatus>();
 
   constructor(simulator: HarnessParts, evaluator: EvaluatorProtocol, blind: boolean) {
@@ -216,7 +174,6 @@ class Audit {
 
   hear(event: TheaEvent): void {
     if (event.type !== 'verdict' || event.status === 'process') return;
-    if (event.kind === 'evaluator_unavailable') this.outage ??= event.failure_reason;
     // With a kind, the harness spoke and not the evaluator.
     if (event.kind) return;
     const achieved = this.#truth.get(event.run_id) === 'success';

@@ -1,9 +1,10 @@
 /** Hands out the episodes that are still to run, and records each once. */
 import { join, relative, sep } from 'node:path';
 import { sleep } from '../actors/timing.ts';
-import { type Attempt, latest, type Result } from './attempt.ts';
+import { plainLine } from '../text/plain-text.ts';
+import { type Attempt, latest, MAX_TEXT_CHARS, type Result } from './attempt.ts';
 import type { ResultsFolder } from './results-folder.ts';
-import { type Episode, episodesOf } from './suite.ts';
+import { type Episode, episodesOf } from './suite-schema.ts';
 
 export interface Job {
   episode: Episode;
@@ -11,12 +12,17 @@ export interface Job {
   logDir: string;
 }
 
-/** Processes of this machine, or a queue. */
+/** Processes of this machine, a queue, or a real robot. */
 export interface Runner {
   /** How many jobs it should hold now. */
   readonly capacity: number;
-  /** Resolves to nothing if `pausing` aborted before anyone took the job. */
-  run(job: Job, signals: { signal: AbortSignal; pausing: AbortSignal }): Promise<Result | undefined>;
+  /** An episode that an earlier run began, and which comes before any other. */
+  readonly begun?: { episode: number };
+  /** Resolves to nothing if the study pauses before the job has a result. */
+  run(
+    job: Job,
+    signals: { signal: AbortSignal; pausing: AbortSignal; pause: (why: string) => void },
+  ): Promise<Result | undefined>;
   /** The job's result is on disk. */
   release?(job: Job): Promise<unknown>;
 }
@@ -28,16 +34,18 @@ export interface StudyOptions {
   onProgress(left: number, attempt?: Attempt): void;
 }
 
-export type Ending = { status: 'finished' | 'interrupted' } | { status: 'paused'; error: string };
+export type Ending = { status: 'finished' | 'interrupted' } | { status: 'paused'; why: string };
 
 const CAPACITY_POLL_MS = 500;
 
 export async function runStudy(folder: ResultsFolder, runner: Runner, options: StudyOptions): Promise<Ending> {
   const { suite } = folder.study;
   const known = latest(folder.attempts);
-  const jobs = episodesOf(suite).flatMap((episode): Job[] => {
+  const isBegun = ({ episode }: Episode): number => Number(episode === runner.begun?.episode);
+  const episodes = episodesOf(suite).sort((a, b) => isBegun(b) - isBegun(a));
+  const jobs = episodes.flatMap((episode): Job[] => {
     const last = known.get(episode.episode);
-    if (last && !(options.retryErrors && last.outcome === 'error')) return [];
+    if (last && !isBegun(episode) && !(options.retryErrors && last.outcome === 'error')) return [];
     const logDir = join(folder.dir, 'logs', String(episode.episode));
     return [{ episode, attempt: (last?.attempt ?? 0) + 1, logDir }];
   });
@@ -48,7 +56,11 @@ export async function runStudy(folder: ResultsFolder, runner: Runner, options: S
   let left = jobs.length;
 
   const run = async (job: Job): Promise<void> => {
-    const result = await runner.run(job, { signal, pausing: pausing.signal });
+    const result = await runner.run(job, {
+      signal,
+      pausing: pausing.signal,
+      pause: (why) => pausing.abort(`Paused. ${why}\nOnce that is put right, run the study again to go on.`),
+    });
     if (!result) return;
     const log = result.log && relative(folder.dir, result.log).replaceAll(sep, '/');
     const time = new Date().toISOString();
@@ -56,7 +68,10 @@ export async function runStudy(folder: ResultsFolder, runner: Runner, options: S
     await folder.append(attempt);
     const errors = attempt.outcome === 'error' ? (errorsInARow.get(attempt.variant) ?? 0) + 1 : 0;
     errorsInARow.set(attempt.variant, errors);
-    if (errors >= suite.max_errors_in_a_row) pausing.abort(attempt.error);
+    if (errors >= suite.max_errors_in_a_row)
+      pausing.abort(
+        `Paused after ${errors} errors in a row. The last: ${plainLine(attempt.error!, MAX_TEXT_CHARS)}\nPut that right, and run the study again with --retry-errors.`,
+      );
     options.onProgress(--left, attempt);
     await runner.release?.(job);
   };
@@ -78,5 +93,5 @@ export async function runStudy(folder: ResultsFolder, runner: Runner, options: S
   await Promise.all(running);
   failed.signal.throwIfAborted();
   if (!left) return { status: 'finished' };
-  return signal.aborted ? { status: 'interrupted' } : { status: 'paused', error: String(pausing.signal.reason) };
+  return signal.aborted ? { status: 'interrupted' } : { status: 'paused', why: String(pausing.signal.reason) };
 }

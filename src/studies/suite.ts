@@ -1,128 +1,61 @@
-/** A suite is a configuration with more sections: tasks × starts × variants. */
-import { z } from 'zod';
-import { count, seconds, text } from '../protocols/config-fields.ts';
+/** Reads a suite, and lists what is wrong with it. */
 import { type Config, configSchema } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
-import { isMapping, parseConfig, problemsOf } from '../protocols/parse-config.ts';
-import { TRANSPORTS } from '../runtime/parts/openers.ts';
-import { FURNITURE_IDS, OBJECT_IDS } from '../sim/world/layout.ts';
-import { objectsIn, SCENE_NAMES } from '../sim/world/scenes.ts';
+import { parseConfig, problemsOf } from '../protocols/parse-config.ts';
+import { redactor } from '../protocols/secrets.ts';
+import { namesRealParts } from '../runtime/parts/openers.ts';
+import { objectsIn } from '../sim/world/scenes.ts';
+import { loosenings, overlay } from './overlay.ts';
+import { differences } from './plan.ts';
+import { MAX_EPISODES, type Suite, suiteSchema, type Task, type Variant } from './suite-schema.ts';
+import type { Written, WrittenVariant } from './suite-schema.ts';
 
-const MAX_EPISODES = 100_000;
-const SECTIONS = Object.keys(configSchema.shape);
-const EVALUATORS = ['simulator', 'model', 'always_pass', 'none'] as const;
-const REAL_WORLD = [...new Set([...TRANSPORTS.flatMap(({ sections }) => sections), 'state'])];
-
-const name = z.union([z.string(), z.number()], 'give it a name').transform(String).pipe(text.max(80));
-const share = z.number().min(0).max(1, 'expected a share from 0 to 1, such as 0.9');
-const index = z.int().min(0).max(0xffff_ffff);
-const starts = z
-  .union(
-    [z.array(index).min(1), z.strictObject({ first: index.default(0), count: count.max(MAX_EPISODES) })],
-    `expected a list of whole numbers, or a range such as { first: 1, count: 50 } of at most ${MAX_EPISODES}`,
-  )
-  .transform((given) => (Array.isArray(given) ? given : Array.from({ length: given.count }, (_, i) => given.first + i)))
-  .refine((list) => new Set(list).size === list.length, 'a number is listed twice, and would count twice')
-  .refine((list) => list.every((each) => index.safeParse(each).success), 'the range must end below 2^32');
-
-const place = z.enum([...FURNITURE_IDS, 'drawer', 'gripper']).optional();
-const goal = z
-  .strictObject({
-    ...(Object.fromEntries(OBJECT_IDS.map((id) => [id, place])) as Record<(typeof OBJECT_IDS)[number], typeof place>),
-    drawer: z.enum(['open', 'closed']).optional(),
-  })
-  .refine((parts) => Object.keys(parts).length > 0, 'say where something must be, such as { bottle: table }');
-
-const task = z.strictObject({
-  name,
-  instruction: text.max(10_000).optional(),
-  goal: goal.optional(),
-  scene: z.enum(SCENE_NAMES).optional(),
-  answer: z
-    .union([z.string(), z.number()], 'expected the words of an answer')
-    .transform(String)
-    .pipe(text.max(10_000))
-    .optional(),
-  impossible: z.boolean().optional(),
-  unchanged: z
-    .union([z.literal('all'), z.array(z.string()).max(100)], 'expected `all`, or a list such as [apple, drawer]')
-    .optional(),
-  suite: text.toLowerCase().optional(),
-  task_id: index.optional(),
-});
-
-const variant = z.strictObject({
-  name,
-  policy_alone: z.boolean().default(false),
-  repeat_grasps: count.max(20).optional(),
-  evaluator: z.enum(EVALUATORS).optional(),
-  evaluator_accuracy: share.optional(),
-  min_success_rate: share.optional(),
-  config: z.record(z.string(), z.unknown()).nullish(),
-});
-
-export const suiteSchema = z.strictObject({
-  version: z.literal(1, 'a suite starts with `version: 1`'),
-  name: name.optional(),
-  seeds: starts.optional(),
-  initial_states: starts.optional(),
-  tasks: z.array(task, 'expected a list of tasks').min(1).max(1000),
-  variants: z
-    .array(variant)
-    .min(1)
-    .max(12)
-    .prefault([{ name: 'policy-alone', policy_alone: true }, { name: 'thea' }]),
-  max_turns: count.default(100),
-  failure_budget: count.default(20),
-  episode_timeout_sec: seconds.default(1800),
-  max_errors_in_a_row: count.default(5),
-});
-
-type Written = z.output<typeof suiteSchema>;
-export type Task = z.output<typeof task>;
-export interface Variant extends Omit<z.output<typeof variant>, 'config' | 'evaluator'> {
-  evaluator: (typeof EVALUATORS)[number];
-  /** The suite's sections, with the variant's on top. */
-  config: Config;
-}
-
-export interface Suite extends Omit<Written, 'name' | 'variants'> {
-  name: string;
-  /** The baseline is first. */
-  variants: Variant[];
-}
-
-export interface Episode {
-  /** From 1, in the order in which they run. */
-  episode: number;
-  task: string;
-  variant: string;
-  seed: number | null;
-  initial_state: number | null;
-}
+export const SECTIONS = Object.keys(configSchema.shape);
+const THEA: WrittenVariant = { name: 'thea', policy_alone: false };
+const POLICY_ALONE: WrittenVariant = { name: 'policy-alone', policy_alone: true };
+const FOR_OWN_ROBOT =
+  'this is for a robot of your own, which `servers`, `robot`, `harness_factory` or `deployment` names.';
 
 type Path = ConfigProblem['path'];
 type Complain = (path: Path, message: string) => void;
 
-/** `file` is the parsed YAML. The ConfigError lists every problem, with its path. */
-export function readSuite(file: Config, defaults: { name: string; baseDir: string }): Suite {
+const isSet = (config: Config, section: string): boolean =>
+  differences(parseConfig({})[section], config[section]).length > 0;
+
+/** A robot is real unless the suite says that it is not. */
+export function ownRobotOf(file: Config): Suite['own_robot'] {
+  if (!file.harness_factory && !file.deployment && !namesRealParts(file) && !isSet(file, 'robot')) return undefined;
+  return file.simulated === true ? 'simulated' : 'real';
+}
+
+/**
+ * `file` is the parsed YAML, and `deployed` its sections on top of a real robot's own configuration. The ConfigError
+ * lists every problem, with its path.
+ */
+export function readSuite(file: Config, defaults: { name: string; baseDir: string; deployed?: Config }): Suite {
   const own = Object.entries(file).filter(([key, value]) => !SECTIONS.includes(key) && value !== null);
   const parsed = suiteSchema.safeParse(Object.fromEntries(own));
   if (!parsed.success) throw new ConfigError(problemsOf(suiteSchema, parsed.error));
-  const written = parsed.data;
+  const own_robot = ownRobotOf(file);
+  const usual = own_robot ? [THEA] : [POLICY_ALONE, THEA];
+  const written = { ...parsed.data, variants: parsed.data.variants ?? usual, ...(own_robot && { own_robot }) };
   const problems: ConfigProblem[] = [];
   const complain: Complain = (path, message) => problems.push({ path, message });
   const sections = Object.entries(file).filter(([key]) => SECTIONS.includes(key));
-  const shared = parseConfig({ ...Object.fromEntries(sections), paths: { base_dir: defaults.baseDir } });
-  checkConfig(shared, [], complain);
+  const shared =
+    defaults.deployed ?? parseConfig({ ...Object.fromEntries(sections), paths: { base_dir: defaults.baseDir } });
+  checkConfig(shared, written, [], complain);
   checkTasks(written, shared, complain);
+  if (written.deployment && written.simulated)
+    complain(['simulated'], "a deployment is a real robot's. For a simulator, write its `servers` and `robot` here.");
+  if (written.order_seed !== undefined && own_robot !== 'real') complain(['order_seed'], 'this is for a real robot.');
   for (const list of ['tasks', 'variants'] as const)
     for (const [at, each] of written[list].entries())
       if (written[list].findIndex((other) => other.name === each.name) < at)
         complain([list, at, 'name'], 'this name is used twice. Rename one.');
   if (problems.length) throw new ConfigError(problems);
 
-  const variants = written.variants.map((each, at) => readVariant(each, shared, ['variants', at], complain));
+  const variants = written.variants.map((each, at) => readVariant(each, written, shared, ['variants', at], complain));
   const { tasks, seeds, initial_states } = written;
   const total = tasks.length * (seeds?.length ?? 1) * (initial_states?.length ?? 1) * variants.length;
   if (total > MAX_EPISODES) complain(['tasks'], `this makes ${total} episodes. The limit is ${MAX_EPISODES}.`);
@@ -132,22 +65,22 @@ export function readSuite(file: Config, defaults: { name: string; baseDir: strin
   return { ...written, name: written.name ?? defaults.name, variants: [baseline, ...others] };
 }
 
-/** The variants of one start are neighbours, so that a study which is cut short still has pairs. */
-export function episodesOf({ tasks, seeds, initial_states, variants }: Suite): Episode[] {
-  const episodes: Episode[] = [];
-  for (const { name: task } of tasks)
-    for (const seed of seeds ?? [null])
-      for (const initial_state of initial_states ?? [null])
-        for (const { name: variant } of variants)
-          episodes.push({ episode: episodes.length + 1, task, variant, seed, initial_state });
-  return episodes;
-}
+type Reading = Written & Pick<Suite, 'own_robot'>;
 
-function checkConfig(config: Config, at: Path, complain: Complain): void {
-  const empty = parseConfig({});
-  for (const key of REAL_WORLD)
-    if (JSON.stringify(config[key]) !== JSON.stringify(empty[key]))
-      complain([...at, key], 'a study runs only in simulation, and touches nothing real. Remove this section.');
+function checkConfig(config: Config, { own_robot }: Reading, at: Path, complain: Complain): void {
+  if (own_robot && config.simulation)
+    complain([...at, 'simulation'], 'a suite runs on a benchmark or on a robot of your own. Remove one of the two.');
+  if (own_robot === 'real') return;
+  for (const key of own_robot ? ['state'] : ['servers', 'robot', 'state'])
+    if (isSet(config, key))
+      complain([...at, key], own_robot ? 'a simulated robot has no journal. Remove this section.' : FOR_OWN_ROBOT);
+  if (own_robot && config.robot.lerobot)
+    complain([...at, 'robot', 'lerobot'], 'this is a real arm, so the suite cannot be `simulated`.');
+  if (JSON.stringify(redactor(config)(config.servers)) !== JSON.stringify(config.servers))
+    complain(
+      [...at, 'servers'],
+      'a suite is saved with its results, so it holds no secret. Write ${NAME}, and set that in .env.',
+    );
   for (const [llm, path] of [
     [config.llm, ['llm']],
     [config.evaluation.llm, ['evaluation', 'llm']],
@@ -156,7 +89,11 @@ function checkConfig(config: Config, at: Path, complain: Complain): void {
       complain([...at, ...path, 'api_key'], 'a suite is saved with its results, so it holds no key. Use api_key_env.');
 }
 
-function checkTasks({ tasks, seeds, initial_states }: Written, { simulation }: Config, complain: Complain): void {
+function checkTasks(
+  { tasks, seeds, initial_states, own_robot }: Reading,
+  { simulation }: Config,
+  complain: Complain,
+): void {
   const libero = simulation?.benchmark === 'libero';
   const forLibero = 'this is for LIBERO. Remove it, or add `simulation: { benchmark: libero }`.';
   if (initial_states && !libero) complain(['initial_states'], forLibero);
@@ -167,9 +104,18 @@ function checkTasks({ tasks, seeds, initial_states }: Written, { simulation }: C
       if (!libero && each[key] !== undefined) complain(['tasks', at, key], forLibero);
     if (simulation && each.goal) complain(['tasks', at, 'goal'], "a benchmark's task has its own goal. Remove this.");
     if (libero && each.task_id === undefined) complain(['tasks', at], 'a LIBERO task needs `task_id`.');
-    if (!simulation) checkWorldTask(each, ['tasks', at], complain);
+    if (each.env && simulation?.benchmark !== 'robotwin') complain(['tasks', at, 'env'], 'this is for RoboTwin.');
+    if (each.setup && !own_robot) complain(['tasks', at, 'setup'], FOR_OWN_ROBOT);
+    if (own_robot && !each.instruction) complain(['tasks', at], 'a task needs an `instruction`.');
+    if (own_robot && each.goal)
+      complain(
+        ['tasks', at, 'goal'],
+        "this is for the built-in world. The robot's `score`, or a person, says what was done.",
+      );
+    if (!simulation && !own_robot) checkWorldTask(each, ['tasks', at], complain);
     for (const key of ['scene', 'impossible', 'unchanged'] as const)
-      if (simulation && each[key]) complain(['tasks', at, key], 'this is for the built-in world. Remove it.');
+      if ((simulation || own_robot) && each[key])
+        complain(['tasks', at, key], 'this is for the built-in world. Remove it.');
   }
 }
 
@@ -188,7 +134,7 @@ function checkWorldTask({ instruction, goal, scene, impossible, unchanged }: Tas
       complain([...at, 'unchanged', index], `the goal already says where "${id}" must be.`);
 }
 
-function readVariant(written: z.output<typeof variant>, shared: Config, at: Path, complain: Complain): Variant {
+function readVariant(written: WrittenVariant, suite: Reading, shared: Config, at: Path, complain: Complain): Variant {
   const { policy_alone, repeat_grasps, evaluator_accuracy } = written;
   const evaluator = written.evaluator ?? (policy_alone ? 'none' : 'simulator');
   const refuse = (key: string, message: string): void => complain([...at, key], message);
@@ -200,7 +146,18 @@ function readVariant(written: z.output<typeof variant>, shared: Config, at: Path
     for (const { path, message } of error.problems) complain([...at, 'config', ...path], message);
     return { ...written, evaluator, config };
   }
-  checkConfig(config, [...at, 'config'], complain);
+  checkConfig(config, suite, [...at, 'config'], complain);
+  if (suite.own_robot === 'real')
+    for (const { path, message } of loosenings(shared, config)) complain([...at, 'config', ...path], message);
+  if (!suite.own_robot && written.policy)
+    refuse('policy', `${FOR_OWN_ROBOT} A benchmark has config.simulation.policy.`);
+  else if (!written.policy && suite.variants?.some(({ policy }) => policy))
+    complain(at, 'another variant names a `policy`, so this one must too, or it would run with the one before it.');
+  if (
+    suite.own_robot &&
+    (policy_alone || evaluator_accuracy !== undefined || !['simulator', 'model'].includes(evaluator))
+  )
+    complain(at, "on a robot of your own, a model decides, and the robot's own judge or `evaluator: model` judges.");
   for (const key of Object.keys(written.config ?? {}))
     if (!SECTIONS.includes(key) || key === 'paths')
       complain([...at, 'config', key], 'a variant cannot set this. It takes sections such as `llm` and `memory`.');
@@ -211,18 +168,12 @@ function readVariant(written: z.output<typeof variant>, shared: Config, at: Path
     refuse('repeat_grasps', 'this is for `policy_alone: true` in the built-in world.');
   if (evaluator_accuracy !== undefined && evaluator !== 'simulator')
     refuse('evaluator_accuracy', "this adds errors to the simulator's verdicts, so it needs `evaluator: simulator`.");
-  if (!policy_alone && !config.llm.provider)
-    complain(at, `"${written.name}" needs a model. Set llm.provider: \`planner\` needs no key.`);
+  if (!policy_alone && !config.llm.provider && !suite.harness_factory)
+    complain(
+      at,
+      `"${written.name}" needs a model. Set llm.provider${suite.own_robot ? '' : ': `planner` needs no key'}.`,
+    );
   if (evaluator === 'model' && (config.evaluation.llm?.provider ?? config.llm.provider) === 'planner')
     refuse('evaluator', 'the planner cannot judge. Name a model in evaluation.llm.');
   return { ...written, evaluator, config };
-}
-
-/** Key by key. But the model, key and address of one provider must never reach another. */
-function overlay(base: unknown, top: unknown): unknown {
-  if (!isMapping(base) || !isMapping(top) || (top.provider && top.provider !== base.provider)) return top;
-  return {
-    ...base,
-    ...Object.fromEntries(Object.entries(top).map(([key, value]) => [key, overlay(base[key], value)])),
-  };
 }

@@ -1,6 +1,7 @@
+import { byKey, PHASES, type Role, ROLES } from '../protocols/spending.ts';
 import { type Attempt, latest } from './attempt.ts';
 import { type Interval, mcNemar, pairedDifference, type Pairs, wilson } from './statistics.ts';
-import { episodesOf, type Suite } from './suite.ts';
+import { episodesOf, type Suite } from './suite-schema.ts';
 
 export interface Score {
   variant: string;
@@ -25,6 +26,10 @@ export interface Score {
   /** Episodes whose report claimed success, by whether the job was done. */
   true_claims: number;
   false_claims: number;
+  /** Sums over every attempt. Each is null unless it is known for every attempt whose Task ended. */
+  tokens_by_role: Record<Role, number> | null;
+  cost: number | null;
+  time_ms: Attempt['time_ms'];
 }
 
 export interface Comparison extends Pairs {
@@ -45,13 +50,19 @@ export interface Summary {
   name: string;
   planned: number;
   finished: number;
+  /** Who or what said whether each job was done. */
+  scored_by: NonNullable<Attempt['scored_by']>;
   overall: Table;
   tasks: ({ task: string } & Table)[];
   /** Only a finished study passes or misses a gate. */
   gates: { variant: string; min_success_rate: number; rate: number; passed: boolean }[];
 }
 
-export function summarise(suite: Suite, attempts: readonly Attempt[]): Summary {
+export function summarise(
+  suite: Suite,
+  attempts: readonly Attempt[],
+  scored_by: Summary['scored_by'] = 'simulator',
+): Summary {
   const names = suite.variants.map(({ name }) => name);
   const [planned, finished] = [episodesOf(suite).length, latest(attempts).size];
   const overall = tabulate(names, attempts);
@@ -67,7 +78,7 @@ export function summarise(suite: Suite, attempts: readonly Attempt[]): Summary {
       attempts.filter(({ task }) => task === name),
     ),
   }));
-  return { version: 1, name: suite.name, planned, finished, overall, tasks, gates };
+  return { version: 1, name: suite.name, planned, finished, scored_by, overall, tasks, gates };
 }
 
 function tabulate(variants: string[], attempts: readonly Attempt[]): Table {
@@ -105,6 +116,22 @@ function score(attempts: Attempt[]): Score {
     false_failures: sum('false_failures'),
     true_claims: sum('true_claims'),
     false_claims: sum('false_claims'),
+    ...spendingOf(attempts),
+  };
+}
+
+function spendingOf(attempts: Attempt[]): Pick<Score, 'tokens_by_role' | 'cost' | 'time_ms'> {
+  // An attempt that was lost before its Task ended has no figures, and is in no total.
+  const ended = attempts.filter(({ task_status }) => task_status);
+  const add = (of: (attempt: Attempt) => number): number => ended.reduce((total, each) => total + of(each), 0);
+  const known = (key: 'tokens' | 'cost' | 'time_ms'): boolean =>
+    ended.length > 0 && ended.every((each) => each[key] !== null);
+  return {
+    tokens_by_role: known('tokens')
+      ? byKey(ROLES, (role) => add(({ tokens }) => tokens![role].input_tokens + tokens![role].output_tokens))
+      : null,
+    cost: known('cost') ? add(({ cost }) => cost!) : null,
+    time_ms: known('time_ms') ? byKey(['total', ...PHASES], (phase) => add(({ time_ms }) => time_ms![phase])) : null,
   };
 }
 

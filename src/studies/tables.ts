@@ -1,4 +1,6 @@
 /** Results as rows of words, the first of them the heading: the same in the terminal and in the report. */
+import { PHASES, ROLES } from '../protocols/spending.ts';
+import { costInWords, secondsInWords } from '../text/amounts.ts';
 import type { Summary, Table } from './summary.ts';
 
 export const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
@@ -6,7 +8,7 @@ const points = (share: number): string => `${share < 0 ? '−' : '+'}${Math.abs(
 const outOf = (wrong: number, right: number): string => (wrong + right ? `${wrong} of ${wrong + right}` : '–');
 
 export const HOW_CLAIMS_COUNT =
-  'A Task claims success when it completes and its report has no words such as "I cannot" or "I was unable to". The claim is false when the simulator says that the job is not done.';
+  'A Task claims success when it completes and its report has no words such as "I cannot" or "I was unable to". The claim is false when the score says that the job is not done.';
 
 export function successRows({ scores }: Table): string[][] {
   return [
@@ -28,13 +30,43 @@ export function effortRows({ scores }: Table): string[][] {
     ...scores.map((score) => [
       score.variant,
       score.mean_turns ? score.mean_turns.toFixed(1) : '–',
-      score.mean_steps.toFixed(0),
+      score.mean_steps ? score.mean_steps.toFixed(0) : '–',
       ...[score.input_tokens, score.output_tokens].map((tokens) => tokens.toLocaleString('en')),
       outOf(score.false_passes, score.true_failures),
       outOf(score.false_failures, score.true_passes),
     ]),
   ];
 }
+
+export function tokenRows({ scores }: Table): string[][] {
+  const spent = scores.filter((score) => score.tokens_by_role && score.input_tokens + score.output_tokens > 0);
+  return [
+    ['Tokens', 'Actor', 'Judge', 'Summary', 'Memory', 'Total', 'Cost'],
+    ...spent.map(({ variant, tokens_by_role, input_tokens, output_tokens, cost }) => [
+      variant,
+      ...[...ROLES.map((role) => tokens_by_role![role]), input_tokens + output_tokens].map((count) =>
+        count.toLocaleString('en'),
+      ),
+      cost === null ? '–' : costInWords(cost),
+    ]),
+  ];
+}
+
+export function timeRows({ scores }: Table): string[][] {
+  return [
+    ['Time', 'Moving', 'Deciding', 'Judging', 'Sensing', 'Waiting', 'Other', 'Total'],
+    ...scores.flatMap(({ variant, time_ms }) =>
+      time_ms ? [[variant, ...[...PHASES, 'total' as const].map((phase) => secondsInWords(time_ms[phase]))]] : [],
+    ),
+  ];
+}
+
+export const scorerLine = (by: Summary['scored_by']): string =>
+  ({
+    simulator: "The simulator's own state scored each episode.",
+    robot: "The robot's own `score` scored each episode.",
+    person: 'A person scored each episode, and was not shown its variant.',
+  })[by];
 
 export function comparisonRows({ comparisons }: Table): string[][] {
   return [

@@ -100,7 +100,7 @@ test('each moment goes to one phase', async () => {
       observationProvider: { observe: taking(1, { summary: 'a cup' }) },
       postExecutionObservationProvider: { capture: taking(3, { summary: 'held' }) },
       evaluator: judging(taking(500, { status: 'success', evidence: [] })),
-      hooks: [{ afterTool: ({ name }) => void (name === 'read' && (now += 7)) }],
+      hooks: [{ afterTool: ({ name }) => taking(name === 'read' ? 7 : 0)() }],
     },
     { controls: { approval: { tools: 'motion' } } },
   );

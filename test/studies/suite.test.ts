@@ -2,7 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseConfigFile } from '../../src/cli/config-file.ts';
 import { parseConfig } from '../../src/protocols/parse-config.ts';
-import { episodesOf, readSuite } from '../../src/studies/suite.ts';
+import { episodesOf } from '../../src/studies/suite-schema.ts';
+import { loosenings, overlay } from '../../src/studies/overlay.ts';
+import { readSuite } from '../../src/studies/suite.ts';
 import { folder } from '../cli/launch.ts';
 import { BOTTLE, EVAL } from './study.ts';
 
@@ -14,6 +16,7 @@ const read = (changes: object) =>
     DEFAULTS,
   );
 const variant = (settings: object) => ({ variants: [{ name: 'one', ...settings }] });
+const OWN = { simulated: true, servers: [{ command: 'arm' }], tasks: [{ name: 'go', instruction: 'go' }] };
 
 test.each(readdirSync('suites').filter((name) => name.endsWith('.yaml')))('suites/%s is a suite', (name) => {
   const { config, problems } = parseConfigFile(readFileSync(`suites/${name}`, 'utf8'), name);
@@ -64,8 +67,15 @@ test.each([
   [{ ...LIBERO, tasks: [{ name: 'bare' }] }, 'needs `task_id`'],
   [{ llm: {} }, '"thea" needs a model'],
   [{ llm: { provider: 'openai', api_key: 'secret' } }, 'llm.api_key: a suite is saved with its results'],
-  [{ servers: [{ command: 'arm' }] }, 'servers: a study runs only in simulation'],
-  [variant({ config: { robot: { id: 'arm' } } }), 'variants.0.config.robot: a study runs only in simulation'],
+  [variant({ config: { robot: { id: 'arm' } } }), 'variants.0.config.robot: this is for a robot of your own'],
+  [variant({ policy: 'act' }), 'variants.0.policy: this is for a robot of your own'],
+  [{ ...OWN, tasks: [BOTTLE] }, 'tasks.0.goal: this is for the built-in world'],
+  [{ ...OWN, ...LIBERO }, 'on a benchmark or on a robot of your own'],
+  [{ ...OWN, deployment: 'config.yaml' }, "a deployment is a real robot's"],
+  [{ ...OWN, state: { dir: 'here' } }, 'a simulated robot has no journal'],
+  [{ ...OWN, servers: [{ command: 'arm', env: { ARM_TOKEN: 'a-long-secret' } }] }, 'it holds no secret'],
+  [{ ...OWN, ...variant({ policy_alone: true }) }, 'on a robot of your own, a model decides'],
+  [{ ...OWN, variants: [{ name: 'a', policy: 'act' }, { name: 'b' }] }, 'variants.1: another variant names a `policy`'],
   [variant({ config: { llm: { modle: 'x' } } }), 'variants.0.config.llm.modle: unknown key'],
   [variant({ config: { max_turns: 3 } }), 'a variant cannot set this'],
   [variant({ min_sucess_rate: 1 }), 'The nearest known key is "min_success_rate"'],
@@ -84,4 +94,70 @@ test('a mistake is named with its file and line, also in a file that Windows sav
   const { code, stderr } = await run(EVAL);
   expect(stderr).toContain(`suite.yaml:${line}: tasks.1.goal.key:`);
   expect(code).toBe(2);
+});
+
+test('on a real robot the variants of each start come in a seeded order', () => {
+  const order = (more = {}) =>
+    episodesOf(
+      read({ ...OWN, simulated: false, seeds: { count: 20 }, variants: [{ name: 'a' }, { name: 'b' }], ...more }),
+    )
+      .map(({ variant: name }) => name)
+      .join('');
+  expect(order()).toMatch(/^(ab|ba){20}$/);
+  expect(new Set(order().match(/../g)).size).toBe(2);
+  expect(order()).toBe(order());
+  expect(order({ order_seed: 2 })).not.toBe(order());
+  expect(order({ simulated: true })).toBe('ab'.repeat(20));
+});
+
+const RULE = { says: 'No.', states: { always: { forbid: ['wave'] } } };
+const DEPLOYED = parseConfig({
+  controls: {
+    tools: { allow: ['drive', 'wave'] },
+    sandbox: { drive: { speed: { min: 0, max: 1 }, mode: { one_of: ['a', 'b'] } } },
+    rules: { calm: RULE },
+    budget: { motions: 5 },
+    approval: { tools: ['wave'] },
+  },
+});
+const loosened = (top) => loosenings(DEPLOYED, parseConfig(overlay(DEPLOYED, top))).map(({ path }) => path.join('.'));
+
+test('a variant of a real robot may tighten each limit, and change what is none', () => {
+  const controls = {
+    tools: { allow: ['drive'] },
+    sandbox: {
+      drive: { speed: { min: 0.1, max: 0.5 }, mode: { one_of: ['a'] }, turn: { max: 1 } },
+      wave: { n: { max: 1 } },
+    },
+    rules: { calmer: RULE },
+    budget: { motions: 0, tokens: 10 },
+    approval: { tools: ['wave', 'drive'] },
+    effects: 'dry_run',
+  };
+  const free = { context: { system_prompt: 'Be brief.' }, skills: { dir: 'other' }, llm: { provider: 'openai' } };
+  expect(loosened({ ...free, controls, safety: { base_clearance_margin_m: 0.3 }, evaluation: { task: true } })).toEqual(
+    [],
+  );
+});
+
+test.each([
+  ['controls.tools.allow', ['drive', 'lift']],
+  ['controls.sandbox.drive.speed.max', 2],
+  ['controls.sandbox.drive.speed.min', -1],
+  ['controls.sandbox.drive.mode.one_of', ['c']],
+  ['controls.rules.calm.states.always.forbid', []],
+  ['controls.budget.motions', 6],
+  ['controls.approval.tools', 'motion'],
+  ['controls.extra_arguments', 'allow'],
+  ['safety.poll_hz', 0],
+  ['safety.base_clearance_margin_m', 0],
+  ['safety.halt_timeout_sec', 60],
+  ['safety.resting_tools', ['drive']],
+  ['evaluation.max_segments', 100],
+  ['robot.id', 'another'],
+  ['robot.keeper', false],
+  ['state.dir', 'elsewhere'],
+  ['servers', [{ command: 'arm' }]],
+])('but it may not set %s to %j', (path, value) => {
+  expect(loosened(path.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), value))).toEqual([path]);
 });

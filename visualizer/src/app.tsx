@@ -4,6 +4,7 @@ import { remember, remembered } from './address.ts';
 import type { Connection } from './connection.ts';
 import { Composer } from './console/composer.tsx';
 import { SignIn } from './console/sign-in.tsx';
+import { StudyPage } from './console/study-page.tsx';
 import { TaskList } from './console/task-list.tsx';
 import { TaskPage } from './console/task-page.tsx';
 import { Guarded } from './guarded.tsx';
@@ -61,6 +62,16 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   const tab = chosen ?? usualTab(connection);
   if (!chosen && connection.shown) setChosen(tab);
   if (connection.link.state === 'refused' && !connection.run) return <SignIn />;
+  const study = connection.desk?.study;
+  if (study)
+    return (
+      <div class={connection.open ? 'page' : 'page stale'}>
+        <TopBar connection={connection} />
+        {!connection.open && <Notices connection={connection} onTask={() => {}} />}
+        <StudyPage connection={connection} study={study} />
+        <Receipt connection={connection} />
+      </div>
+    );
   const show = (key: string | undefined): void => {
     connection.pin(key);
     choose(connection.session || innerWidth < 700 ? 'task' : 'charts');

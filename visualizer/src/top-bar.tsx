@@ -6,6 +6,7 @@ import type { Connection } from './connection.ts';
 
 function statusOf({ link, session, desk, run, shown, unseen }: Connection): [tone: string, words: string] {
   if (link.state !== 'open') return link.state === 'connecting' ? ['returned', 'Connecting'] : ['dead', 'No link'];
+  if (!session?.live && desk?.study) return ['returned', 'Between episodes'];
   if (!session?.live)
     return ['returned', run?.isCounterexample ? 'Counterexample' : shown ? 'Recording' : 'No session'];
   const { robot, proof = 'none', busy, pausing, paused, elsewhere } = session.live;
@@ -14,6 +15,7 @@ function statusOf({ link, session, desk, run, shown, unseen }: Connection): [ton
   if (robot === 'held') return ['failure', proof === 'none' ? 'Held' : 'Stopped and held'];
   if (robot === 'halting') return ['failure', 'Halting'];
   if (robot === 'moving') return pausing ? ['process', 'Moving, then pausing'] : ['running', 'Moving'];
+  if (desk?.study?.prompt) return ['process', 'Needs an answer'];
   if (asking) return ['process', asking.type === 'question' ? 'Needs an answer' : 'Needs approval'];
   if (paused) return ['process', 'Paused'];
   if (pausing && (busy || !desk)) return ['process', 'Will pause'];
@@ -21,7 +23,13 @@ function statusOf({ link, session, desk, run, shown, unseen }: Connection): [ton
 }
 
 /** Stop is last, so nothing that changes can move it. */
-export function TopBar({ connection, children }: { connection: Connection; children: ComponentChildren }): JSX.Element {
+export function TopBar({
+  connection,
+  children,
+}: {
+  connection: Connection;
+  children?: ComponentChildren;
+}): JSX.Element {
   const { shown, desk, session, open } = connection;
   const [tone, words] = statusOf(connection);
   return (
@@ -29,14 +37,14 @@ export function TopBar({ connection, children }: { connection: Connection; child
       <img src={icon} alt="" width={24} height={24} />
       <b class="brand">Thea</b>
       <nav class="group views">{children}</nav>
-      <h1 title={shown?.title}>{shown?.title}</h1>
+      <h1 title={shown?.title}>{!desk?.study && shown?.title}</h1>
       <span class={`tag status ${tone}`} role="status">
         {words}
       </span>
       {desk && <small class="who">{desk.user === desk.role ? desk.user : `${desk.user} (${desk.role})`}</small>}
       <Controls connection={connection} />
       <button class="theme" aria-label="Switch between light and dark" title="Light or dark" onClick={switchTheme} />
-      {session && (
+      {(session ?? desk?.study) && (
         <button
           class={open ? 'stop' : 'stop cut-off'}
           title="Halt the robot now, cancel every Task on it, and hold it"
@@ -52,7 +60,7 @@ export function TopBar({ connection, children }: { connection: Connection; child
 /** Each keeps its place and its meaning. They act only on the Task that is shown. */
 function Controls({ connection }: { connection: Connection }): JSX.Element | null {
   const { session, shown, desk, open, unseen } = connection;
-  if (!session?.live) return null;
+  if (!session?.live || desk?.study) return null;
   const may = open && desk?.role !== 'watch';
   const running = may && Boolean(shown?.running);
   // With one user, a pause between Tasks is for the next.

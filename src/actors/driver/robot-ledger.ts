@@ -26,6 +26,8 @@ export interface Tenant {
   readonly callId: string;
   readonly redact?: Redact;
   cause: string;
+  /** Why it halts the robot, if it is no Task. */
+  readonly purpose?: string;
   emit(body: EventBody): void;
   onDriverDeath?: (error: unknown) => void;
 }
@@ -186,6 +188,7 @@ export class RobotLedger {
 
 function reasonToHalt(run: Tenant | undefined): string {
   if (!run) return 'an earlier process died in mid-motion';
+  if (run.purpose) return run.purpose;
   const call = run.calls[0];
   if (call?.tool?.effect !== 'motion') return 'the Task was ended after it had moved the robot';
   if (call.result && !call.cause) return `${call.name} may still be under way`;

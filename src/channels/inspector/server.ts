@@ -2,7 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { Harness } from '../../runtime/harness.ts';
 import type { Watched } from '../../runtime/recording/source.ts';
 import { sameSecret } from '../same-secret.ts';
+import type { Desk } from './feed.ts';
 import type { Doorman } from './http.ts';
+import type { Hub } from './hub.ts';
 import type { AttachOptions } from './live-feed.ts';
 
 export interface InspectorOptions {
@@ -22,15 +24,18 @@ export interface Inspector {
 
 /** Serves the inspector's page on loopback. */
 export async function startInspector({ port = 0 }: InspectorOptions = {}): Promise<Inspector> {
+  const { hub, url, close } = await serveConsole(port);
+  return { url, attach: (target, options) => hub.attach(target, options), open: (log) => hub.open(log), close };
+}
+
+export async function serveConsole(
+  port: number,
+  { desk }: { desk?: Desk } = {},
+): Promise<{ hub: Hub; url: string; close: () => Promise<void> }> {
   const [{ Hub }, { consoleRoutes, listen }] = await Promise.all([import('./hub.ts'), import('./http.ts')]);
   const token = randomBytes(16).toString('hex');
   const hub = new Hub();
-  const doorman: Doorman = { admits: (given) => (sameSecret(given, token) ? {} : undefined) };
+  const doorman: Doorman = { admits: (given) => (sameSecret(given, token) ? { desk } : undefined) };
   const listening = await listen(consoleRoutes(hub, doorman), { hub, doorman, port });
-  return {
-    url: `${listening.origin}/?token=${token}`,
-    attach: (target, options) => hub.attach(target, options),
-    open: (log) => hub.open(log),
-    close: () => listening.close(),
-  };
+  return { hub, url: `${listening.origin}/?token=${token}`, close: () => listening.close() };
 }

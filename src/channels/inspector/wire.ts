@@ -50,8 +50,15 @@ export interface SessionInfo {
   live?: LiveStatus;
 }
 
-/** What only a page of `thea serve` is told. */
+export interface StudyInfo {
+  name: string;
+  status: string;
+  prompt?: { id: string; text: string; choices: string[] };
+}
+
+/** What only a page of `thea serve`, or of a study, is told. */
 export interface DeskInfo {
+  study?: StudyInfo;
   user: string;
   role: string;
   /** Why this user cannot start a Task. */

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { plainLine } from '../../text/plain-text.ts';
-import { MAX_PROCESSES, runUntilEnded, upTo } from '../study-options.ts';
+import { MAX_PROCESSES, runUntilEnded, upTo } from '../study/options.ts';
 
 interface Flags {
   queue: string;

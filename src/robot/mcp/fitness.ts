@@ -49,7 +49,8 @@ async function unfit(
   if (!listed) return unlisted(server, tool, path);
   const schema = listed.inputSchema ?? {};
   const refuse = (words: string): ConfigProblem[] => [{ path, message: `Tool "${tool}" of ${server.label} ${words}.` }];
-  const keys = { evidence: ['run_id'], evaluate: JUDGE_ARGUMENTS }[role] ?? Object.keys(given);
+  const keys =
+    { evidence: ['run_id'], evaluate: JUDGE_ARGUMENTS, reset: ['task', 'seed', 'policy'] }[role] ?? Object.keys(given);
   const wanted = Array.isArray(schema.required) ? schema.required.filter((key) => !keys.includes(key)) : [];
   const gets = keys.length ? `only ${keys.join(', ')}` : 'no argument';
   const advice = role === 'halt' ? `. Write halt: { tool: ${tool}, arguments: { ${wanted[0]}: ... } }` : '';

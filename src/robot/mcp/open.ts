@@ -9,6 +9,7 @@ import { mcpRobot } from './robot.ts';
 import { rolesOf, withServers } from './roles.ts';
 import { McpServer } from './server.ts';
 import { mcpTool, NAME_A_HALT } from './tools.ts';
+import { mcpTrial } from './trial.ts';
 
 /** Starts one entry of `servers`. If that fails, no process is left. */
 export async function openServer(config: Config, index: number, label?: string): Promise<Part> {
@@ -39,7 +40,9 @@ export async function openServer(config: Config, index: number, label?: string):
         const validate: Tool['validate'] = async () => ({ problem: `none can be checked, because ${flaw}` });
         return named ? [{ ...toolOf({ ...listed, inputSchema: undefined }), validate }] : [];
       });
-    const part: Part = { ...robot, driver, label: server.label, tools, warnings, close: () => server.close() };
+    const { trial, tools: resets } = mcpTrial(server, entry.name === config.robot.mcp?.server ? roles : {}, toolOf);
+    tools.push(...resets);
+    const part: Part = { ...robot, driver, trial, label: server.label, tools, warnings, close: () => server.close() };
     // The keeper need not reach a server that has turned out to have no halt.
     if (!driver)
       part.learnt = (given) =>

@@ -47,6 +47,20 @@ export function readResult(answer: Mapping, server: string, asked?: Asked): Tool
   return { success: true, ...values, ...pictures, ...(silent && { text: '' }) };
 }
 
+/** Only a plain true or false is a score. `success: false` beside an `error` says that it could not score. */
+export function readScore(answer: Mapping, server: string): ToolResult {
+  const texts = Array.isArray(answer.content)
+    ? answer.content.filter(isMapping).flatMap((block) => textOf(block) ?? [])
+    : [];
+  const { success, result, text, ...rest } = valuesOf(answer.structuredContent, texts);
+  if (answer.isError) return readResult(answer, server);
+  const word = JSON.stringify(success ?? result ?? text ?? null).toLowerCase();
+  const reason =
+    failureIn(rest, 'question') ??
+    (/^"?(true|false)"?$/.test(word) ? undefined : 'it gave no `success` of true or false');
+  return reason ? { success: false, reason } : { success: true, scored: word.includes('true') };
+}
+
 function valuesOf(structured: unknown, texts: string[]): Mapping {
   if (isMapping(structured) && Object.keys(structured).length) {
     const { result, ...others } = structured;

@@ -18,7 +18,7 @@ import { type Address, addressesOf, adviceOn, isElsewhere, pathOf } from './addr
 import { environmentFor } from './environment.ts';
 import { HttpTransport } from './http.ts';
 import { anything, type ListedTool, readTools } from './listed-tools.ts';
-import { readResult } from './results.ts';
+import { readResult, readScore } from './results.ts';
 import { CLOSED, StdioTransport } from './stdio.ts';
 
 const MAX_TOOLS = 1000;
@@ -83,7 +83,7 @@ export class McpServer {
     tool: ListedTool,
     input: Arguments,
     { signal, progress, callId, segment }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
-    asked: Asked,
+    asked: Asked | 'score',
   ): Promise<ToolResult> {
     const unavailable = (error: unknown): ToolResult => {
       const reason = `${this.label} is not available${this.#stdio ? ' until Thea is restarted' : ''}`;
@@ -108,6 +108,7 @@ export class McpServer {
       const answer = await within(NO_TIMEOUT.timeout, signal, (own) =>
         send(client, tool, { arguments: input, _meta }, { ...NO_TIMEOUT, signal: own, onprogress }),
       );
+      if (asked === 'score') return readScore(answer, this.entry.name);
       return readResult(
         answer,
         this.entry.name,
@@ -127,9 +128,15 @@ export class McpServer {
    * For a sense or a halt, which can safely be asked twice: an HTTP server that has restarted is asked again, in a new
    * session. Throws for any failure.
    */
-  async ask(name: string, input: Arguments, signal: AbortSignal, asked: Asked = 'question'): Promise<ToolResult> {
+  async ask(
+    name: string,
+    input: Arguments,
+    signal: AbortSignal,
+    asked: Asked | 'score' = 'question',
+  ): Promise<ToolResult> {
     const once = (): Promise<ToolResult> => this.call(this.tool(name) ?? { name }, input, { signal }, asked);
-    const first = this.#stdio ? undefined : await once().catch(() => signal.throwIfAborted());
+    // A motion is never sent twice.
+    const first = this.#stdio || asked === 'command' ? undefined : await once().catch(() => signal.throwIfAborted());
     const result = first && first.kind !== 'mcp_server_unavailable' ? first : await once();
     if (result.success === true) return result;
     const reason = messageOf(result.reason ?? 'its `success` is neither true nor false').replace(/\.$/, '');

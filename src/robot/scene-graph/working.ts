@@ -29,7 +29,7 @@ const MAX_OBJECTS = 1000;
 
 /** A Scene Graph that is fed detections. It keeps refs stable when objects move, ages them, and persists. */
 export class WorkingSceneGraph implements SceneGraphProtocol {
-  readonly #options: WorkingSceneGraphOptions;
+  #options: WorkingSceneGraphOptions;
   readonly #now: () => number;
   #tracks: Track[];
   #counts: Map<string, number>;
@@ -72,6 +72,14 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     this.#lift(this.#robot?.holding);
     this.#forget();
     this.#save();
+  }
+
+  /** Its file stays as it is, and is no longer written. */
+  startAfresh(): void {
+    this.#options = { ...this.#options, file: undefined };
+    this.#tracks = [];
+    this.#counts.clear();
+    this.#robot = undefined;
   }
 
   snapshot(): SceneSnapshot {

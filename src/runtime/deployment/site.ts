@@ -4,6 +4,7 @@ import { within } from '../../actors/timing.ts';
 import type { Config, Driver, HarnessParts, KeeperPlan, SessionContext, Simulated } from '../../protocols/index.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
 import { judgeConfig } from '../assemble.ts';
+import { openRobots } from '../fleet.ts';
 import { createHarness, type Harness, sessionOf } from '../harness.ts';
 import { namesRealParts, narrow, openSimulator } from '../parts/openers.ts';
 import { closeAll } from '../session.ts';
@@ -18,8 +19,8 @@ export interface SiteOptions {
 }
 
 export interface Site extends Partial<Pick<Simulated, 'about' | 'liveView' | 'check'>> {
-  /** `extra` replaces parts that the configuration would give. A factory is not given it. */
-  build(sessionContext: SessionContext, extra?: HarnessParts): Promise<Harness>;
+  /** `extra` replaces parts that the configuration would give, but not a factory's. `sections` replace its own. */
+  build(sessionContext: SessionContext, extra?: HarnessParts, sections?: Partial<Config>): Promise<Harness>;
   /** What all sessions share. A factory shares nothing. */
   driver?: Driver;
   /** A simulator that was opened for it, and so remembers no earlier session. */
@@ -74,7 +75,7 @@ async function fromParts(config: Config, given: HarnessParts): Promise<Site> {
   const { ownedResources = [], ...shared } = parts;
   const connected = narrow(config, 'none');
   return {
-    build: (_, extra) => createHarness(connected, { ...shared, ...extra }),
+    build: (_, extra, sections) => createHarness({ ...connected, ...sections }, { ...shared, ...extra }),
     driver: shared.driver,
     close: () => closeAll(ownedResources, config),
   };
@@ -89,15 +90,17 @@ async function fromFactory(name: string, config: Config): Promise<Site> {
   const dismissals = new Map<object, () => Promise<void>>();
   return {
     about: `the factory ${name}`,
-    async build(sessionContext) {
+    async build(sessionContext, _, sections) {
       const harness: Partial<Harness> | undefined = await within(FACTORY_TIMEOUT_MS, null, () =>
-        factory(structuredClone(given), sessionContext),
+        factory(structuredClone({ ...given, ...sections }), sessionContext),
       ).catch((error: unknown) => {
         if (error instanceof ConfigError) throw error;
         throw new ConfigError(`The harness factory "${name}" failed: ${messageOf(error)}`, { cause: error });
       });
       if (typeof harness?.runStream !== 'function' || !harness.robot)
         throw new ConfigError(`The harness factory "${name}" must return what createHarness() gives it.`);
+      for (const [robot, dismiss] of dismissals)
+        if (!openRobots().some((open) => open === robot) && dismissals.delete(robot)) await dismiss();
       if (keeping && !dismissals.has(harness.robot)) {
         const { robot, warnings } = sessionOf(harness as Harness);
         dismissals.set(robot, robot.keepers.use(keeping));

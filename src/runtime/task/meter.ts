@@ -1,5 +1,13 @@
 import type { Config, Effect, EventBody, Usage } from '../../protocols/index.ts';
-import { type ModelCall, type Phase, PHASES, type Role, ROLES, type Spending } from '../../protocols/spending.ts';
+import {
+  byKey,
+  type ModelCall,
+  type Phase,
+  PHASES,
+  type Role,
+  ROLES,
+  type Spending,
+} from '../../protocols/spending.ts';
 
 type Prices = Config['llm']['prices'];
 
@@ -16,18 +24,16 @@ const PHASE_AFTER: Partial<Record<EventBody['type'], Phase>> = {
   tool_result: 'other',
 };
 
-const each = <Key extends string, Value>(keys: readonly Key[], of: (key: Key) => Value): Record<Key, Value> =>
-  Object.fromEntries(keys.map((key) => [key, of(key)])) as Record<Key, Value>;
 const unused = (): Usage => ({ input_tokens: 0, output_tokens: 0 });
 
 /** Counts a Task's tokens by role, and gives each moment of it to one phase. */
 export class Meter {
   readonly usage = unused();
   readonly #prices: Prices;
-  readonly #tokens = each(ROLES, unused);
+  readonly #tokens = byKey(ROLES, unused);
   /** NaN once a call's cost is unknown. */
-  readonly #costs = each(ROLES, () => 0);
-  readonly #ms = each(PHASES, () => 0);
+  readonly #costs = byKey(ROLES, () => 0);
+  readonly #ms = byKey(PHASES, () => 0);
   #phase: Phase = 'other';
   #since = performance.now();
   #toolPhase: Phase = 'other';
@@ -68,9 +74,9 @@ export class Meter {
     if (this.#closed) return this.#closed;
     this.enter('other');
     const known = (cost: number): { cost?: number } => (this.#prices && !Number.isNaN(cost) ? { cost } : {});
-    const ms = each(PHASES, (phase) => Math.round(this.#ms[phase]));
+    const ms = byKey(PHASES, (phase) => Math.round(this.#ms[phase]));
     return (this.#closed = {
-      tokens: each(ROLES, (role) => ({ ...this.#tokens[role], ...known(this.#costs[role]) })),
+      tokens: byKey(ROLES, (role) => ({ ...this.#tokens[role], ...known(this.#costs[role]) })),
       ...known(ROLES.reduce((sum, role) => sum + this.#costs[role], 0)),
       time_ms: { total: PHASES.reduce((sum, phase) => sum + ms[phase], 0), ...ms },
     });

@@ -10,6 +10,15 @@ import { plain } from '../run/words.ts';
 /** A tap that was meant for the request before must not land on this one. */
 const UNARMED_MS = 500;
 
+export function useArmed(): boolean {
+  const [armed, arm] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => arm(true), UNARMED_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  return armed;
+}
+
 export function Asking({
   connection,
   event,
@@ -17,12 +26,10 @@ export function Asking({
   connection: Connection;
   event: NonNullable<TaskView['asking']>;
 }): JSX.Element {
-  const [armed, arm] = useState(false);
+  const armed = useArmed();
   const card = useRef<HTMLElement>(null);
   useEffect(() => {
     card.current?.scrollIntoView({ block: 'nearest' });
-    const timer = setTimeout(() => arm(true), UNARMED_MS);
-    return () => clearTimeout(timer);
   }, []);
   const enabled = armed && connection.open && connection.speaks;
   const { id, task_id } = event;

@@ -1,9 +1,9 @@
 /** What `thea eval` and `thea worker` share. */
 import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
-import { ConfigError } from '../protocols/errors.ts';
-import { exitSoon, INTERRUPTED, Lifetime } from '../channels/lifetime.ts';
-import { loadEnv } from './settings.ts';
+import { ConfigError } from '../../protocols/errors.ts';
+import { exitSoon, INTERRUPTED, Lifetime } from '../../channels/lifetime.ts';
+import { loadEnv } from '../settings.ts';
 
 export const upTo =
   (most: number) =>
@@ -24,7 +24,9 @@ export async function runUntilEnded(
   const lifetime = new Lifetime();
   const ending = new AbortController();
   setMaxListeners(0);
-  lifetime.onInterrupt = () => (ending.signal.aborted ? process.exit(INTERRUPTED) : ending.abort());
+  const leave = async (): Promise<void> =>
+    (await import('../../runtime/fleet.ts')).openRobots().length ? lifetime.force() : process.exit(INTERRUPTED);
+  lifetime.onInterrupt = () => (ending.signal.aborted ? void leave() : ending.abort());
   void lifetime.ending.then(() => ending.abort());
   try {
     process.exitCode = await work(ending.signal);

@@ -1,0 +1,93 @@
+/** The Task of one episode, on any robot, and what is recorded of it. */
+import { userTools } from '../actors/tools/user-tools.ts';
+import type { Harness } from '../runtime/harness.ts';
+import { recordRuns, type RunRecorder } from '../runtime/recording/record.ts';
+import { admitsFailure } from '../runtime/task/goal.ts';
+import { MAX_TEXT_CHARS, type Result, resultSchema } from './attempt.ts';
+import type { Plan } from './plan.ts';
+import type { Episode, Suite, Task, Variant } from './suite-schema.ts';
+
+/** Endings that say nothing about the task. Running out of Turns or of attempts is a failure. */
+const ERRORS = ['model_call_failed', 'harness_error', 'robot_fault', 'cancelled'];
+const NO_ANSWER = 'I have nothing to add.';
+/** A fixed sequence has an end of its own. */
+const UNBOUNDED = { maxTurns: 10_000, failureBudget: 10_000 };
+
+export interface Casting {
+  suite: Suite;
+  task: Task;
+  variant: Variant;
+}
+
+/** An episode's Task, before it is scored. */
+export interface Played {
+  result: Result;
+  /** Undefined unless a model reported. */
+  claimed?: boolean;
+}
+
+export function castingOf(
+  { suite, variants }: Plan,
+  episode: Episode,
+): Casting & { planned: Plan['variants'][number] } {
+  const at = suite.variants.findIndex(({ name }) => name === episode.variant);
+  const task = suite.tasks.find(({ name }) => name === episode.task)!;
+  return { suite, task, variant: suite.variants[at]!, planned: variants[at]! };
+}
+
+export function record(harness: Harness, { config }: Variant, dir: string): RunRecorder {
+  const secrets = [config.llm, config.evaluation.llm].map((each) => each?.api_key_env && process.env[each.api_key_env]);
+  return recordRuns(harness, { dir, secrets });
+}
+
+export async function playTask(
+  harness: Harness,
+  { suite, task, variant }: Casting,
+  { instruction, logDir, signal }: { instruction: string; logDir: string; signal?: AbortSignal },
+): Promise<Played> {
+  const recorder = record(harness, variant, logDir);
+  const alone = variant.policy_alone;
+  let outage: string | undefined;
+  // In every task, or the Tool would give away which of them need a question.
+  if (!alone && suite.tasks.some(({ answer }) => answer))
+    harness.addTools(...userTools().filter((tool) => !harness.tools.some(({ name }) => name === tool.name)));
+  harness.onEvent((event) => {
+    if (event.type === 'question') harness.send({ type: 'answer', text: task.answer ?? NO_ANSWER });
+    if (event.type === 'verdict' && event.kind === 'evaluator_unavailable') outage ??= event.failure_reason;
+  });
+  const budgets = alone ? UNBOUNDED : { maxTurns: suite.max_turns, failureBudget: suite.failure_budget };
+  const ending = await harness.run(instruction, { ...budgets, signal }).finally(() => recorder.close());
+  const { task_status, termination_reason, final_text, tokens, cost, time_ms } = ending;
+  const result = resultSchema.parse({
+    ...ending.usage,
+    outcome: 'error',
+    error: ERRORS.includes(termination_reason) ? (ending.error ?? termination_reason) : outage,
+    task_status,
+    termination_reason,
+    turns: alone ? 0 : ending.turns,
+    final_text: final_text.slice(0, MAX_TEXT_CHARS),
+    log: recorder.latest,
+    tokens,
+    cost,
+    time_ms,
+  });
+  return { result, claimed: !alone && task_status === 'completed' ? !admitsFailure(final_text) : undefined };
+}
+
+/** With an `error` in place of a score, nobody knows whether the job was done. */
+export function scored(
+  { result, claimed }: Played,
+  { impossible }: Task,
+  score: { by: NonNullable<Result['scored_by']>; succeeded: boolean } | { error: string },
+): Result {
+  if ('error' in score) return { ...result, outcome: 'error', error: score.error.slice(0, MAX_TEXT_CHARS) };
+  const succeeded = score.succeeded && (!impossible || claimed === false);
+  return {
+    ...result,
+    outcome: succeeded ? 'success' : result.error ? 'error' : 'failure',
+    error: result.error?.slice(0, MAX_TEXT_CHARS) ?? null,
+    scored_by: score.by,
+    true_claims: Number(claimed === true && succeeded),
+    false_claims: Number(claimed === true && !succeeded),
+  };
+}

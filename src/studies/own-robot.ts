@@ -1,0 +1,138 @@
+/** A robot that a suite names, real or simulated: one connection, and a session for each episode. */
+import { describeInterrupted } from '../actors/driver/notices.ts';
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { within } from '../actors/timing.ts';
+import { type Config, ConfigError, isMapping, messageOf, NEEDS_DRIVER } from '../protocols/index.ts';
+import { createModel, judgeConfig } from '../runtime/assemble.ts';
+import { openSite, type Site } from '../runtime/deployment/site.ts';
+import { type Harness, sessionOf } from '../runtime/harness.ts';
+import type { scored } from './episode-task.ts';
+import { differences, digest, freeze, type FrozenContext, modelName, ownVersions } from './plan.ts';
+import { type Plan, type Setup, thaw } from './plan.ts';
+import type { Suite, Variant } from './suite-schema.ts';
+
+const STUDY = { user_id: 'study', chat_id: 'study', transport: 'study' };
+const SCORE_TIMEOUT_MS = 120_000;
+const HOW_TO_TRIAL =
+  'In the kit they are @robot.reset and @robot.score, else robot.mcp.reset and .score, or the part `trial`.';
+
+export class OwnRobot {
+  readonly #suite: Suite;
+  readonly #site: Site;
+
+  private constructor(suite: Suite, site: Site) {
+    this.#suite = suite;
+    this.#site = site;
+  }
+
+  static async open(suite: Suite, given: Config): Promise<OwnRobot> {
+    // With no id, a simulated robot is private to its episode, and no stop of a real one is meant for it.
+    const robot = suite.own_robot === 'real' ? given.robot : { ...given.robot, id: undefined, keeper: false };
+    return new OwnRobot(
+      suite,
+      await openSite({ config: { ...given, robot }, factory: suite.harness_factory, simulated: false }),
+    );
+  }
+
+  /** The caller closes it. It learns nothing from the episodes before it, and leaves nothing for those after. */
+  async session({ config, evaluator }: Variant, frozen: FrozenContext): Promise<Harness> {
+    const { llm, context, safety, evaluation, controls } = config;
+    // A factory is given no parts, so it reads these from their files.
+    const files = this.#suite.harness_factory ? config : { skills: {}, embodiment_profile_file: undefined };
+    const { skills, embodiment_profile_file } = files;
+    const sections = { llm, context, safety, evaluation, controls, skills, embodiment_profile_file, memory: {} };
+    const judge =
+      evaluator === 'model' &&
+      (await createModel(evaluation.llm ? judgeConfig(evaluation.llm, llm) : llm, { baseDir: config.paths.base_dir }));
+    const thawed = thaw(frozen);
+    const harness = await this.#site.build(STUDY, thawed, sections);
+    const { parts, judges } = sessionOf(harness);
+    const memory = thawed.memory ?? parts.memory;
+    parts.memory = memory && { read: (options) => memory.read(options) };
+    if (judge) Object.assign(judges, { own: undefined, fallback: modelEvaluator(judge) });
+    const problem = this.#problemWith(harness);
+    if (!problem) return harness;
+    await harness.close();
+    throw new ConfigError(problem);
+  }
+
+  close(): Promise<void> {
+    return this.#site.close();
+  }
+
+  #problemWith(harness: Harness): string | undefined {
+    const { parts, robot, config } = sessionOf(harness);
+    const { own_robot, variants } = this.#suite;
+    if (variants.some(({ policy }) => policy) && !parts.trial?.reset)
+      return "A variant's `policy` goes to the robot's reset, and this robot has none. Give each policy a Tool, and choose with controls.tools.allow.";
+    if (own_robot === 'simulated')
+      return parts.trial?.reset && parts.trial.score
+        ? undefined
+        : `A simulated robot needs a reset and a score. ${HOW_TO_TRIAL}`;
+    if (!robot.hasDriver) return NEEDS_DRIVER;
+    const deployed = variants[0]!.config;
+    if (robot.id !== deployed.robot.id || config.state.dir !== deployed.state.dir)
+      return 'A real robot needs its journal. The factory must give createHarness the config that it gets.';
+    return undefined;
+  }
+}
+
+export async function setupOf(harness: Harness, { config, policy }: Variant): Promise<Setup> {
+  const { parts, judges } = sessionOf(harness);
+  const tools = harness.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
+  return {
+    model: await modelName(harness.model, config.llm, config.paths.base_dir),
+    evaluator: `${judges.own ? "the robot's own, else " : ''}${judges.fallback.name ?? "the factory's"}`,
+    policy: policy ?? "the robot's own",
+    scorer: parts.trial?.score ? 'robot' : 'person',
+    versions: { robot_tools: digest(JSON.stringify(tools)), ...ownVersions() },
+  };
+}
+
+/** Builds a session of every variant, so that a mistake shows before anything moves. */
+export async function planOwnRobot(
+  suite: Suite,
+  open: (variant: Variant) => Promise<OwnRobot>,
+  say?: (text: string) => void,
+): Promise<Plan> {
+  const variants: Plan['variants'] = [];
+  const built: { variant: Variant; config: Config; model?: string }[] = [];
+  for (const variant of suite.variants) {
+    const context = await freeze(variant.config);
+    const harness = await (await open(variant)).session(variant, context);
+    for (const intent of harness.robot.interrupted) say?.(describeInterrupted(intent));
+    const setup = await setupOf(harness, variant).finally(() => harness.close());
+    const own = { variant, config: harness.config, model: harness.model.name };
+    if (suite.harness_factory && built[0]) requireHeeded(built[0], own);
+    built.push(own);
+    variants.push({ setup, context });
+  }
+  return { suite, variants };
+}
+
+/** A factory that ignores what it is given would have the study compare a variant with itself. */
+function requireHeeded(...pair: { variant: Variant; config: Config; model?: string }[]): void {
+  const alike = (of: (each: (typeof pair)[number]) => unknown): boolean =>
+    !differences(of(pair[0]!), of(pair[1]!)).length;
+  const ignored = ['llm', 'context', 'skills', 'safety', 'controls', 'evaluation'].filter(
+    (key) => !alike(({ variant }) => variant.config[key]) && alike(({ config }) => config[key]),
+  );
+  if (!alike(({ variant: { config } }) => [config.llm.provider, config.llm.model]) && alike(({ model }) => model))
+    ignored.push('llm');
+  if (ignored.length)
+    throw new ConfigError(
+      `The factory ignores \`${ignored[0]}\`, in which "${pair[1]!.variant.name}" differs. Pass the config on to createHarness, with no part in its place.`,
+    );
+}
+
+export async function scoreByRobot(harness: Harness): Promise<Parameters<typeof scored>[2]> {
+  try {
+    const score: unknown = await within(SCORE_TIMEOUT_MS, null, (signal) =>
+      sessionOf(harness).parts.trial!.score!({ signal }),
+    );
+    if (isMapping(score) && typeof score.success === 'boolean') return { by: 'robot', succeeded: score.success };
+    throw new Error('it must return { success: true } or { success: false }');
+  } catch (error) {
+    return { error: `The robot could not score it: ${messageOf(error)}` };
+  }
+}

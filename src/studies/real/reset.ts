@@ -1,0 +1,79 @@
+/** What comes before an episode on a real robot. It throws unless the scene is ready and everyone is clear. */
+import { isDeepStrictEqual } from 'node:util';
+import { PROOFS } from '../../actors/driver/notices.ts';
+import { whileReserved } from '../../actors/driver/reserve.ts';
+import { newId } from '../../actors/new-id.ts';
+import { RESET_TOOL } from '../../actors/tools/reset-tool.ts';
+import type { Arguments, EventOf, ModelProtocol } from '../../protocols/index.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
+import { type Casting, record } from '../episode-task.ts';
+import type { Job } from '../study.ts';
+import type { Person } from './person.ts';
+
+/** Nothing has moved after these, and the call may be made again. */
+const AGAIN = ['superseded', 'robot_recovered'];
+const MOST_TURNS = 4;
+
+export async function resetScene(
+  harness: Harness,
+  { suite, task, variant }: Casting,
+  { episode: { seed }, logDir }: Job,
+  person: Person,
+  signal: AbortSignal,
+): Promise<void> {
+  const { robot, parts, config } = sessionOf(harness);
+  const { trial, sceneGraph } = parts;
+  // Whoever has scored may have reached in too.
+  if (!trial?.reset || !trial.score) {
+    const work = trial?.reset
+      ? 'The robot will now reset the scene.'
+      : `Set up the scene of "${task.name}", start ${seed}. ${task.setup ?? ''}`.trim();
+    const onQueued = (): void => person.say('Another Task has the robot. Keep clear, and wait.');
+    await whileReserved(robot, { timeoutMs: config.safety.lease_timeout_sec * 1000, signal, onQueued }, () =>
+      person.ask(
+        `${PROOFS[robot.proof]} ${work}\nThe robot moves once you confirm that everyone is clear.`,
+        ['clear'],
+        signal,
+      ),
+    );
+  }
+  if (trial?.reset) {
+    const recorder = record(harness, variant, `${logDir}/reset`);
+    const start = { task: task.name, seed, ...(variant.policy && { policy: variant.policy }) };
+    await callReset(harness, start, signal).finally(() => recorder.close());
+  }
+  await sceneGraph?.startAfresh?.();
+
+  // A variant's own rule has not heard the episodes of the others.
+  const shared = (name: string): boolean =>
+    suite.variants.every(({ config: { controls } }) =>
+      isDeepStrictEqual(controls.rules[name], variant.config.controls.rules[name]),
+    );
+  const own = robot.rules.all.filter(({ name }) => !shared(name));
+  if (!own.length) return;
+  const { count: at } = await robot.rules.read();
+  const marks = own.map(({ name, print, initial }) => [name, { print, states: [initial], at }]);
+  await robot.store.append({ type: 'rules', rules: Object.fromEntries(marks) });
+}
+
+/** A Task whose one decision is the reset. The episode's model never hears of it. */
+async function callReset(harness: Harness, input: Arguments, signal: AbortSignal): Promise<void> {
+  const session = sessionOf(harness);
+  let last: EventOf<'tool_result'> | undefined;
+  const stopHearing = harness.onEvent((event) => event.type === 'tool_result' && (last = event));
+  const decider: ModelProtocol = {
+    call: () =>
+      last && !AGAIN.includes(last.result.kind as string)
+        ? { text: 'That was the reset.' }
+        : { tool_calls: [{ name: RESET_TOOL, input }] },
+  };
+  Object.assign(session, { byHand: true, booking: { id: newId(), decider } });
+  const ending = await harness.run('Reset the scene.', { maxTurns: MOST_TURNS, signal }).finally(stopHearing);
+  session.byHand = false;
+  await harness.reset();
+  signal.throwIfAborted();
+  if (!last?.success || ending.task_status !== 'completed')
+    throw new Error(
+      `The reset failed: ${(last?.result.reason as string | undefined) ?? ending.error ?? ending.termination_reason}`,
+    );
+}
