@@ -1,6 +1,6 @@
 /** `--check`: tries each part of a set-up by itself, so that one problem hides no other. It moves nothing. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { checkTools } from '../actors/tools/plan.ts';
 import { userTools } from '../actors/tools/user-tools.ts';
 import type { Launch } from '../channels/launch.ts';
@@ -14,6 +14,7 @@ import { NEEDS_DRIVER } from '../protocols/mode.ts';
 import { redactor } from '../protocols/secrets.ts';
 import { openModel } from '../providers/providers.ts';
 import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
+import type { MissingProgram } from '../rulebook/programs.ts';
 import { fileStore } from '../store/journal/file-store.ts';
 import { counted } from '../text/plain-text.ts';
 import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
@@ -30,8 +31,14 @@ const UNJUDGED =
 
 const namesOf = (tools: { name: string }[]): string => [...new Set(tools.map(({ name }) => name))].join(', ');
 
-class Findings {
+/** Without the rulebook's own search, which a set-up with no atlas should not wait to load. */
+const hasAtlas = (dir: string): boolean =>
+  existsSync(join(dir, 'atlas.yaml')) || (dir !== dirname(dir) && hasAtlas(dirname(dir)));
+
+export class Findings {
   problems = 0;
+  readonly all: { kind: keyof typeof MARKS; part: string; text: string }[] = [];
+  missingPrograms: MissingProgram[] = [];
   settings?: Settings;
   readonly screen: Screen;
 
@@ -42,7 +49,9 @@ class Findings {
   add(kind: keyof typeof MARKS, part: string, text: string): void {
     const [mark, style] = MARKS[kind];
     if (kind === 'problem') this.problems++;
-    this.screen.line(redactor(this.settings?.config)(text), { lead: `${mark} ${part.padEnd(11)}`, style });
+    const redacted = redactor(this.settings?.config)(text);
+    this.all.push({ kind, part, text: redacted });
+    this.screen.line(redacted, { lead: `${mark} ${part.padEnd(11)}`, style });
   }
 
   /** Runs one step. What it throws is a finding, and what it returns says that all is well. */
@@ -58,8 +67,10 @@ class Findings {
 }
 
 /** Resolves to the exit code. */
-export async function preflight(flags: LaunchFlags): Promise<number> {
-  const found = new Findings(new Screen(flags.json ? process.stderr : process.stdout));
+export async function preflight(
+  flags: LaunchFlags,
+  found = new Findings(new Screen(flags.json ? process.stderr : process.stdout)),
+): Promise<number> {
   const { settings, problems } = await readSettings(flags);
   // From here on a signal waits for the step, which closes the servers that it started.
   const lifetime = new Lifetime();
@@ -89,6 +100,9 @@ export async function preflight(flags: LaunchFlags): Promise<number> {
         'note',
       );
   }
+  const atlasFrom = [dirname(settings?.configFile ?? '.'), '.'].map((dir) => resolve(dir)).find(hasAtlas);
+  // Only notes: the robot runs without its gates, and this preflight may be one of them.
+  if (atlasFrom) await checkGates(found, atlasFrom, 'note');
   await checkChannel(found, launch);
   for (const note of leftovers(process.env, settings?.config, launch)) found.add('note', 'Not used', note);
 
@@ -96,6 +110,21 @@ export async function preflight(flags: LaunchFlags): Promise<number> {
   if (found.problems) found.screen.line(`${counted(found.problems, 'problem')} to fix.`, { style: 'red' });
   else found.screen.line('Preflight passed. Nothing was moved, and no model was called.', { style: 'green' });
   return lifetime.exitCode ?? (found.problems ? 2 : 0);
+}
+
+export async function checkGates(found: Findings, from: string, kind: 'note' | 'problem'): Promise<void> {
+  const step = async (): Promise<string | void> => {
+    const { findAtlas } = await import('../rulebook/atlas.ts');
+    const { describeMissing, missingPrograms, programsOf } = await import('../rulebook/programs.ts');
+    const atlas = await findAtlas(from);
+    found.missingPrograms = await missingPrograms(atlas);
+    for (const missing of found.missingPrograms) found.add(kind, 'Gates', describeMissing(missing));
+    if (found.missingPrograms.length) return;
+    if (!atlas.gates.size) return 'the atlas has none';
+    const names = [...new Set([...atlas.gates.values()].flatMap(programsOf))].join(', ');
+    return `${names ? `found ${names}` : 'no command has a plain name to look for'}. Nothing else was looked for, and no gate was run.`;
+  };
+  await found.try('Gates', step, kind);
 }
 
 async function checkModels(found: Findings, config: Config, { factory, mode, channel }: Launch): Promise<void> {

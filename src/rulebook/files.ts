@@ -12,7 +12,7 @@ import { ConfigError, isMissing, messageOf } from '../protocols/errors.ts';
 export const RECORD_DIR = '.thea';
 const LIST = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
 
-async function git(cwd: string, ...args: string[]): Promise<string> {
+export async function git(cwd: string, ...args: string[]): Promise<string> {
   // Inside a git hook these name the hook's repository, by a path that is wrong from any other folder.
   const { GIT_DIR: _dir, GIT_WORK_TREE: _tree, GIT_INDEX_FILE: _index, ...env } = process.env;
   return (await promisify(execFile)('git', args, { cwd, env, maxBuffer: 1 << 28, timeout: 120_000 })).stdout;

@@ -13,6 +13,14 @@ const FILES = /"\{files\}"|'\{files\}'|\{files\}/g;
 const MAX_ARGUMENT_BYTES = 100_000;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
+/** The start of a shell command that runs this Thea. */
+export const THIS_THEA = [process.execPath, fileURLToPath(new URL('../cli/main.js', import.meta.url))]
+  .map(shellWord)
+  .join(' ');
+
+export const gatePath = ({ dir }: Atlas): string =>
+  [join(dir, 'node_modules', '.bin'), process.env.PATH].join(delimiter);
+
 export const takesFiles = (command: string): boolean => command.includes('{files}');
 
 /** The command as a person could paste it into a shell in the atlas's folder. */
@@ -28,10 +36,9 @@ export async function runGate(
 ): Promise<string | undefined> {
   // `thea` in a gate means this Thea, wherever it is installed.
   const bin = await mkdtemp(join(tmpdir(), 'thea-gate-'));
-  const self = [process.execPath, fileURLToPath(new URL('../cli/main.js', import.meta.url))].map(shellWord).join(' ');
-  const PATH = [bin, join(atlas.dir, 'node_modules', '.bin'), process.env.PATH].join(delimiter);
+  const PATH = [bin, gatePath(atlas)].join(delimiter);
   try {
-    await writeFile(join(bin, 'thea'), `#!/bin/sh\nexec ${self} "$@"\n`, { mode: 0o755 });
+    await writeFile(join(bin, 'thea'), `#!/bin/sh\nexec ${THIS_THEA} "$@"\n`, { mode: 0o755 });
     for (const batch of takesFiles(command) ? batches(files) : [[]]) {
       const problem = await runShell(
         ['-ec', command.replaceAll(FILES, () => '"$@"'), 'gate', ...batch],
