@@ -12,9 +12,9 @@ browsers=(chromium chromium-browser google-chrome google-chrome-stable)
 has "${browsers[@]}" || lacks chromium google-chrome
 has redis-server || lacks redis-server redis
 has tmux || lacks tmux tmux
-# Debian ships venv without ensurepip. An environment that is already there needs neither.
+# Debian's python3 has venv, but not the ensurepip that it needs.
 python=yes
-[ -f .venv/installed ] || python3 -c 'import ensurepip, venv' 2>/dev/null || { lacks python3-venv python && python=; }
+python3 -c 'import ensurepip, venv' 2>/dev/null || { lacks python3-venv python && python=; }
 if [ ${#apt[@]} -gt 0 ]; then
   {
     echo "The tests need what this machine lacks: ${apt[*]}. Install it with one of:"

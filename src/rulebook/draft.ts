@@ -1,7 +1,7 @@
 /** A first atlas for a folder, from the manifests of the languages in it. It writes nothing. */
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, extname, join, relative } from 'node:path';
 import { stringify } from 'yaml';
-import { readTextFile } from '../files/text-file.ts';
 import { shellWord } from '../text/shell-word.ts';
 import { ATLAS } from './atlas.ts';
 import { coveredFiles, RECORD_DIR } from './files.ts';
@@ -81,7 +81,9 @@ async function gateFor(
   for (const file of files) {
     const [folder, wanted] = [dirname(file), needs.get(basename(file))];
     if (!wanted || !own.some((each) => folder === '.' || each.startsWith(`${folder}/`))) continue;
-    if (wanted.test(await readTextFile(join(dir, file), { maxBytes: 1 << 20 }))) markers.set(folder, basename(file));
+    // A link that leads nowhere marks nothing.
+    const text = await readFile(join(dir, file), 'utf8').catch(() => undefined);
+    if (text !== undefined && wanted.test(text)) markers.set(folder, basename(file));
   }
   const folders = [...markers.keys()].sort();
   if (!folders.length) return { none: check.none };
