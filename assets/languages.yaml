@@ -30,6 +30,7 @@ languages:
       needs: { ruff.toml: '', .ruff.toml: '', pyproject.toml: '^\[tool\.ruff' }
       none: No ruff.toml or [tool.ruff] sets a style.
     lint:
+      # Mistakes only. Ruff's own default also has matters of taste, which most code fails.
       run: ruff check --no-fix --force-exclude --select E9,F {files}
     compile:
       run: mypy .
@@ -74,7 +75,8 @@ languages:
       needs: { .clang-format: '', _clang-format: '' }
       none: No .clang-format sets a style.
     lint:
-      run: cppcheck --quiet --error-exitcode=1 --inline-suppr --suppress=unknownMacro {files}
+      # With --suppress=unknownMacro, cppcheck would pass a file that it had given up reading.
+      run: cppcheck --quiet --error-exitcode=1 --inline-suppr {files}
     compile: &build
       none: Only your build knows the include paths. Add it, as in `cmake --build build` or `colcon build`.
     test: &ctest
@@ -85,7 +87,10 @@ languages:
     extensions: [h]
     format: *clang-format
     lint: &cppcheck
-      run: cppcheck --quiet --error-exitcode=1 --inline-suppr --suppress=unknownMacro --language=c++ --library=googletest {files}
+      run: >-
+        cppcheck --quiet --error-exitcode=1 --inline-suppr --language=c++ --library=googletest --max-configs=12
+        -D'RCLCPP_COMPONENTS_REGISTER_NODE(x)=' -D'RCLCPP_SHARED_PTR_DEFINITIONS(x)=' -D'RCLCPP_SMART_PTR_DEFINITIONS(x)='
+        -D'PLUGINLIB_EXPORT_CLASS(x,y)=' {files}
     compile: *build
     test: *ctest
 

@@ -27,7 +27,7 @@ test('every language answers every check, with programs that Thea can say how to
   expect([...new Set(extensions)]).toEqual(extensions);
   for (const answer of languages.flatMap((language) => CHECKS.map((check) => language[check])))
     if ('run' in answer) expect(programsOf(answer.run).map((name) => MANIFESTS.install.has(name))).toEqual([true]);
-    else expect(answer.none).toMatch(/\w\.$/);
+    else expect(answer.none).toMatch(/^[A-Z].+\.$/);
   expect(languages.filter((language) => 'run' in language.test)).toEqual([]);
 });
 
