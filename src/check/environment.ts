@@ -3,6 +3,7 @@ import type { AnyStateMachine } from 'xstate';
 import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
 import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
 import type { Extra } from './properties.ts';
+import type { Probe } from './signals.ts';
 
 export interface Bounds {
   sessions: 1 | 2;

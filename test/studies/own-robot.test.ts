@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { readScore } from '../../src/robot/mcp/results.ts';
-import { openpiServer, ROBOTWIN } from '../bridge/stand-ins.ts';
+import { openpiServer, ROBOTWIN, standInLog } from '../bridge/stand-ins.ts';
 import { replay } from '../cli/launch.ts';
 import { KIT_PYTHON } from '../kit/arm.ts';
 import { PYTHON } from '../mcp/servers.ts';
@@ -67,6 +67,7 @@ test.each([
 });
 
 test("each task of a suite on RoboTwin's stand-in has its own `env`", SLOW, async () => {
+  const env = { STAND_IN_LOG: `${standInLog().dir}/calls.jsonl` };
   const { url } = await openpiServer();
   const simulation = {
     benchmark: 'robotwin',
@@ -77,9 +78,9 @@ test("each task of a suite on RoboTwin's stand-in has its own `env`", SLOW, asyn
   };
   const tasks = [{ name: 'plain' }, { name: 'missing', env: 'robotwin_task:Nothing' }];
   const { run, change, attempts } = study({ simulation, tasks, variants: [{ name: 'alone', policy_alone: true }] });
-  expect(await run(EVAL)).toMatchObject({ code: 2, stderr: expect.stringContaining('Nothing') });
+  expect(await run(EVAL, { env })).toMatchObject({ code: 2, stderr: expect.stringContaining('Nothing') });
   change({ tasks: [tasks[0], { name: 'laptop', env: 'robotwin_task:Laptop' }] });
-  await run(EVAL);
+  await run(EVAL, { env });
   expect(attempts()).toMatchObject([
     { scored_by: 'simulator', error: null },
     { task: 'laptop', error: expect.stringContaining('arm_tag') },
@@ -87,13 +88,19 @@ test("each task of a suite on RoboTwin's stand-in has its own `env`", SLOW, asyn
 });
 
 test("the report gives each variant's tokens by role, and a cost where its model has a price", SLOW, async () => {
-  const llm = { ...served(await loopbackOpenAI([{ text: 'Done.' }, { text: 'Done.' }])), prices: { loopback: { input: 1e6, output: 2e6 } } };
+  const llm = {
+    ...served(await loopbackOpenAI([{ text: 'Done.' }, { text: 'Done.' }])),
+    prices: { loopback: { input: 1e6, output: 2e6 } },
+  };
   const variants = [{ name: 'priced' }, { name: 'unpriced', config: { llm: { model: 'other' } } }];
   const { run, summary } = study({ llm, tasks: [SPONGE], variants });
   const { stdout } = await run(EVAL, { env: WITH_KEY });
   const [{ input_tokens, output_tokens, ...priced }, unpriced] = summary().overall.scores;
   expect(input_tokens).toBeGreaterThan(0);
-  expect(priced).toMatchObject({ cost: input_tokens + 2 * output_tokens, tokens_by_role: { actor: input_tokens + output_tokens, judge: 0 } });
+  expect(priced).toMatchObject({
+    cost: input_tokens + 2 * output_tokens,
+    tokens_by_role: { actor: input_tokens + output_tokens, judge: 0 },
+  });
   expect(unpriced.cost).toBeNull();
   expect(stdout).toMatch(/Memory +Total +Cost\npriced .* \d+\.00\nunpriced .* –\n/);
 });

@@ -147,7 +147,9 @@ export class RealRunner implements Runner {
     else if (cancelled && !signal.aborted) this.pause(harness.robot.warning ?? 'Its Task was cancelled.');
     await writeBegun(folder, { ...begun, played });
     // A Tool that is not judged may have left the robot moving.
-    await sessionOf(harness).robot.haltIfMoved();
+    const { robot } = sessionOf(harness);
+    await robot.haltIfMoved();
+    await robot.store.flush?.();
     person.tell(`Episode ${begun.episode} has ended.`);
     return played;
   }
