@@ -141,7 +141,8 @@ export class Deployment {
       llm?.api_key,
       llm?.api_key_env && process.env[llm.api_key_env],
     ]);
-    const attached: Attached = { recorder: recordRuns(harness, { dir, secrets, onProblem: log }) };
+    const framesHz = config.state.frames_hz;
+    const attached: Attached = { recorder: recordRuns(harness, { dir, secrets, framesHz, onProblem: log }) };
     this.#attached.set(harness, attached);
     if (history !== 'none') {
       // What was said of a simulated robot must not be resumed on the real one.

@@ -3,6 +3,7 @@ import { within } from '../../actors/timing.ts';
 import type { Harness } from '../harness.ts';
 import { logName } from '../../store/run-log/folder.ts';
 import { LogFile } from '../../store/run-log/log-file.ts';
+import { recordFrames } from './record-frames.ts';
 import { sourceOf } from './source.ts';
 import { Trace, type TraceSink } from './trace.ts';
 
@@ -13,6 +14,8 @@ export interface RecordOptions {
   secrets?: readonly (string | undefined)[];
   /** The cap on all the logs in `dir`, with their pictures. The oldest go first. */
   maxBytes?: number;
+  /** Also keeps this many camera frames a second during motions. By default `state.frames_hz`, else none. */
+  framesHz?: number;
   /** Hears that a log could not be written. By default this is printed on stderr. */
   onProblem?: (message: string) => void;
 }
@@ -30,6 +33,9 @@ const CLOSE_TIMEOUT_MS = 10_000;
 /** Writes one log for each Task of a harness. A Task never waits for it, and never fails because of it. */
 export function recordRuns(harness: Harness, options: RecordOptions): RunRecorder {
   const { dir, secrets, maxBytes = DEFAULT_MAX_BYTES, onProblem = (text) => console.error(`thea: ${text}`) } = options;
+  const { framesHz = harness.config.state.frames_hz ?? 0 } = options;
+  if (!(Number.isFinite(framesHz) && framesHz >= 0))
+    throw new RangeError(`framesHz is ${framesHz}. Give a number of frames a second, or 0 for none.`);
   let file: LogFile | undefined;
   let written: Promise<unknown> = Promise.resolve();
   const sink: TraceSink = {
@@ -43,12 +49,15 @@ export function recordRuns(harness: Harness, options: RecordOptions): RunRecorde
     image: (name, base64) => file?.image(name, base64),
     end: () => file?.end(),
   };
-  const trace = new Trace(sourceOf(harness), sink, secrets);
+  const source = sourceOf(harness);
+  const trace = new Trace(source, sink, secrets);
+  const stopFrames = framesHz ? recordFrames(source, { hz: framesHz, secrets }, () => file) : undefined;
   return {
     get latest() {
       return file?.path;
     },
     async close() {
+      stopFrames?.();
       trace.stop();
       file?.end();
       await within(CLOSE_TIMEOUT_MS, null, () => written).catch(() =>

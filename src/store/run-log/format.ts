@@ -101,6 +101,15 @@ export interface EvidenceLine {
   observation: StoredObservation;
 }
 
+/** What the cameras saw during a motion. Its pictures may since have given up their room. */
+export interface FrameLine {
+  type: 'frame';
+  turn: number;
+  /** Milliseconds since 1970. */
+  at: number;
+  observation: Pick<StoredObservation, 'visuals' | 'captured_at'>;
+}
+
 export type RunLine =
   | HeaderLine
   | { type: 'chart'; chart: Chart }
@@ -110,6 +119,7 @@ export type RunLine =
   | SensedLine
   | EvidenceLine
   | ({ type: 'model_call'; turn: number } & ModelCall)
+  | FrameLine
   /** One step of a counterexample, after the states and events that it led to. `actors` are those that still run. */
   | { type: 'check_step'; words: string; actors: string[] }
   /** Something is missing from here on, and why. */

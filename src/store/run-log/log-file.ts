@@ -1,4 +1,4 @@
-import { type FileHandle, mkdir, open, writeFile } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../protocols/index.ts';
 import { imagesOf, openLogs, trimRunLogs } from './folder.ts';
@@ -7,6 +7,8 @@ import { imagesOf, openLogs, trimRunLogs } from './folder.ts';
 const MAX_QUEUED_BYTES = 64 * 2 ** 20;
 /** Pictures stop at this share of the cap, so that a long Task keeps its lines. */
 const PICTURE_SHARE = 0.75;
+/** Frames stop at this share, and the oldest give their room back when a line or another picture needs it. */
+const FRAME_SHARE = 0.5;
 const TRIMS_PER_CAP = 20;
 const GAP_LINE_BYTES = 200;
 
@@ -19,9 +21,14 @@ export class LogFile {
   readonly #stored = new Set<string>();
   #lines: string[] = [];
   #images: [file: string, base64: string][] = [];
+  /** The size of each picture that only frames show, oldest first. */
+  readonly #frames = new Map<string, number>();
+  #evicted: string[] = [];
   #bytes = 0;
+  #evictedBytes = 0;
   #writtenBytes = 0;
   #picturesStopped = false;
+  #framesStopped = false;
   #ended = false;
   #wake = (): void => {};
 
@@ -42,6 +49,7 @@ export class LogFile {
   line(json: string): void {
     if (this.#ended) return;
     const bytes = Buffer.byteLength(json) + 1;
+    this.#evictFrames(bytes, 1);
     const problem = this.#refusal(bytes, 1);
     if (problem) {
       this.#gap(`The rest of this Task was not recorded: ${problem}.`);
@@ -53,8 +61,10 @@ export class LogFile {
   }
 
   image(file: string, base64: string): void {
+    this.#frames.delete(file);
     if (this.#ended || this.#picturesStopped || this.#stored.has(file)) return;
     const bytes = Buffer.byteLength(base64, 'base64');
+    this.#evictFrames(bytes, PICTURE_SHARE);
     const problem = this.#refusal(bytes, PICTURE_SHARE);
     if (problem) {
       this.#picturesStopped = true;
@@ -65,14 +75,48 @@ export class LogFile {
     this.#images.push([file, base64]);
   }
 
+  /** Keeps a frame's line with all its pictures, or nothing of it. */
+  frame(json: string, images: Map<string, string>): void {
+    if (this.#ended || this.#framesStopped) return;
+    const fresh = [...images].filter(([file]) => !this.#stored.has(file));
+    const sizes = fresh.map(([, base64]) => Buffer.byteLength(base64, 'base64'));
+    const bytes = sizes.reduce((sum, size) => sum + size, Buffer.byteLength(json));
+    const problem = this.#refusal(bytes, FRAME_SHARE);
+    if (problem) {
+      this.#framesStopped = true;
+      const reason = `Later frames were not kept, and earlier ones may make way for other pictures: ${problem}.`;
+      return this.line(JSON.stringify({ type: 'log_gap', reason }));
+    }
+    fresh.forEach(([file, base64], index) => {
+      this.image(file, base64);
+      if (this.#stored.has(file)) this.#frames.set(file, sizes[index]!);
+    });
+    this.line(json);
+  }
+
   end(): void {
     this.#ended = true;
     this.#wake();
   }
 
+  #fits(bytes: number, share: number): boolean {
+    return this.#bytes - this.#evictedBytes + bytes + 2 * GAP_LINE_BYTES <= share * this.#maxBytes;
+  }
+
+  #evictFrames(bytes: number, share: number): void {
+    for (const [file, size] of this.#frames) {
+      if (this.#fits(bytes, share)) return;
+      this.#frames.delete(file);
+      this.#stored.delete(file);
+      this.#images = this.#images.filter(([queued]) => queued !== file);
+      this.#evicted.push(file);
+      this.#evictedBytes += size;
+    }
+  }
+
   #refusal(bytes: number, share: number): string | undefined {
+    if (!this.#fits(bytes, share)) return 'the log reached its size cap';
     const total = this.#bytes + bytes + 2 * GAP_LINE_BYTES;
-    if (total > share * this.#maxBytes) return 'the log reached its size cap';
     return total - this.#writtenBytes > share * MAX_QUEUED_BYTES ? 'the disk could not keep up' : undefined;
   }
 
@@ -101,6 +145,7 @@ export class LogFile {
 
   async #drain(handle: FileHandle): Promise<void> {
     const [lines, images, bytes] = [this.#lines.splice(0), this.#images.splice(0), this.#bytes];
+    for (const file of this.#evicted.splice(0)) await rm(join(imagesOf(this.path), file), { force: true });
     if (images.length) await mkdir(imagesOf(this.path), { recursive: true, mode: 0o700 });
     for (const [file, base64] of images)
       await writeFile(join(imagesOf(this.path), file), base64, { encoding: 'base64', mode: 0o600 });

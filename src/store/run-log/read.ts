@@ -1,4 +1,5 @@
-import { readFile, stat } from 'node:fs/promises';
+import { constants } from 'node:fs';
+import { open, readFile, stat } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import { decodeText } from '../../files/text-file.ts';
 import { ConfigError, isMapping, isMissing, messageOf, type TheaEvent } from '../../protocols/index.ts';
@@ -23,9 +24,23 @@ async function readText(path: string): Promise<string> {
     if (info.size > MAX_LOG_BYTES) throw new Error(`it is larger than ${MAX_LOG_BYTES / 2 ** 20} MB`);
     return decodeText(await readFile(path), path, { lenient: true }).text;
   } catch (error) {
-    const why = isMissing(error) ? 'there is no such file' : messageOf(error);
-    throw new ConfigError(`Cannot read the run log ${path}: ${why}.`, { cause: error });
+    throw unreadable(path, error);
   }
+}
+
+function unreadable(path: string, error: unknown): ConfigError {
+  const why = isMissing(error) ? 'there is no such file' : messageOf(error);
+  return new ConfigError(`Cannot read the run log ${path}: ${why}.`, { cause: error });
+}
+
+export const notARunLog = (path: string): ConfigError =>
+  new ConfigError(`${path} is not a run log: it has no run_log line and no event. Give a .jsonl from runs/.`);
+
+export function checkVersion(path: string, { version }: HeaderLine): void {
+  if (version !== RUN_LOG_VERSION)
+    throw new ConfigError(
+      `${path} is a run log of version ${version}, and this Thea reads version ${RUN_LOG_VERSION}. Upgrade Thea.`,
+    );
 }
 
 function parseLine(text: string): RunLine | undefined {
@@ -47,11 +62,31 @@ export async function readRunLog(path: string): Promise<RunLog> {
   }
   const header = lines[0]?.type === 'run_log' ? lines[0] : undefined;
   const events = lines.filter(isEvent).filter(({ task_id }) => typeof task_id === 'string');
-  if (!header && !events.length)
-    throw new ConfigError(`${path} is not a run log: it has no run_log line and no event. Give a .jsonl from runs/.`);
-  if (header && header.version !== RUN_LOG_VERSION)
-    throw new ConfigError(
-      `${path} is a run log of version ${header.version}, and this Thea reads version ${RUN_LOG_VERSION}. Upgrade Thea.`,
-    );
+  if (!header && !events.length) throw notARunLog(path);
+  if (header) checkVersion(path, header);
   return { header, lines, events, damaged };
+}
+
+/** Reads a log of any length, a line at a time. `number` counts from 1. A damaged line comes without `line`. */
+export async function* streamRunLog(path: string): AsyncGenerator<{ number: number; line?: RunLine }> {
+  try {
+    // Without O_NONBLOCK, opening a named pipe would wait for ever.
+    const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      const info = await file.stat();
+      if (!info.isFile()) throw new Error(info.isDirectory() ? 'it is a folder' : 'it is not a plain file');
+      const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
+      // PowerShell's `>` writes UTF-16.
+      const encoding = buffer.readUInt16LE() === 0xfeff ? 'utf16le' : 'utf8';
+      let number = 0;
+      for await (const text of file.readLines({ encoding, start: 0 })) {
+        number++;
+        if (text.trim()) yield { number, line: parseLine(text.trim()) };
+      }
+    } finally {
+      await file.close();
+    }
+  } catch (error) {
+    throw unreadable(path, error);
+  }
 }
