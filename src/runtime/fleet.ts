@@ -32,6 +32,8 @@ export function onlyHaltFromNowOn(): void {
   onlyHalting = true;
 }
 
+export const isOnlyHalting = (): boolean => onlyHalting;
+
 /** Sessions with one `robot.id` get the same Robot. With no id, the robot is private. */
 export function useRobot(config: Config, parts: HarnessParts, rules: Rule[]): RobotUse {
   const { id } = config.robot;

@@ -12,6 +12,7 @@ import { streamTask } from './event-stream.ts';
 import { Session } from './session.ts';
 import { readInstruction } from './task/instruction.ts';
 import { MAX_WAITING } from './task/task-run.ts';
+import { startTracing } from './tracing/start.ts';
 import { sessionChart, type taskChart } from './wiring.ts';
 
 export interface RunOptions extends Omit<Instruction, 'text'> {
@@ -81,6 +82,7 @@ export async function createHarness(
   const session = await assemble(config, given, (parts) => new Session(config, parts));
   if (session.robot.rules.any)
     await session.robot.rules.read().catch((error: unknown) => session.close().finally(() => Promise.reject(error)));
+  await startTracing(session);
   const actor = createActor(sessionChart, {
     id: 'session',
     input: { session, driver: session.robot.actor, timeoutMs: SESSION_TIMEOUT_MS },
