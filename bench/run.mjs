@@ -43,6 +43,20 @@ const { slowdown, growth } = measure('long-session');
 row('Turns 1,900 to 2,000 over Turns 100 to 200', `${slowdown.toFixed(2)}×`, 'at most 1.2×', slowdown <= 1.2);
 row('Live memory at Turn 2,000 over Turn 200', `${growth.toFixed(2)}×`, 'at most 1.2×', growth <= 1.2);
 
+const exported = measure('export-memory');
+row(
+  `Peak memory of thea export: 2,000 Turns (${exported.long.peak_mb.toFixed(0)} MB) over 200`,
+  `${exported.growth.toFixed(2)}×`,
+  'at most 1.2×',
+  exported.growth <= 1.2,
+);
+
+const tracing = measure('tracing');
+for (const [collector, { ratio }] of Object.entries(tracing))
+  row(`A traced Turn over an untraced one, ${collector} collector`, `${ratio.toFixed(2)}×`, 'at most 1.25×', ratio <= 1.25);
+const closeMs = tracing.hanging.longest_close_ms;
+row('Longest close with a hanging collector', `${closeMs.toFixed(0)} ms`, 'under 2,000 ms', closeMs < 2000);
+
 const excess = ({ p99, wake }) => p99 - wake;
 const idle = [1, 2, 3, 4, 5].map(() => measure('cancel-latency', 'idle')).toSorted((a, b) => excess(a) - excess(b))[2];
 row(

@@ -36,6 +36,8 @@ export function recordRuns(harness: Harness, options: RecordOptions): RunRecorde
   const { framesHz = harness.config.state.frames_hz ?? 0 } = options;
   if (!(Number.isFinite(framesHz) && framesHz >= 0))
     throw new RangeError(`framesHz is ${framesHz}. Give a number of frames a second, or 0 for none.`);
+  if (framesHz && !harness.config.safety.poll_hz)
+    onProblem('No frames are recorded, because safety.poll_hz is 0, as it is by default in the built-in world.');
   let file: LogFile | undefined;
   let written: Promise<unknown> = Promise.resolve();
   const sink: TraceSink = {
