@@ -67,7 +67,7 @@ export async function readSettings(options: Reading): Promise<{ settings?: Setti
       ...file.config,
       llm: (await noting(() => withProvider(llm, options.provider || env.LLM_PROVIDER))) ?? llm,
       robot: { ...robot, id: robotId },
-      state: { ...config.state, dir: stateDir },
+      state: { ...file.config.state, dir: stateDir },
     };
     return {
       config,
