@@ -53,7 +53,12 @@ row(
 
 const tracing = measure('tracing');
 for (const [collector, { ratio }] of Object.entries(tracing))
-  row(`A traced Turn over an untraced one, ${collector} collector`, `${ratio.toFixed(2)}×`, 'at most 1.25×', ratio <= 1.25);
+  row(
+    `A traced Turn over an untraced one, ${collector} collector`,
+    `${ratio.toFixed(2)}×`,
+    'at most 1.25×',
+    ratio <= 1.25,
+  );
 const closeMs = tracing.hanging.longest_close_ms;
 row('Longest close with a hanging collector', `${closeMs.toFixed(0)} ms`, 'under 2,000 ms', closeMs < 2000);
 

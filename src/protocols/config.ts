@@ -147,7 +147,12 @@ export const configSchema = z.looseObject({
   memory: section({ dir: text.optional().describe('Holds `MEMORY.md` and `tool_experience/`.') }),
   state: section({
     dir: text.optional().describe('Journals, sessions and run logs. Without it a library writes nothing.'),
-    frames_hz: z.number().min(0).max(200).optional().describe('Camera frames a second that a run log keeps during motions, up to `safety.poll_hz`.'),
+    frames_hz: z
+      .number()
+      .min(0)
+      .max(200)
+      .optional()
+      .describe('Camera frames a second that a run log keeps during motions, up to `safety.poll_hz`.'),
   }),
   robot,
   controls,

@@ -46,7 +46,11 @@ test("Python's reader opens the demo's export, and decodes its pictures", async 
   expect(on('/thea/verdicts').map(({ ms, body }) => [ms, body.message.split(':')[0]])).toEqual(
     verdicts.map(({ time, status }) => [Date.parse(time), status]),
   );
-  expect(on('/thea/scene').at(-1).body.entities.map(({ id }) => id)).toContainEqual(expect.stringMatching(/^bottle/));
+  expect(
+    on('/thea/scene')
+      .at(-1)
+      .body.entities.map(({ id }) => id),
+  ).toContainEqual(expect.stringMatching(/^bottle/));
   expect(on('/thea/charts/driver').map(({ body }) => body.message)).toContainEqual(expect.stringContaining('moving'));
 });
 
@@ -113,7 +117,12 @@ test.each([
 
 test('a log of the first release exports', async () => {
   const { log: files } = JSON.parse(readFileSync(new URL('../released/files/stored.json', import.meta.url), 'utf8'));
-  const { on, losses } = await exported(join(folder(files).dir, Object.keys(files).find((name) => /runs/.test(name))!));
+  const { on, losses } = await exported(
+    join(
+      folder(files).dir,
+      Object.keys(files).find((name) => /runs/.test(name))!,
+    ),
+  );
   expect(losses).toEqual([]);
   expect(on('/thea/verdicts').map(({ body }) => body.message)).toContain('success: The cup is held.');
   expect(on('/thea/charts/turn').length).toBeGreaterThan(3);

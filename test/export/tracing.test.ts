@@ -109,9 +109,21 @@ test('a model call that is cancelled is an error', async () => {
 });
 
 test.each([
-  ['a refused call', { hooks: [{ beforeTool: () => ({ block: 'No.' }) }] }, 'execute_tool pick_object: blocked_by_hook'],
-  ['an evaluator that is down', { evaluator: { evaluate: () => Promise.reject(new Error('down')) } }, 'verdict: evaluator_unavailable'],
-  ['a Tool that throws', { tools: [pickTool({ run: () => Promise.reject(new Error('jam')) })] }, 'execute_tool pick_object: tool_error'],
+  [
+    'a refused call',
+    { hooks: [{ beforeTool: () => ({ block: 'No.' }) }] },
+    'execute_tool pick_object: blocked_by_hook',
+  ],
+  [
+    'an evaluator that is down',
+    { evaluator: { evaluate: () => Promise.reject(new Error('down')) } },
+    'verdict: evaluator_unavailable',
+  ],
+  [
+    'a Tool that throws',
+    { tools: [pickTool({ run: () => Promise.reject(new Error('jam')) })] },
+    'execute_tool pick_object: tool_error',
+  ],
   ['a model that fails', { model: scripted(new ModelError('fatal', 'no')) }, 'chat: model_error'],
   ['a Tool that does not exist', { model: scripted(call('fly to the moon')) }, 'execute_tool unknown: unknown_tool'],
   ['an unjudged Task', { model: scripted() }, 'invoke_agent thea'],
@@ -134,8 +146,15 @@ test.each([
   [{ [CAPTURE]: 'true' }, WORDS],
   [{ [CAPTURE]: 'SPAN_ONLY', THEA_TRACE_PICTURES: 'true' }, [...WORDS, PIXEL.data]],
 ])('only what is asked for leaves, and never a secret: %j', async (asked, expected) => {
-  const env = { ...asked, ARM_API_KEY: 'sk-of-the-arm', OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20of-collector' };
-  const { sent, requests } = await traced(talkative(), { env, task: { text: 'INSTRUCTION sk-of-the-arm of-collector' } });
+  const env = {
+    ...asked,
+    ARM_API_KEY: 'sk-of-the-arm',
+    OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20of-collector',
+  };
+  const { sent, requests } = await traced(talkative(), {
+    env,
+    task: { text: 'INSTRUCTION sk-of-the-arm of-collector' },
+  });
   const all = [...WORDS, PIXEL.data, 'sk-of-the-arm', 'of-collector', 'hunter2'];
   expect(all.filter((word) => sent().includes(word))).toEqual(expected);
   expect(requests[0]!.headers.authorization).toBe('Bearer of-collector');

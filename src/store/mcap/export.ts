@@ -41,7 +41,8 @@ async function copyLog(log: string, add: AddMessage, { onLoss, signal }: ExportO
     }
     for (const message of messages) await add(message, ms);
     for (const picture of pictures) {
-      const lose = (error: unknown): undefined => void onLoss(`A picture of line ${number} is missing: ${messageOf(error)}`);
+      const lose = (error: unknown): undefined =>
+        void onLoss(`A picture of line ${number} is missing: ${messageOf(error)}`);
       const message = await readPicture(picture, imagesOf(log)).catch(lose);
       if (message) await add(message, ms);
     }
