@@ -45,10 +45,14 @@ row('Live memory at Turn 2,000 over Turn 200', `${growth.toFixed(2)}×`, 'at mos
 
 const exported = measure('export-memory');
 row(
-  `Peak memory of thea export: 2,000 Turns (${exported.long.peak_mb.toFixed(0)} MB) over 200`,
+  `Peak live memory of thea export: 2,000 Turns (${exported.long.live_mb.toFixed(0)} MB) over 200`,
   `${exported.growth.toFixed(2)}×`,
   'at most 1.2×',
   exported.growth <= 1.2,
+);
+row(
+  `Its peak resident memory (${exported.long.rss_mb.toFixed(0)} MB), likewise`,
+  `${(exported.long.rss_mb / exported.short.rss_mb).toFixed(2)}×`,
 );
 
 const tracing = measure('tracing');

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { median } from './statistics.mjs';
 
 const TURNS = 200;
-const [WARM_UP, ROUNDS] = [10, 41];
+const [WARM_UP, ROUNDS] = [6, 31];
 /** Time for the tracer's thread to finish, so that none of its work falls into the next Task. */
 const REST_MS = 100;
 

@@ -17,8 +17,8 @@ export async function receiver({ hangs = false } = {}) {
     if (!hangs) response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const close = () => new Promise((resolve) => (server.close(resolve), server.closeAllConnections()));
-  onTestFinished(async () => void (await close()));
+  const close = () => new Promise<void>((resolve) => (server.close(() => resolve()), server.closeAllConnections()));
+  onTestFinished(close);
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   /** In the order in which they began. */

@@ -15,11 +15,11 @@ const setEnv = (env: Record<string, string>) => Object.entries(env).forEach(([na
 afterEach(() => void vi.unstubAllEnvs());
 
 /** Runs one Task, and waits until its root span has arrived. */
-async function traced(parts: any, { env = {}, config = {}, task = {}, during = (_: any) => {} }: any = {}) {
+async function traced(parts: any, { env = {}, config = {}, task = {}, during }: any = {}) {
   const collector = await receiver();
   setEnv({ ...collector.env, ...env });
   const harness = await rig({ tools: [pickTool()], observationProvider, ...parts }, config);
-  const [run] = await Promise.all([runTask(harness, task), during(harness)]);
+  const [run] = await Promise.all([runTask(harness, task), during?.(harness)]);
   await vi.waitUntil(() => collector.sent().includes('invoke_agent'), 20_000);
   const named = (start: string) => collector.spans().filter(({ name }) => name.startsWith(start));
   return { ...collector, ...run, harness, named };

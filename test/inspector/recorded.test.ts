@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { writeCounterexample } from '../../src/runtime/recording/counterexample.ts';
 import { recorded, scratch } from '../run-log/scratch.ts';
 import { call, judging, PICK, pickTool, PIXEL, scripted } from '../support/rig.ts';
@@ -32,6 +32,19 @@ function twoPicks() {
     sceneGraph: { snapshot: () => ({ objects: [object('table_1'), object(`cup_${turn}`)] }) },
   });
 }
+
+it('shows a log that has frames', async () => {
+  let looks = 0;
+  const observe = () => (looks++, { visuals: [PIXEL] });
+  const run = () => vi.waitUntil(() => looks > 3, 20_000).then(() => ({ success: true, run_id: 'run-1' }));
+  const { log } = await recorded(
+    { model: scripted(PICK), tools: [pickTool({ run })], observationProvider: { observe } },
+    { framesHz: 10 },
+  );
+  expect(readFileSync(log, 'utf8')).toContain('{"type":"frame"');
+  const page = await show(log);
+  await page.getByText('pick_object').first().waitFor();
+});
 
 const overlappingLabels = (page: Page, selector: string) =>
   page.$$eval(`${selector} text`, (labels) => {

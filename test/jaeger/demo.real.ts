@@ -44,7 +44,8 @@ test("Jaeger shows the demo's trace", async () => {
     const named = (name: string) => data[0].spans.filter(({ operationName }) => operationName.startsWith(name));
     expect(['invoke_agent', 'turn', 'chat', 'segment', 'verdict', 'goal'].map((name) => named(name).length)).toEqual([
       1,
-      ...['observation', 'model_response', 'segment_started', 'verdict', 'goal_verdict'].map(count),
+      eventsOf(stdout).at(-1).turns,
+      ...['model_response', 'segment_started', 'verdict', 'goal_verdict'].map(count),
     ]);
     return data[0];
   }, PATIENCE);

@@ -15,7 +15,9 @@ export function command(): Command {
         process.once(name, () => interrupted.abort(new Error('the export was interrupted')));
       const shown: string[] = [];
       let losses = 0;
-      const onLoss = (problem: string): void => void (++losses <= MAX_LOSSES_SHOWN && shown.push(problem));
+      const onLoss = (problem: string): void => {
+        if (++losses <= MAX_LOSSES_SHOWN) shown.push(problem);
+      };
       await exportMcap(log, mcap, { onLoss, signal: interrupted.signal });
       for (const problem of shown) console.error(`thea: ${plain(problem)}`);
       console.error(`Wrote ${mcap}${losses ? `, without ${losses} of the log's lines and pictures` : ''}.`);

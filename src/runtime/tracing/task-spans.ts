@@ -85,7 +85,7 @@ export class TaskSpans {
       case 'tool_call':
         return this.#beginTool(event, content?.attributes({ 'gen_ai.tool.call.arguments': event.arguments }));
       case 'segment_started':
-        return void this.#begin('segment', `segment ${event.name}`, { 'thea.segment': event.segment });
+        return this.#begin('segment', `segment ${event.name}`, { 'thea.segment': event.segment });
       case 'segment_ended':
         this.#set('segment', { 'thea.under_way': event.under_way });
         return this.#end('segment', event.success ? undefined : 'tool_failed');

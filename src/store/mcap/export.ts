@@ -41,9 +41,9 @@ async function copyLog(log: string, add: AddMessage, { onLoss, signal }: ExportO
     }
     for (const message of messages) await add(message, ms);
     for (const picture of pictures) {
-      const lose = (error: unknown): undefined =>
-        void onLoss(`A picture of line ${number} is missing: ${messageOf(error)}`);
-      const message = await readPicture(picture, imagesOf(log)).catch(lose);
+      const message = await readPicture(picture, imagesOf(log)).catch((error: unknown) => {
+        onLoss(`A picture of line ${number} is missing: ${messageOf(error)}`);
+      });
       if (message) await add(message, ms);
     }
   }
