@@ -30,7 +30,8 @@ if (process.argv[2] === 'collector') {
     process.env.OTEL_EXPORTER_OTLP_ENDPOINT = endpoint;
     const times = [];
     const next = () => (times.push(performance.now()) < TURNS ? `call_${times.length}` : undefined);
-    await run(next, () => ({ success: true }));
+    await run(next, () => ({ success: true, seen: times.length }));
+    if (times.length !== TURNS) throw new Error(`It ran ${times.length} Turns.`);
     const closeMs = performance.now() - times.at(-1);
     await sleep(REST_MS);
     return { us: ((times.at(-1) - times[0]) * 1000) / (TURNS - 1), closeMs };

@@ -65,7 +65,7 @@ export class Sender {
   #handOver(flush: boolean): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#worker.postMessage({ spans: this.#held.splice(0), flush } satisfies ToWorker);
+    this.#worker.postMessage(JSON.stringify({ spans: this.#held.splice(0), flush } satisfies ToWorker));
   }
 
   #fail(problem: string): void {

@@ -24,6 +24,7 @@ export interface WorkerSettings {
   spansPerRequest: number;
 }
 
+/** It goes as JSON text, which leaves out the attributes that have no value. */
 export interface ToWorker {
   spans: Span[];
   flush: boolean;

@@ -124,10 +124,10 @@ export class TaskSpans {
     if (role === 'actor') return this.#set('chat', attributes);
     if (role === 'judge') this.#beginVerdict();
     if (role === 'memory') this.#end('turn');
-    const now = Date.now();
+    const now = Math.max(this.#ms, Date.now());
     const span = this.#span('chat', attributes);
     this.#send({ ...span, startMs: Math.max(span.startMs, now - duration_ms), endMs: now });
-    this.#ms = Math.max(this.#ms, now);
+    this.#ms = now;
   }
 
   #onResponse({ text, stop_reason, tool_call_count, duration_ms }: EventOf<'model_response'>): void {

@@ -1,8 +1,8 @@
 /** The only file that loads the OpenTelemetry SDK. In a thread of its own, it shares no global with a host app's. */
 import { parentPort, workerData } from 'node:worker_threads';
-import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace, TraceFlags } from '@opentelemetry/api';
+import { type HrTime, SpanKind, SpanStatusCode, TraceFlags } from '@opentelemetry/api';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import { BatchSpanProcessor, type SpanExporter, TracerProvider } from '@opentelemetry/sdk-trace';
+import { BatchSpanProcessor, type ReadableSpan, type SpanExporter } from '@opentelemetry/sdk-trace';
 import type { FromWorker, Span, ToWorker, WorkerSettings } from './span.ts';
 
 const SEND_AFTER_MS = 1000;
@@ -30,31 +30,41 @@ const processor = new BatchSpanProcessor({
   scheduledDelayMillis: SEND_AFTER_MS,
 });
 
-/** A child ends, and so arrives, before its parent. That is why spans bring their own ids. */
-let current: Span;
-const tracer = new TracerProvider({
-  resource: defaultResource()
-    .merge(resourceFromAttributes({ 'service.name': 'thea' }))
-    .merge(detectResources({ detectors: [envDetector] })),
-  idGenerator: { generateTraceId: () => current.traceId, generateSpanId: () => current.id },
-  spanProcessors: [processor],
-}).getTracer('thea-harness');
+const resource = defaultResource()
+  .merge(resourceFromAttributes({ 'service.name': 'thea' }))
+  .merge(detectResources({ detectors: [envDetector] }));
+const instrumentationScope = { name: 'thea-harness' };
+const hrTime = (ms: number): HrTime => [Math.floor(ms / 1000), Math.round((ms % 1000) * 1e6)];
 
-function record(given: Span): void {
-  const { traceId, parentId, name, startMs, endMs, attributes, events = [], error, passed } = (current = given);
-  const parent = parentId
-    ? trace.setSpanContext(ROOT_CONTEXT, { traceId, spanId: parentId, traceFlags: TraceFlags.SAMPLED })
-    : ROOT_CONTEXT;
-  const kind = attributes['gen_ai.operation.name'] === 'chat' ? SpanKind.CLIENT : SpanKind.INTERNAL;
-  const span = tracer.startSpan(name, { kind, attributes, startTime: new Date(startMs) }, parent);
-  for (const event of events) span.addEvent(event.name, event.attributes, new Date(event.ms));
-  if (error) span.setAttribute('error.type', error).setStatus({ code: SpanStatusCode.ERROR, message: error });
-  else if (passed) span.setStatus({ code: SpanStatusCode.OK });
-  span.end(new Date(endMs));
+/** Spans arrive finished, with their ids, so a Tracer would have nothing to add. */
+function readable(span: Span): ReadableSpan {
+  const { traceId, id, parentId, name, startMs, endMs, attributes, events = [], error, passed } = span;
+  const context = { traceId, spanId: id, traceFlags: TraceFlags.SAMPLED };
+  const code = error ? SpanStatusCode.ERROR : passed ? SpanStatusCode.OK : SpanStatusCode.UNSET;
+  return {
+    name,
+    kind: attributes['gen_ai.operation.name'] === 'chat' ? SpanKind.CLIENT : SpanKind.INTERNAL,
+    spanContext: () => context,
+    parentSpanContext: parentId ? { ...context, spanId: parentId } : undefined,
+    startTime: hrTime(startMs),
+    endTime: hrTime(endMs),
+    duration: hrTime(endMs - startMs),
+    ended: true,
+    status: { code, message: error },
+    attributes: error ? { ...attributes, 'error.type': error } : attributes,
+    events: events.map((event) => ({ name: event.name, attributes: event.attributes, time: hrTime(event.ms) })),
+    links: [],
+    resource,
+    instrumentationScope,
+    droppedAttributesCount: 0,
+    droppedEventsCount: 0,
+    droppedLinksCount: 0,
+  };
 }
 
-parentPort!.on('message', ({ spans, flush }: ToWorker) => {
-  spans.forEach(record);
+parentPort!.on('message', (json: string) => {
+  const { spans, flush } = JSON.parse(json) as ToWorker;
+  for (const span of spans) processor.onEnd(readable(span));
   // The exporter above has already told of a failure.
   if (flush) processor.forceFlush().catch(() => {});
 });
