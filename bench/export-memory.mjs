@@ -62,7 +62,8 @@ function weigh(log, turns) {
   };
   const [rss_mb, live_mb] = [peak(PEAK_RSS), peak(PEAK_LIVE)];
   const { size } = statSync(file);
-  if (size < turns * 80_000) throw new Error(`The export of ${turns} Turns has only ${size} bytes, so it lacks pictures.`);
+  if (size < turns * 80_000)
+    throw new Error(`The export of ${turns} Turns has only ${size} bytes, so it lacks pictures.`);
   return { rss_mb, live_mb, file_mb: size / 2 ** 20 };
 }
 

@@ -36,7 +36,7 @@ export class Outbox {
   }
 
   detail(body: DetailBody, task_id: string, turn: number): void {
-    if (this.#inspectors.size) this.#post({ detail: { ...body, seq: this.seq, task_id, turn } });
+    if (this.#inspectors.size) this.#post({ detail: Object.assign({}, body, { seq: this.seq, task_id, turn }) });
   }
 
   onEvent(listener: Listener<TheaEvent>): () => void {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Attributes } from '@opentelemetry/api';
 import type { Detail, EventOf, TheaEvent } from '../../protocols/index.ts';
-import { ofModel, ofOutcome, ofUsage, wordOr } from './attributes.ts';
+import { ofModelCall, ofOutcome, wordOr } from './attributes.ts';
 import { callPart, type Content, textPart } from './content.ts';
 import type { Span } from './span.ts';
 
@@ -44,7 +44,7 @@ export class TaskSpans {
     this.#options = options;
     this.#ms = Date.parse(first.time);
     this.#begin('task', 'invoke_agent thea', {
-      ...ofModel(options.model),
+      ...ofModelCall({ model: options.model }),
       'gen_ai.operation.name': 'invoke_agent',
       'gen_ai.agent.name': 'thea',
       'thea.task.id': first.task_id,
@@ -63,8 +63,8 @@ export class TaskSpans {
   onDetail(detail: Detail): void {
     if (detail.type === 'model_request') {
       this.#end('chat', CUT_SHORT.chat);
-      const { model, content } = this.#options;
-      this.#begin('chat', 'chat', { ...ofModel(model), 'thea.role': 'actor', ...content?.ofRequest(detail.request) });
+      this.#begin('chat', 'chat', ofModelCall({ role: 'actor', model: this.#options.model }));
+      this.#set('chat', this.#options.content?.ofRequest(detail.request));
     } else if (detail.type === 'model_call') this.#onModelCall(detail);
     else if (detail.type === 'evidence') this.#beginVerdict();
   }
@@ -87,7 +87,7 @@ export class TaskSpans {
       case 'segment_started':
         return this.#begin('segment', `segment ${event.name}`, { 'thea.segment': event.segment });
       case 'segment_ended':
-        this.#set('segment', { 'thea.under_way': event.under_way });
+        this.#set('segment', event.under_way && { 'thea.under_way': true });
         return this.#end('segment', event.success ? undefined : 'tool_failed');
       case 'verdict':
       case 'goal_verdict':
@@ -119,8 +119,9 @@ export class TaskSpans {
     this.#begin('turn', 'turn', { 'thea.turn': turn });
   }
 
-  #onModelCall({ role, model, usage, cost, duration_ms }: Detail & { type: 'model_call' }): void {
-    const attributes = { ...ofModel(model), ...ofUsage(usage), 'thea.role': role, 'thea.cost': cost };
+  #onModelCall(call: Detail & { type: 'model_call' }): void {
+    const { role, duration_ms } = call;
+    const attributes = ofModelCall(call);
     if (role === 'actor') return this.#set('chat', attributes);
     if (role === 'judge') this.#beginVerdict();
     if (role === 'memory') this.#end('turn');
@@ -166,8 +167,8 @@ export class TaskSpans {
   #onResult(event: EventOf<'tool_result'>): void {
     // A call that was skipped has only a result.
     if (!this.#open.tool) this.#beginTool(event);
-    const result = this.#options.content?.attributes({ 'gen_ai.tool.call.result': event.result });
-    this.#set('tool', { 'thea.tool.executed': event.executed, ...result });
+    this.#open.tool!.attributes['thea.tool.executed'] = event.executed;
+    this.#set('tool', this.#options.content?.attributes({ 'gen_ai.tool.call.result': event.result }));
     const error = event.success ? undefined : wordOr('tool_failed', event.result.kind);
     if (error) this.#fail('turn', error);
     this.#end('tool', error);
@@ -219,7 +220,7 @@ export class TaskSpans {
 
   #set(kind: Kind, attributes: Attributes | undefined): void {
     const span = this.#open[kind];
-    if (span) Object.assign(span.attributes, attributes);
+    if (span && attributes) Object.assign(span.attributes, attributes);
   }
 
   #fail(kind: Kind, error: string): void {
