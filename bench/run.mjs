@@ -55,6 +55,14 @@ row(
   `${(exported.long.rss_mb / exported.short.rss_mb).toFixed(2)}×`,
 );
 
+const surveyed = measure('failures');
+row(
+  `thea failures: 10,000 logs (${surveyed.many_sec.toFixed(1)} s) over 1,000`,
+  `${surveyed.growth.toFixed(1)}×`,
+  'at most 10×',
+  surveyed.growth <= 10,
+);
+
 const tracing = measure('tracing');
 for (const [collector, { ratio }] of Object.entries(tracing))
   row(

@@ -1,20 +1,20 @@
-import { Deployment, type DeploymentOptions, openDeployment } from '../runtime/deployment/deployment.ts';
+import { Deployment, type DeploymentOptions, openDeployment, runsFolder } from '../runtime/deployment/deployment.ts';
+import { serveConsole } from './inspector/server.ts';
 
-/** Runs work on a deployment, with the inspector beside it if `inspect` is set, and then closes both. With `steered`, the page speaks for the user too. */
+/** Runs work on a deployment, with the console beside it if `inspect` is set, and then closes both. With `steered`, the page speaks for the user too. */
 export async function withDeployment<T>(
   options: DeploymentOptions,
-  { inspect, port, steered }: { inspect?: boolean; port?: number; steered?: boolean },
+  { inspect, port = 0, steered }: { inspect?: boolean; port?: number; steered?: boolean },
   work: (deployment: Deployment, inspectorUrl?: string) => Promise<T>,
 ): Promise<T> {
-  const inspector = inspect ? await (await import('./inspector/index.ts')).startInspector({ port }) : undefined;
+  const page = inspect ? await serveConsole(port) : undefined;
   try {
-    const onSession: DeploymentOptions['onSession'] = (harness, shown) => {
-      const feed = { ...shown, harness, steered };
-      inspector?.attach(harness, feed);
-    };
+    page?.hub.listFailuresOf(options, runsFolder(options.stateDir, steered ? 'terminal' : 'lark'));
+    const onSession: DeploymentOptions['onSession'] = (harness, shown) =>
+      void page?.hub.attach(harness, { ...shown, harness, steered });
     const deployment = await openDeployment({ ...options, onSession });
-    return await work(deployment, inspector?.url).finally(() => deployment.close());
+    return await work(deployment, page?.url).finally(() => deployment.close());
   } finally {
-    await inspector?.close();
+    await page?.close();
   }
 }

@@ -1,9 +1,10 @@
 import type { ModelRequest, Usage } from './model.ts';
-import type { BaseClearance, Observation, Visual } from './observation.ts';
+import type { BaseClearance, Observation, Side, Visual } from './observation.ts';
+import type { Sensed } from './poller.ts';
 import type { Proof, RobotNotice } from './robot.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
 import type { ModelCall, Spending } from './spending.ts';
-import type { Arguments, Effect, Question, ToolResult } from './tool.ts';
+import type { Arguments, Effect, Question, ToolResult, ToolTraits } from './tool.ts';
 import type { Verdict, VerdictKind, VerdictStatus } from './verdict.ts';
 
 export type TerminationReason =
@@ -147,7 +148,24 @@ export type EventOf<T extends TheaEvent['type']> = Extract<TheaEvent, { type: T 
 export interface RuleView {
   name: string;
   says: string;
+  /** The states that it may be in, as `thea rules` names them. */
+  in?: string[];
   states: { name: string; active: boolean; forbid: string[]; on: [event: string, target: string][] }[];
+}
+
+/** What the checks before one segment went by. */
+export interface Checked {
+  traits: Pick<ToolTraits, 'postCondition' | 'segmented' | 'maxSegments' | 'restsOnReturn' | 'knownRefsOnly' | 'base'>;
+  /** With the defaults of the Tool's schema. */
+  arguments: Arguments;
+  clearance?: Sensed<BaseClearance>;
+  /** The side on which the base watch had last halted the base. */
+  obstacle?: Side;
+  /** One that was taken between two segments, for the hooks. */
+  observation?: Observation;
+  hooks: number;
+  /** As the Task's budget counts them. */
+  tokens: number;
 }
 
 /** The bulky data behind the events, for recorders and the inspector. `seq` is that of the latest event before it. */
@@ -156,6 +174,9 @@ export type DetailBody =
   | { type: 'sensed'; observation?: Observation; scene?: SceneSnapshot; rules?: RuleView[] }
   | { type: 'model_request'; request: ModelRequest }
   | ({ type: 'model_call' } & ModelCall)
+  | ({ type: 'checked' } & Checked)
+  /** What a Tool itself gave, where `tool_result` may not show it: it has pictures, or a hook reads it. */
+  | { type: 'returned'; result: ToolResult; visuals: Visual[] }
   | { type: 'evidence'; run_id: string; post_condition: string; observation: Observation }
   /** Polled while a motion runs, for listeners that asked for live frames. */
   | { type: 'frame'; observation: Observation };

@@ -6,15 +6,24 @@ import { writeFileAtomic } from '../files/text-file.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { type Atlas, findAtlas } from './atlas.ts';
 import { contentHash, coveredFiles, RECORD_DIR } from './files.ts';
+import type { GateStatus } from './findings.ts';
 import { runGate, takesFiles } from './gates.ts';
+import { lapseOf } from './lessons.ts';
 
 const MAX_NAMED = 10;
 
-/** For each gate: the command that passed, and the content of each file that it passed on. */
+const lastSchema = z.object({ status: z.enum(['passed', 'failed']), time: z.string(), reason: z.string().optional() });
+
+/** For each gate: its last result, the command that passed, and the content of each file that it passed on. */
 const recordSchema = z.object({
   version: z.literal(1),
   gates: z.array(
-    z.object({ name: z.string(), command: z.string(), files: z.array(z.tuple([z.string(), z.string()])) }),
+    z.object({
+      name: z.string(),
+      command: z.string(),
+      files: z.array(z.tuple([z.string(), z.string()])),
+      last: lastSchema.optional(),
+    }),
   ),
 });
 
@@ -25,6 +34,7 @@ interface GateState {
   routed: Map<string, string>;
   /** The hash of each file when this command last passed on it. */
   passed: Map<string, string>;
+  last?: z.output<typeof lastSchema>;
 }
 
 export interface GateResult {
@@ -40,6 +50,7 @@ export interface Verification {
   files: number;
   unrouted: string[];
   gates: GateResult[];
+  unguarded: { lesson: string; reason: string }[];
 }
 
 const recordPath = ({ dir }: Atlas): string => join(dir, RECORD_DIR, 'verified.json');
@@ -51,7 +62,7 @@ async function survey(atlas: Atlas): Promise<{ files: string[]; unrouted: string
     .catch(() => []);
   const gates = [...atlas.gates].map(([name, command]): GateState => {
     const known = record.find((gate) => gate.name === name && gate.command === command);
-    return { name, command, routed: new Map(), passed: new Map(known?.files) };
+    return { name, command, routed: new Map(), passed: new Map(known?.files), last: known?.last };
   });
   const files = await coveredFiles(atlas.dir);
   const unrouted: string[] = [];
@@ -68,6 +79,26 @@ async function survey(atlas: Atlas): Promise<{ files: string[]; unrouted: string
 /** Files that are new, edited or gone since the gate passed. */
 function changedFor({ routed, passed }: GateState): string[] {
   return [...new Set([...routed.keys(), ...passed.keys()])].filter((file) => routed.get(file) !== passed.get(file));
+}
+
+const unguardedIn = ({ lessons }: Atlas, files: string[]): Verification['unguarded'] =>
+  lessons.flatMap((lesson) => {
+    const reason = lapseOf(lesson, files);
+    return reason ? { lesson: lesson.name, reason } : [];
+  });
+
+/** It runs no gate, and writes nothing. */
+export async function statusOf(
+  atlas: Atlas,
+): Promise<{ files: string[]; gates: GateStatus[] } & Pick<Verification, 'unguarded'>> {
+  const { files, gates } = await survey(atlas);
+  const statuses = gates.map((gate) => ({
+    name: gate.name,
+    command: gate.command,
+    last: gate.last,
+    due: changedFor(gate).length,
+  }));
+  return { files, gates: statuses, unguarded: unguardedIn(atlas, files) };
 }
 
 /** Runs the gates, and records what passes. Files are hashed first, so an edit made meanwhile counts as a change. */
@@ -95,26 +126,33 @@ export async function verify(
     }
     // An earlier pass is void from here on, also if this run is killed.
     for (const file of due) gate.passed.set(file, 'void');
+    gate.last = { status: 'failed', time: new Date().toISOString(), reason: 'it has not ended' };
     await save(atlas, gates);
     options.onStart(name, command);
     const reason = await runGate(atlas, command, due, options.output);
     if (!reason) gate.passed = routed;
-    results.push({ name, command, status: reason ? 'failed' : 'passed', files: due, reason });
+    gate.last = { status: reason ? 'failed' : 'passed', time: new Date().toISOString(), reason };
+    results.push({ name, command, status: gate.last.status, files: due, reason });
   }
   await save(atlas, gates);
-  const ok = !unrouted.length && results.every(({ status }) => status !== 'failed');
-  return { ok, files: files.length, unrouted, gates: results };
+  const unguarded = unguardedIn(atlas, files);
+  const ok = !unrouted.length && !unguarded.length && results.every(({ status }) => status !== 'failed');
+  return { ok, files: files.length, unrouted, gates: results, unguarded };
 }
 
 async function save(atlas: Atlas, states: GateState[]): Promise<void> {
-  const gates = states.map(({ name, command, passed }) => ({ name, command, files: [...passed] }));
+  const gates = states.map(({ name, command, passed, last }) => ({ name, command, files: [...passed], last }));
   await writeFileAtomic(join(atlas.dir, RECORD_DIR, '.gitignore'), '*\n');
   await writeFileAtomic(recordPath(atlas), JSON.stringify({ version: 1, gates }));
 }
 
 /** For `robot.require_verified`: throws, and names them, while routed files have changed since their gates passed. */
 export async function requireVerified({ configFile }: { configFile?: string }): Promise<void> {
-  const { gates } = await survey(await findAtlas(configFile ? dirname(configFile) : '.'));
+  const atlas = await findAtlas(configFile ? dirname(configFile) : '.');
+  const { gates, files } = await survey(atlas);
+  const [lapsed] = unguardedIn(atlas, files);
+  if (lapsed)
+    throw new ConfigError(`robot.require_verified is set, and of the lesson "${lapsed.lesson}", ${lapsed.reason}.`);
   const changed = [...new Set(gates.flatMap(changedFor))].sort();
   if (!changed.length) return;
   const more = changed.length > MAX_NAMED ? `, and ${changed.length - MAX_NAMED} more` : '';

@@ -20,6 +20,10 @@ export class Outbox {
   readonly #inspectors = new Map<Listener<Detail>, { frames: boolean }>();
   #pending: ({ event: TheaEvent } | { detail: Detail })[] = [];
 
+  get wantsDetails(): boolean {
+    return this.#inspectors.size > 0;
+  }
+
   get wantsFrames(): boolean {
     return [...this.#inspectors.values()].some(({ frames }) => frames);
   }
@@ -36,7 +40,7 @@ export class Outbox {
   }
 
   detail(body: DetailBody, task_id: string, turn: number): void {
-    if (this.#inspectors.size) this.#post({ detail: Object.assign({}, body, { seq: this.seq, task_id, turn }) });
+    if (this.wantsDetails) this.#post({ detail: Object.assign({}, body, { seq: this.seq, task_id, turn }) });
   }
 
   onEvent(listener: Listener<TheaEvent>): () => void {

@@ -2,7 +2,7 @@
 import { type AnyActorRef, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
 import { judge } from '../actors/evaluator/judge.ts';
 import { decide } from '../actors/model/decide.ts';
-import { postHooks, preHooks } from '../actors/safety/hooks.ts';
+import { postHooks } from '../actors/safety/hooks.ts';
 import { copy } from '../actors/tools/copy.ts';
 import { evaluationMachine } from '../machines/evaluation.ts';
 import { sessionMachine } from '../machines/session.ts';
@@ -17,7 +17,8 @@ import { TaskHandle } from './task/handle.ts';
 import { lifeline } from './task/lifeline.ts';
 import { isUnder } from './task/lineage.ts';
 import { capture, captureForGoal } from './task/evidence.ts';
-import { lookAgain, refresh } from './task/refresh.ts';
+import { check } from './task/check.ts';
+import { refresh } from './task/refresh.ts';
 import { startRunner } from './task/runner.ts';
 import type { TaskRun } from './task/task-run.ts';
 import { validate } from './task/validate.ts';
@@ -90,10 +91,7 @@ export const toolExecutionChart = toolExecutionMachine.provide({
   actors: {
     validate: taskActor(validate, () => false),
     preHooks: taskActor(
-      async (run, signal, input: LeafInput<'preHooks'>) => {
-        if (run.call.segment > 0) await lookAgain(run, signal);
-        return preHooks(input.request, run, signal);
-      },
+      (run, signal, input: LeafInput<'preHooks'>) => check(run, () => input.request, signal),
       (run) => run.session.parts.hooks?.length,
     ),
     refresh: refreshActor,

@@ -40,6 +40,7 @@ const TIGHTER: Record<string, Test> = {
   'controls.unknown_refs': (_, is) => is === 'refuse',
   'controls.effects': (was) => was === 'all',
   'evaluation.required_tools': more,
+  'state.frames_hz': free,
   'evaluation.task': free,
   'evaluation.timeout_sec': free,
   'evaluation.exit_by': free,

@@ -24,10 +24,10 @@ function check(file: string, expected: string) {
 
 const shipped = ['assets', 'examples', 'suites']
   .flatMap((dir) => readdirSync(dir, { recursive: true, encoding: 'utf8' }).map((file) => join(dir, file)))
-  .filter((file) => file.endsWith('.yaml') && !file.endsWith('atlas.yaml'));
+  .filter((file) => file.endsWith('.yaml') && !/(atlas|languages)\.yaml$/.test(file));
 
 test.each(['config.yaml', ...shipped])('%s names its schema, and is valid by it', (file) => {
-  check(file, /(^|\/)suites\/|suite\.yaml$/.test(file) ? SUITE : CONFIG);
+  check(file, 'tasks' in parse(readFileSync(file, 'utf8')) ? SUITE : CONFIG);
 });
 
 test('so does the config.yaml that `thea init` writes', async () => {

@@ -128,10 +128,10 @@ test('a log of the first release exports', async () => {
   expect(on('/thea/charts/turn').length).toBeGreaterThan(3);
 });
 
-test.each(['utf8', 'utf16le'] as const)('a file of bare events in %s exports', async (encoding) => {
+test('a file of bare events exports, with a byte-order mark and CRLF', async () => {
   const { events, dir } = await twoPicks();
   const path = join(dir, 'events.jsonl');
-  writeFileSync(path, `\uFEFF${events.map((event) => JSON.stringify(event)).join('\r\n')}`, encoding);
+  writeFileSync(path, `\uFEFF${events.map((event) => JSON.stringify(event)).join('\r\n')}`);
   expect((await exported(path)).on('/thea/events').map(({ body }) => body)).toEqual(JSON.parse(JSON.stringify(events)));
 });
 

@@ -18,6 +18,6 @@ def push() -> None:
     state["at"] += state["step"]
 
 
-robot.detections(lambda: [{"id": f"mark-{state['at']}", "label": f"mark {state['at']}", "position": [state["at"], 0, 0]}])
+robot.detections(lambda: [{"label": f"mark {state['at']}", "position": [state["at"], 0, 0]}])
 robot.score(lambda: None if state["at"] == 13 else state["at"] >= 4)
 robot.serve()

@@ -3,6 +3,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { remember, remembered } from './address.ts';
 import type { Connection } from './connection.ts';
 import { Composer } from './console/composer.tsx';
+import { FailureList } from './console/failure-list.tsx';
 import { SignIn } from './console/sign-in.tsx';
 import { StudyPage } from './console/study-page.tsx';
 import { TaskList } from './console/task-list.tsx';
@@ -12,7 +13,7 @@ import { Notices, Receipt } from './notices.tsx';
 import { RunView } from './run-view.tsx';
 import { TopBar } from './top-bar.tsx';
 
-const TABS = { task: 'Task', charts: 'Charts', list: 'All Tasks' };
+const TABS = { task: 'Task', charts: 'Charts', list: 'All Tasks', failures: 'Failures' };
 type Tab = keyof typeof TABS;
 
 /** A fast run sends many messages in one frame. */
@@ -86,7 +87,9 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
         ))}
       </TopBar>
       <Notices connection={connection} onTask={() => choose('task')} />
-      {tab === 'list' ? (
+      {tab === 'failures' ? (
+        <FailureList connection={connection} onPick={show} />
+      ) : tab === 'list' ? (
         <TaskList connection={connection} onPick={show} />
       ) : (
         <Shown connection={connection} tab={tab} />

@@ -103,6 +103,7 @@ export class Standings {
       return {
         name,
         says,
+        in: belief,
         states: drawn.map((node) => ({
           ...node,
           forbid: node.forbid.map(inWords),

@@ -25,7 +25,7 @@ type Block = Extract<Admission, { block: string }>;
 /** What the hooks may read of a Task. */
 export interface Surroundings {
   readonly session: { config: Config; parts: HarnessParts; robot: Robot };
-  readonly call: { tool?: Tool; checkedAt?: number };
+  readonly call: { tool?: Tool; checkedAt?: number; clearance?: Sensed<BaseClearance> };
   readonly evidence: Reading & { taken: Mark; scene: Sensed<{ snapshot: SceneSnapshot }> };
   readonly limits: Limits;
   readonly turn: number;
@@ -132,7 +132,8 @@ async function readClearance(
 ): Promise<Sensed<BaseClearance>> {
   const { baseClearanceProvider } = session.parts;
   if (!baseClearanceProvider || !baseKindOf(call.tool!, session.config)) return {};
-  return (await session.robot.senses.read({ baseClearanceProvider }, turn, limits.senseTimeoutMs, signal)).clearance;
+  const { clearance } = await session.robot.senses.read({ baseClearanceProvider }, turn, limits.senseTimeoutMs, signal);
+  return (call.clearance = clearance);
 }
 
 /** `false` or a misspelt key is surely meant to do something, so it must not pass as "no objection". */

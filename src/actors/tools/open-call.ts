@@ -1,3 +1,4 @@
+import type { BaseClearance, Sensed } from '../../protocols/index.ts';
 import { stopKindOf } from '../../protocols/leaves.ts';
 import type { Returned } from '../../protocols/loop.ts';
 import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
@@ -28,6 +29,8 @@ export interface OpenCall extends ToolCall {
   returned?: Returned;
   /** Set if the rules hear of it: how much they had heard when they let it through. */
   checkedAt?: number;
+  /** What its latest check went by. */
+  clearance?: Sensed<BaseClearance>;
   /** Its Tool has been called. */
   entered?: true;
   visuals: Visual[];

@@ -92,6 +92,12 @@ export function consoleRoutes(hub: Hub, doorman: Doorman): Hono<Served> {
       const headers = { 'Content-Type': type!, 'Cache-Control': 'private, max-age=3600' };
       return body ? c.body(body as Buffer<ArrayBuffer>, 200, headers) : c.notFound();
     })
+    .get('/failures', async (c) => {
+      const admitted = !isForeign(c.env.incoming, doorman) && doorman.admits(tokenOf(c.env.incoming));
+      if (!admitted) return c.text('Open the whole address that Thea printed, with its token.', 403);
+      const overview = await hub.overview(admitted.desk);
+      return overview ? c.json(overview) : c.text('The logs are being read for other pages. Try again.', 503);
+    })
     .get('/session', (c) =>
       c.body(null, !isForeign(c.env.incoming, doorman) && doorman.admits(tokenOf(c.env.incoming)) ? 204 : 403),
     );

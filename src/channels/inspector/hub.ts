@@ -1,11 +1,15 @@
 /** The sessions and recordings that the console shows, and the pages that show them. */
 import type { IncomingMessage } from 'node:http';
+import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { WebSocketServer, type WebSocket } from 'ws';
 import { sleep, unrefInterval } from '../../actors/timing.ts';
 import { ConfigError } from '../../protocols/index.ts';
+import type { Overview } from '../../rulebook/findings.ts';
+import type { DeploymentOptions } from '../../runtime/deployment/deployment.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { sourceOf, type Watched } from '../../runtime/recording/source.ts';
+import { listRunLogs } from '../../store/run-log/folder.ts';
 import { unhurried } from '../unhurried.ts';
 import type { Desk, Feed } from './feed.ts';
 import { type FeedOptions, LiveFeed } from './live-feed.ts';
@@ -25,6 +29,7 @@ const LAST_BATCH_MS = 100;
 /** A page pings twice a second or, in a hidden tab, once a minute. */
 const SILENT_MS = 150_000;
 const LOOK_MS = 500;
+const MAX_SURVEYS_WAITING = 4;
 
 export class Hub {
   readonly feeds = new Map<number, Feed>();
@@ -39,6 +44,9 @@ export class Hub {
   readonly #stopSweeping = unrefInterval(() => this.#sweep(), SILENT_MS);
   readonly #stopLooking = unrefInterval(() => void this.#lookAround(), LOOK_MS);
   readonly #receipts = new Receipts();
+  #logs?: { dir: string; isOwn?: (robotId: string) => boolean };
+  #surveying: Promise<unknown> = Promise.resolve();
+  #surveysWaiting = 0;
   #added = 0;
   #batch?: NodeJS.Timeout;
 
@@ -85,7 +93,9 @@ export class Hub {
   /** A log, or a folder that has some. */
   async open(path: string): Promise<void> {
     const feed = new RecordedFeed(path, this.changed);
-    await ((await isFolder(path)) ? feed.scan(path) : feed.addFile(path));
+    const folder = await isFolder(path);
+    await (folder ? feed.scan(path) : feed.addFile(path));
+    this.#logs ??= { dir: folder ? path : dirname(path) };
     if (!feed.runs.length) throw new ConfigError(`There is no run log in ${path}. Run a Task first, or name a log.`);
     this.feeds.set(++this.#added, feed);
     this.changed();
@@ -97,6 +107,28 @@ export class Hub {
     this.feeds.set(++this.#added, feed);
     let scanning: Promise<void> | undefined;
     return () => (scanning ??= feed.scan(dir, keep).finally(() => (scanning = undefined)));
+  }
+
+  /** The folder may hold the logs of other robots too. */
+  listFailuresOf({ mode, config }: DeploymentOptions, dir: string): void {
+    this.#logs = {
+      dir,
+      isOwn: (id) => (mode === 'simulation' ? id.startsWith('simulation-') : id === config.robot.id),
+    };
+  }
+
+  /** One at a time, since the robot may be moving. Undefined while too many wait. */
+  async overview(desk?: Desk): Promise<Overview | undefined> {
+    if (this.#surveysWaiting >= MAX_SURVEYS_WAITING) return undefined;
+    this.#surveysWaiting++;
+    const { dir, isOwn = () => true } = this.#logs ?? {};
+    const survey = this.#surveying.then(async () => {
+      const { overviewOf } = await import('../../rulebook/overview.ts');
+      const logs = dir ? await listRunLogs(dir) : [];
+      return overviewOf(logs, '.', ({ robot_id, user_id }) => isOwn(robot_id) && (desk?.sees(user_id) ?? true));
+    });
+    this.#surveying = survey.catch(() => {}).finally(() => this.#surveysWaiting--);
+    return survey;
   }
 
   async close(): Promise<void> {

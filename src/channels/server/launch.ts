@@ -62,6 +62,7 @@ interface Run extends Pick<Service, 'users' | 'settings'> {
 async function run({ options, flags, attend, users, settings, lifetime, book }: Run): Promise<number> {
   const hub = new Hub();
   const runs = runsFolder(options.stateDir, TRANSPORT);
+  hub.listFailuresOf(options, runs);
   // The folder has the logs of every robot that this user serves.
   const rescan = hub.follow(runs, (name) => book.byId.has(/([^-]+)\.jsonl$/.exec(name)?.[1] ?? ''));
   const deployment = await openDeployment({

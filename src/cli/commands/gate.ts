@@ -1,9 +1,8 @@
-import { statSync } from 'node:fs';
-import { relative, resolve, sep } from 'node:path';
 import { Command } from 'commander';
 import { ConfigError } from '../../protocols/errors.ts';
 import { ATLAS, findAtlas } from '../../rulebook/atlas.ts';
 import { filledIn } from '../../rulebook/gates.ts';
+import { pathIn } from '../../rulebook/port.ts';
 
 export function command(): Command {
   return new Command('gate')
@@ -12,11 +11,8 @@ export function command(): Command {
     .option('--json', 'print one JSON object')
     .action(async (given: string, { json }: { json?: boolean }) => {
       const atlas = await findAtlas('.');
-      const file = relative(atlas.dir, resolve(given)).split(sep).join('/');
-      if (file.split('/')[0] === '..')
-        throw new ConfigError(`${given} is outside ${atlas.dir}, the folder of the atlas.`);
-      if (statSync(resolve(given), { throwIfNoEntry: false })?.isDirectory())
-        throw new ConfigError(`${given} is a folder. Name a file.`);
+      const { path: file, isFolder } = pathIn(atlas, given);
+      if (isFolder) throw new ConfigError(`${given} is a folder. Name a file.`);
       const names = atlas.gatesOf(file);
       const gates = (names ?? []).map((name) => ({ name, command: filledIn(atlas.gates.get(name)!, [file]) }));
       if (json) console.log(JSON.stringify({ file, routed: names !== undefined, gates }));

@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { Command } from 'commander';
 import { shown } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/errors.ts';
+import { listRunLogs, runsFolders } from '../../store/run-log/folder.ts';
 import { wholeNumber } from '../launch-options.ts';
 import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
 
 /** The one that has the latest log. */
 async function latestIn(folders: string[]): Promise<string> {
-  const { listRunLogs } = await import('../../store/run-log/folder.ts');
   const logs = await Promise.all(folders.map(listRunLogs));
   const [latest] = logs.flatMap((each) => each.slice(-1)).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
   if (latest) return dirname(latest);
@@ -18,9 +18,7 @@ async function latestIn(folders: string[]): Promise<string> {
 
 async function findLog(named: string | undefined, options: SettingsOptions): Promise<string> {
   if (named) return named;
-  const { stateDir } = await loadSettings(options);
-  const { THEA_HARNESS_LOG_DIR, LARK_RUN_LOG_DIR } = process.env;
-  return latestIn([THEA_HARNESS_LOG_DIR || join(stateDir, 'runs'), ...(LARK_RUN_LOG_DIR ? [LARK_RUN_LOG_DIR] : [])]);
+  return latestIn(runsFolders((await loadSettings(options)).stateDir));
 }
 
 export function command(): Command {

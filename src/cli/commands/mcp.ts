@@ -13,8 +13,15 @@ import { launch } from '../launch.ts';
 export function command(): Command {
   const mcp = withBudgetOptions(withSeedOption(withRobotOptions(new Command('mcp'))))
     .description('give the robot to an agent, as an MCP server on stdio')
+    .option('--rulebook', 'give a coding agent the rulebook instead: read-only, and with no robot')
     .option('--inspect', 'also serve the console; it is served anyway if a call needs approval');
-  return withPortOption(mcp, "the console's port (default: a free one)").action(async (flags: LaunchFlags) => {
-    process.exitCode = await launch({ ...flags, channel: 'server' }, serveAgent).finally(exitSoon);
-  });
+  return withPortOption(mcp, "the console's port (default: a free one)").action(
+    async (flags: LaunchFlags & { rulebook?: boolean }, { parent }: Command) => {
+      if (flags.rulebook) {
+        const { serveRulebook } = await import('../lessons/rulebook-server.ts');
+        return serveRulebook({ config: flags.config, env: flags.env }, parent!.version()!).finally(exitSoon);
+      }
+      process.exitCode = await launch({ ...flags, channel: 'server' }, serveAgent).finally(exitSoon);
+    },
+  );
 }

@@ -46,8 +46,8 @@ export async function deploy(
   const ownDir = resolve(dirname(configFile!), fromHome(config.paths.base_dir ?? '.'));
   const sections = Object.entries(written).filter(([key, value]) => SECTIONS.includes(key) && value !== null);
   const top = anchored(Object.fromEntries(sections), baseDir);
-  if (suite.state.dir)
-    top.state = configFile === resolve(file) ? config.state : { dir: resolve(baseDir, fromHome(suite.state.dir)) };
+  const dir = configFile === resolve(file) ? config.state.dir : resolve(baseDir, fromHome(suite.state.dir ?? '.'));
+  if (suite.state.dir) top.state = { ...suite.state, dir };
   const attached = namesRealParts(config);
   // A file that attaches no robot still has the limits and the journal of this one.
   const { safety, controls, state, robot } = config;

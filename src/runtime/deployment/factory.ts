@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Jiti } from 'jiti';
 import { resolvePath } from '../../files/text-file.ts';
 import { within } from '../../actors/timing.ts';
 import type { HarnessFactory } from '../harness.ts';
@@ -14,8 +15,7 @@ const SHARED = ['thea-harness', 'zod', 'xstate'];
 
 export async function loadFactory(name: string, baseDir?: string): Promise<HarnessFactory> {
   const [, specifier = '', exported = 'default'] = /^(.*?)(?::([\w$]+))?$/s.exec(name.trim())!;
-  const { createJiti } = await import('jiti');
-  const jiti = createJiti(join(process.cwd(), 'thea'), { alias: aliases(), fsCache: false, interopDefault: false });
+  const jiti = await userModules();
   // `my_runtime.robot`, the original's spelling, finds my_runtime/robot.ts.
   const stems = [specifier, ...(/^\w+(\.\w+)+$/.test(specifier) ? [specifier.replaceAll('.', '/')] : [])];
   const existing = (endings: string[]): string | undefined =>
@@ -55,6 +55,12 @@ export async function loadFactory(name: string, baseDir?: string): Promise<Harne
         ? `Name one of its own: ${functions.map((key) => `${specifier}:${key}`).join(', ')}.`
         : 'Export (config, sessionContext) => createHarness(config, parts).'),
   );
+}
+
+/** Loads TypeScript too. */
+export async function userModules(): Promise<Jiti> {
+  const { createJiti } = await import('jiti');
+  return createJiti(join(process.cwd(), 'thea'), { alias: aliases(), fsCache: false, interopDefault: false });
 }
 
 /** Each entry point of the shared packages, as the file that this process has, or would, import for it. */

@@ -64,6 +64,8 @@ export async function runSegment(
     const context = contextOf(run, signal, () => running && !signal.aborted);
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
     if (!signal.aborted) Object.assign(call, { result, visuals });
+    if (!signal.aborted && (visuals.length || run.session.parts.hooks?.some((hook) => hook.afterTool)))
+      run.detail({ type: 'returned', result, visuals });
     const rests = tool.restsOnReturn === true || run.session.config.safety.resting_tools.includes(tool.name);
     reply({ type: 'returned', returned: returnedOf(result, rests) });
   } catch (error) {

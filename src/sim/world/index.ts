@@ -1,5 +1,4 @@
 /** The built-in world: a small home in MuJoCo, with a robot, its Tools and an evaluator. */
-import { fileURLToPath } from 'node:url';
 import type { Config, ConfigInput, HarnessParts, Visual } from '../../protocols/index.ts';
 import { ConfigError, parseConfig } from '../../protocols/index.ts';
 import type { ActionChunkTool } from '../action-chunk-tool.ts';
@@ -13,6 +12,7 @@ import { Knowledge, projectSight } from './perception.ts';
 import { roomPicture } from './pictures.ts';
 import { SCENE_NAMES, type SceneName } from './scenes.ts';
 import type { WorldState } from './state.ts';
+import { withSkills } from './settings.ts';
 import { Watchdog } from './watchdog.ts';
 
 export { plannerModel } from './planner/planner.ts';
@@ -52,8 +52,6 @@ export interface World {
 
 /** Its motions take only a second or two, so its watchdog must be quick. */
 const HEARTBEAT_SEC = 0.1;
-
-const asset = (path: string): string => fileURLToPath(new URL(`../../../assets/world/${path}`, import.meta.url));
 
 function checkStart(seed: number, scene: SceneName | undefined): void {
   if (scene !== undefined && !SCENE_NAMES.includes(scene))
@@ -128,13 +126,7 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
       if (!realTime && safety.poll_hz === usual.safety.poll_hz) safety.poll_hz = 0;
       // The lidar shares a thread with the physics, so while a reading is late the base does not move either.
       if (safety.stale_reading_sec === usual.safety.stale_reading_sec) safety.stale_reading_sec = 10;
-      return {
-        ...config,
-        safety,
-        robot,
-        skills: { dir: config.skills.dir ?? asset('skills') },
-        embodiment_profile_file: config.embodiment_profile_file || asset('embodiment-profile.md'),
-      };
+      return withSkills({ ...config, safety, robot });
     },
     // Callers share the picture that is being drawn, so that they cannot queue up work ahead of the physics.
     roomView: () =>

@@ -1,23 +1,13 @@
-import type { Config, Simulator } from '../../protocols/index.ts';
+import type { Simulator } from '../../protocols/index.ts';
 import { fixedSequence } from './fixed-sequence.ts';
 import { createWorld, DEMO, plannerModel } from './index.ts';
 import { isObject } from './layout.ts';
 import type { SceneName } from './scenes.ts';
+import { withRule } from './settings.ts';
 import { ACTIONS_PER_SEC, drawerState, type WorldState } from './state.ts';
 
 const standingOf = (id: string, { objects, drawer_m }: WorldState): string | undefined =>
   isObject(id) ? objects[id]?.place : drawerState(drawer_m);
-
-const HOLDING = 'has(scene.robot.holding) && scene.robot.holding != null';
-const FREE_HAND: Config['controls']['rules'][string] = {
-  says: 'Empty the gripper before you open or close a drawer.',
-  on: {},
-  states: { always: { forbid: ['open_drawer', 'close_drawer'].map((tool) => ({ tool, when: HOLDING })), on: {} } },
-};
-
-/** A configured rule of the same name takes its place. */
-const withRule = ({ controls, ...config }: Config): Config =>
-  ({ ...config, controls: { ...controls, rules: { free_hand: FREE_HAND, ...controls.rules } } }) as Config;
 
 export const openWorld: Simulator['open'] = async (_, { seed = DEMO.seed, realTime, evaluate }) => {
   const home = await createWorld({ seed, realTime, evaluate });

@@ -1,8 +1,16 @@
 import { lstat, readdir, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 /** Only what has such a name is ever counted or removed, so a journal in the same folder is safe. */
 const LOG_NAME = /^\d{8}T\d{9}Z-[0-9a-f]{12}\.jsonl$/;
+
+export const isRunLog = (path: string): boolean => LOG_NAME.test(basename(path));
+
+/** The terminal's, and Lark's if that is another. */
+export function runsFolders(stateDir: string): string[] {
+  const { THEA_HARNESS_LOG_DIR: own, LARK_RUN_LOG_DIR: lark } = process.env;
+  return [...new Set([own || join(stateDir, 'runs'), ...(lark ? [lark] : [])])];
+}
 
 export const logName = (time: string, taskId: string): string => `${time.replaceAll(/[-:.]/g, '')}-${taskId}.jsonl`;
 
@@ -12,7 +20,7 @@ export const imagesOf = (log: string): string => `${log.replace(/\.jsonl$/, '')}
 export async function listRunLogs(dir: string): Promise<string[]> {
   const names = await readdir(dir).catch(() => []);
   return names
-    .filter((name) => LOG_NAME.test(name))
+    .filter(isRunLog)
     .sort()
     .map((name) => join(dir, name));
 }

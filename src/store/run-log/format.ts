@@ -1,12 +1,14 @@
 /** The lines of a run log. The inspector's page imports this file, so it needs nothing from Node. */
 import type { StateValue } from 'xstate';
 import type {
+  Checked,
   Message,
   ModelRequest,
   Observation,
   RuleView,
   SceneSnapshot,
   TheaEvent,
+  ToolResult,
   Visual,
 } from '../../protocols/index.ts';
 import type { ModelCall } from '../../protocols/spending.ts';
@@ -110,6 +112,11 @@ export interface FrameLine {
   observation: Pick<StoredObservation, 'visuals' | 'captured_at'>;
 }
 
+export type CheckedLine = { type: 'checked'; turn: number; observation?: StoredObservation } & Omit<
+  Checked,
+  'observation'
+>;
+
 export type RunLine =
   | HeaderLine
   | { type: 'chart'; chart: Chart }
@@ -118,6 +125,8 @@ export type RunLine =
   | ContextLine
   | SensedLine
   | EvidenceLine
+  | CheckedLine
+  | { type: 'returned'; turn: number; result: ToolResult; visuals: StoredVisual[] }
   | ({ type: 'model_call'; turn: number } & ModelCall)
   | FrameLine
   /** One step of a counterexample, after the states and events that it led to. `actors` are those that still run. */

@@ -75,11 +75,8 @@ export async function* streamRunLog(path: string): AsyncGenerator<{ number: numb
     try {
       const info = await file.stat();
       if (!info.isFile()) throw new Error(info.isDirectory() ? 'it is a folder' : 'it is not a plain file');
-      const { buffer } = await file.read(Buffer.alloc(2), 0, 2, 0);
-      // PowerShell's `>` writes UTF-16.
-      const encoding = buffer.readUInt16LE() === 0xfeff ? 'utf16le' : 'utf8';
       let number = 0;
-      for await (const text of file.readLines({ encoding, start: 0 })) {
+      for await (const text of file.readLines()) {
         number++;
         if (text.trim()) yield { number, line: parseLine(text.trim()) };
       }

@@ -5,7 +5,7 @@ import { verdictOn } from '../tasks.ts';
 
 const MAX_ROWS = 200;
 const times = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
-const when = (time: string): string => (Number.isNaN(Date.parse(time)) ? '' : times.format(new Date(time)));
+export const when = (time: string): string => (Number.isNaN(Date.parse(time)) ? '' : times.format(new Date(time)));
 
 export function TaskList({
   connection,

@@ -4,7 +4,14 @@ import { TaskView } from '../../../src/channels/task-view.ts';
 export type LineOf<T extends RunLine['type']> = Extract<RunLine, { type: T }>;
 
 /** These say more about the moment before them. */
-const DETAILS = new Set<string | undefined>(['sensed', 'model_context', 'model_call', 'evidence']);
+const DETAILS = new Set<string | undefined>([
+  'sensed',
+  'model_context',
+  'model_call',
+  'checked',
+  'returned',
+  'evidence',
+]);
 
 /** How many items of a sorted list are at most `limit`. */
 export function countUpTo<T>(items: readonly T[], limit: number, valueOf: (item: T) => number): number {

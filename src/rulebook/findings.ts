@@ -1,0 +1,56 @@
+/** What is known of failures and gates, and the words for it. The console's page imports this file. */
+import { counted } from '../text/plain-text.ts';
+
+export interface Shape {
+  /** Empty for a failure of the whole Task. */
+  tool: string;
+  kind: string;
+  /** With `#` for each number, and `…` for what was quoted. */
+  reason: string;
+}
+
+export interface Failure extends Shape {
+  sightings: number;
+  runs: number;
+  latest: { log: string; task_id: string; time: string; reason: string };
+}
+
+export interface Survey {
+  /** The most often seen come first. */
+  failures: Failure[];
+  logs: number;
+  unreadable: string[];
+  /** Sightings of further shapes, past the limit. */
+  ungrouped: number;
+}
+
+export interface Overview extends Omit<Survey, 'failures'> {
+  /** `holds`: the case passed when it last ran, and none of its files has changed since. */
+  failures: (Failure & { guard: { lesson: string; case: string; holds: boolean } | null })[];
+  /** Null with no atlas. */
+  gates: GateStatus[] | null;
+  /** Why the atlas could not be used. */
+  problem?: string;
+}
+
+export interface GateStatus {
+  name: string;
+  command: string;
+  last?: { status: 'passed' | 'failed'; time: string; reason?: string };
+  /** The files that have changed since it passed. */
+  due: number;
+}
+
+export function gateInWords({ last, due }: GateStatus): string {
+  if (!last) return due ? 'it has not passed yet' : 'nothing is due';
+  const result = `${last.status} at ${last.time.slice(0, 16).replace('T', ' ')} UTC`;
+  if (last.reason) return `${result}: ${last.reason}`;
+  return due ? `${result}, but ${counted(due, 'file')} changed since` : result;
+}
+
+export function guardInWords(guard: { case: string; holds: boolean } | null): string {
+  if (!guard) return 'not guarded';
+  return guard.holds
+    ? `guarded by ${guard.case}`
+    : `${guard.case} is saved for it, but has not passed on the present files`;
+}

@@ -1,0 +1,36 @@
+/** The failures of some run logs, beside what the atlas does about them. */
+import { messageOf } from '../protocols/errors.ts';
+import { nearestAtlas } from './atlas.ts';
+import { keyOf, surveyFailures } from './failures.ts';
+import type { Overview } from './findings.ts';
+import { guardsOf } from './lessons.ts';
+import { statusOf } from './verify.ts';
+
+export async function overviewOf(
+  logs: string[],
+  from: string,
+  wanted: Parameters<typeof surveyFailures>[1],
+): Promise<Overview> {
+  const survey = await surveyFailures(logs, wanted);
+  const unguarded = {
+    ...survey,
+    failures: survey.failures.map((failure) => ({ ...failure, guard: null })),
+    gates: null,
+  };
+  try {
+    const atlas = await nearestAtlas(from);
+    if (!atlas) return unguarded;
+    const [guards, { gates }] = await Promise.all([guardsOf(atlas), statusOf(atlas)]);
+    const failures = survey.failures.map((failure) => {
+      const lesson = guards.get(keyOf(failure));
+      const { last, due } = gates.find(({ name }) => name === lesson?.gate) ?? {};
+      return {
+        ...failure,
+        guard: lesson ? { lesson: lesson.name, case: lesson.guard, holds: last?.status === 'passed' && !due } : null,
+      };
+    });
+    return { ...survey, failures, gates };
+  } catch (error) {
+    return { ...unguarded, problem: messageOf(error) };
+  }
+}
