@@ -48,7 +48,7 @@ export function charts() {
       .slice(1)
       .map((node) => `| \`${node.path.join('.')}\` | ${node.description} |`);
     return [
-      `### ${machine.id}`,
+      `## ${machine.id}`,
       `\`\`\`mermaid\n${diagramOf(machine)}\n\`\`\``,
       ['| State | Meaning |', '|---|---|', ...rows].join('\n'),
     ];

@@ -24,7 +24,8 @@ const rows = Object.entries(PROPERTIES).map(
 );
 const properties = ['| | Name | Property |', '|---|---|---|', ...rows].join('\n');
 const stale = [
-  filled('docs/model-check.md', { properties, charts: charts() }),
+  filled('docs/model-check.md', { properties }),
+  filled('docs/charts.md', { charts: charts() }),
   filled('docs/configuration.md', { keys: configuration() }),
   ['api.txt', await api()],
   ...(await schemas()),

@@ -163,6 +163,8 @@ export interface Checked {
   obstacle?: Side;
   /** One that was taken between two segments, for the hooks. */
   observation?: Observation;
+  /** Why there was no Observation. */
+  problem?: string;
   hooks: number;
   /** As the Task's budget counts them. */
   tokens: number;

@@ -34,7 +34,7 @@ export function hear(
   if (entry.type === 'resumed' || entry.type === 'recovered') return add({ name: `robot.${entry.type}` });
   if (entry.type !== 'outcome') return heard;
   const { call_id, outcome } = entry;
-  const items = heard.items.map((item) => (item.call === call_id ? { ...item, outcome } : item));
+  const items = heard.items.map((item) => (item.call === call_id && !item.outcome ? { ...item, outcome } : item));
   return { ...heard, items, open: heard.open?.call === call_id ? undefined : heard.open };
 }
 

@@ -1,6 +1,6 @@
 /** The failures in run logs, grouped by their shape. */
 import { open } from 'node:fs/promises';
-import { isMapping, type TheaEvent } from '../protocols/index.ts';
+import { isMapping, messageOf, type TheaEvent } from '../protocols/index.ts';
 import { parseJson } from '../text/json.ts';
 import { plainLine } from '../text/plain-text.ts';
 import type { Failure, Shape, Survey } from './findings.ts';
@@ -69,7 +69,7 @@ export async function surveyFailures(
         log,
         task_id: event.task_id,
         time: event.time,
-        reason: plainLine(String(found[1].reason ?? '')),
+        reason: plainLine(messageOf(found[1].reason ?? '')),
       };
       if (!shapes.has(key) && shapes.size < MAX_SHAPES) shapes.set(key, { ...shape, sightings: 0, runs: 0, latest });
       const failure = shapes.get(key);

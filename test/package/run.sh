@@ -15,5 +15,8 @@ for source in "$scratch"/*.tgz "git+file://$root"; do
   "$root/node_modules/.bin/tsc" --strict --module nodenext --target es2023 --types node --skipLibCheck use.ts
   npx thea demo | tail -n 2
   node use.js "$root/.venv/bin/python"
+  # The kit of this copy, with its dependencies from the tests' Python.
+  "$root/.venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --target kit ./node_modules/thea-harness/python
+  PATH=$root/.venv/bin:$PATH PYTHONPATH=$PWD/kit node "$root/test/package/commands.mjs"
   echo "The package works from ${source##*/} on Node $(node --version)."
 done

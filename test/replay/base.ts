@@ -56,8 +56,9 @@ export async function recorded(decisions: any[], { config = {}, parts = {}, pick
     config,
   );
   const recorder = recordRuns(harness, { dir: join(scratch(), 'runs') });
-  if (before) await harness.run('First this');
-  const run = await runTask(harness, { on: (event) => on?.(event, harness) });
+  harness.onEvent((event) => on?.(event, harness));
+  if (before) await harness.run('First this', { maxTurns: 2 });
+  const run = await runTask(harness);
   await recorder.close();
   const log = recorder.latest!;
   const recording = recordingOf(await readRunLog(log), log);

@@ -4,7 +4,7 @@ import { loopbackOpenAI, KEY } from '../support/loopback-openai.ts';
 import { call, judging, PICK, untilAborted } from '../support/rig.ts';
 import { move, recorded, STOWED } from './base.ts';
 
-test.each(Array.from({ length: 30 }, (_, seed) => seed))(
+test.each(Array.from({ length: Number(process.env.RANDOM_RUNS ?? 30) }, (_, seed) => seed))(
   'a run with mishaps differs in nothing under its own settings: seed %i',
   async (seed) => {
     const random = seeded(seed, 9);
@@ -53,7 +53,7 @@ test.each(Array.from({ length: 30 }, (_, seed) => seed))(
       {
         config: { controls, evaluation: { task: true } },
         pick: { timeoutMs: 50, run: (_, context) => result(context) },
-        before: controls.approval.tools.length ? undefined : PICK,
+        before: any(undefined, PICK),
         parts: {
           hooks,
           evaluator: judging(

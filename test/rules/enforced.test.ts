@@ -147,3 +147,25 @@ test.each([
   const machine = createMachine({ description: 'So.', on: { 'reach.success': transition } });
   await expect(ruled({}, { parts: { rules: { machine } } })).rejects.toThrow(message);
 });
+
+test('a call that is paused between its intent and its start goes on, and is heard of once', async () => {
+  const flip = {
+    says: 'Not twice.',
+    initial: 'none',
+    states: {
+      none: { on: { 'reach.started': 'once' } },
+      once: { on: { 'reach.started': 'twice' } },
+      twice: { forbid: ['drive'] },
+    },
+  };
+  const { harness, run } = await ruled({ flip });
+  const { store } = harness.robot as any;
+  const append = store.append.bind(store);
+  let paused = false;
+  store.append = async (entry) => {
+    await append(entry);
+    if (entry.type === 'intent' && !paused && (paused = true)) harness.send({ type: 'pause' });
+  };
+  harness.onEvent((event) => event.type === 'pause' && event.status === 'paused' && harness.send({ type: 'continue' }));
+  expect((await run('reach', 'drive', 'reach', 'drive')).kinds).toEqual(['ok', 'ok', 'ok', NO]);
+});

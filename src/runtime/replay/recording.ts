@@ -40,7 +40,7 @@ export interface Decision {
   checks: Check[];
   approved?: boolean;
   segments: Segment[];
-  goal?: Pick<EventOf<'goal_verdict'>, 'status' | 'evidence' | 'reason'>;
+  goal?: Pick<EventOf<'goal_verdict'>, 'status' | 'evidence' | 'reason' | 'goes_on'>;
 }
 
 export interface Recording {
@@ -61,7 +61,8 @@ export interface Recording {
 
 const OLD_LOG =
   "This log lacks what each check went by, as those of version 0.1.0 do: the Tools' own settings, and the clearance just before a motion. Each is taken from its Turn's events, and it is not known whether hooks ran.";
-const NO_SUCH_TOOL = ['unknown_tool', 'internal_tool_not_model_callable'];
+/** A Tool that was refused for these exists, though the model may not have been offered it. */
+const OF_A_TOOL = ['tool_not_allowed', 'invalid_tool_arguments'];
 
 export function recordingOf({ lines, events, damaged, header }: RunLog, file: string): Recording {
   const first = events[0];
@@ -73,13 +74,19 @@ export function recordingOf({ lines, events, damaged, header }: RunLog, file: st
   const reader = new Reader(first);
   for (const line of lines) if (!isEvent(line) || line.task_id === first.task_id) reader.read(line);
   const { recording } = reader;
-  recording.decisions = recording.decisions.filter(({ steps }) => steps.length);
+  // A report that a new message overtook ended nothing.
+  const counts = ({ steps: [step], goal }: Decision, at: number, { length }: Decision[]): boolean =>
+    step !== undefined && (step.type !== 'report' || at === length - 1 || goal?.goes_on === true);
+  recording.decisions = recording.decisions.filter(counts);
   if (!recording.decisions.length)
     throw new ConfigError(`The model decided nothing in ${file}, so there is nothing to replay.`);
 
   const { steps, turn } = recording.decisions.at(-1)!;
   const last = steps.at(-1)!;
-  if (last.type === 'result' && ['cancelled', 'interrupted'].includes(last.kind!)) steps.pop();
+  const [cancel, result] = ['cancel_requested', 'tool_result'].map((type) =>
+    events.findLastIndex((event) => event.type === type),
+  );
+  if (last.type === 'result' && (last.kind === 'interrupted' || (cancel! >= 0 && cancel! < result!))) steps.pop();
   const lacks = {
     [OLD_LOG]: events.some(({ type }) => type === 'safety_check') && !lines.some(({ type }) => type === 'checked'),
     'This file holds only events. It lacks the pictures, the Scene Graph and the schemas of the Tools.': !header,
@@ -99,6 +106,7 @@ class Reader {
   #sight: Sight = {};
   #checked?: CheckedLine;
   #tokens = 0;
+  #stepsAtCheck = 0;
 
   constructor({ text, goal, user_id, has_scene_graph, time }: EventOf<'user_message'>) {
     const empty = { earlier: [], tools: [], rules: {}, hooks: 0, decisions: [], lacks: [] };
@@ -156,7 +164,7 @@ class Reader {
     const [call] = decision.steps;
     const segment = decision.segments.at(-1);
     if (line.type === 'goal_verdict')
-      decision.goal = { status: line.status, evidence: line.evidence, reason: line.reason };
+      decision.goal = { status: line.status, evidence: line.evidence, reason: line.reason, goes_on: line.goes_on };
     if (call?.type !== 'call') return;
     const unlisted = { name: call.name, description: '', input_schema: { type: 'object' } };
     const tool = (): Recording['tools'][number] =>
@@ -177,10 +185,13 @@ class Reader {
         this.recording.hooks = line.hooks;
         return;
       case 'safety_check': {
-        const { clearance, observation, obstacle, tokens = this.#tokens } = this.#checked ?? {};
+        const { clearance, observation, problem, obstacle, tokens = this.#tokens } = this.#checked ?? {};
+        // A pause has voided the check before this one.
+        if (this.#stepsAtCheck === decision.steps.length) decision.checks.pop();
+        this.#stepsAtCheck = decision.steps.length;
         if (!decision.checks.length) decision.sight = this.#sight;
         const later = this.#sight === decision.sight ? {} : this.#sight;
-        const sight = { ...later, ...(clearance && { clearance }), ...(observation && { observation }) };
+        const sight = { ...later, ...(clearance && { clearance }), ...(observation && { observation }), problem };
         const elapsed_ms = Date.parse(line.time) - this.#startedAt;
         return void decision.checks.push({ sight, obstacle, passed: line.success, elapsed_ms, tokens });
       }
@@ -206,7 +217,7 @@ class Reader {
         return;
       case 'tool_result':
         if (!isStep) return;
-        if (!NO_SUCH_TOOL.includes(line.result.kind as string)) tool();
+        if (OF_A_TOOL.includes(line.result.kind as string)) tool();
         if (segment?.result && !segment.visuals) segment.result = ownPartOf(line.result, segment);
     }
   }

@@ -65,13 +65,16 @@ export async function replay(recording: Recording, given: Config, options: Repla
     const hear = (event: TheaEvent): void => {
       const now = stepOf(event);
       if (now) compare(now);
+      standIn.next = recording.decisions[index]?.steps[step];
+      standIn.reported ||= now?.type === 'report';
+      if (event.type === 'user_message') session.opened!.limits.goalRounds &&= UNBOUNDED.maxTurns;
       if (event.type === 'safety_check') standIn.checks++;
       if (event.type === 'approval_requested' && !over.signal.aborted) {
         standIn.windTo();
         harness.send({ type: 'approval', id: event.id, approved: standIn.decision.approved === true });
       }
       if (now?.type !== 'result' && !(event.type === 'goal_verdict' && event.goes_on)) return;
-      Object.assign(standIn, { at: index, checks: 0 });
+      Object.assign(standIn, { at: index, checks: 0, reported: false });
       session.opened!.waiting.push(...standIn.decision.said.map((text) => ({ text })));
     };
     harness.onEvent((event) => over.signal.aborted || hear(event));

@@ -7,7 +7,7 @@ import { isMapping } from '../../protocols/index.ts';
 import type { StoredVisual } from '../../store/run-log/format.ts';
 import type { Session } from '../session.ts';
 import type { Decision, Recording, Sight } from './recording.ts';
-import { isFromOutside } from './steps.ts';
+import { isFromOutside, type Step } from './steps.ts';
 
 const never = (signal: AbortSignal): Promise<never> =>
   new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
@@ -16,6 +16,10 @@ export class StandIn {
   /** The decision that is being replayed, and how many of its checks have been made. */
   at = 0;
   checks = 0;
+  /** The step that should come next. */
+  next?: Step;
+  /** A look that follows the report is for the goal, whose verdict is recorded. */
+  reported = false;
   session!: Session;
   missingPictures = 0;
   readonly #recording: Recording;
@@ -74,11 +78,7 @@ export class StandIn {
       evaluator: { evaluate: ({ tool }) => (tool ? this.#verdict(tool.segment) : this.#goalVerdict()) },
       hooks: [
         {
-          beforeTool: () => {
-            const last = this.decision.steps.at(-1);
-            const stoppedHere = isFromOutside(last) && !this.decision.checks[this.checks]?.passed;
-            return stoppedHere ? { block: last.reason!, kind: last.kind } : undefined;
-          },
+          beforeTool: () => (isFromOutside(this.next) ? { block: this.next.reason!, kind: this.next.kind } : undefined),
         },
       ],
     };
@@ -132,8 +132,9 @@ export class StandIn {
   }
 
   async #observe(): Promise<object> {
+    if (this.reported) return { summary: 'As it was recorded.' };
     const { observation, problem } = this.#sight;
-    if (!observation) throw new Error(problem);
+    if (problem !== undefined || !observation) throw new Error(problem);
     const visuals = await this.#load(observation.visuals);
     return {
       ...observation,
@@ -145,10 +146,9 @@ export class StandIn {
   async #load(stored: StoredVisual[] = []): Promise<Visual[]> {
     const visuals: Visual[] = [];
     for (const { file, ...visual } of this.#pictures ? stored : []) {
-      const data = await readFile(join(this.#pictures!, basename(file)), 'base64').catch(
-        () => void this.missingPictures++,
-      );
+      const data = await readFile(join(this.#pictures!, basename(file)), 'base64').catch(() => '');
       if (data) visuals.push({ ...visual, data });
+      else this.missingPictures++;
     }
     return visuals;
   }

@@ -16,7 +16,7 @@ export type Step =
 const FROM_OUTSIDE =
   /^(superseded|robot_(busy|held|fault|recovered)|journal_unavailable|approval_(denied|expired)|tool_(error|timeout)|safety_halt|cancelled|interrupted)$/;
 
-export const isFromOutside = (step: Step | undefined): step is Step & { type: 'result' } =>
+export const isFromOutside = (step: Step | undefined): step is Step & { type: 'result'; kind: string } =>
   step?.type === 'result' && FROM_OUTSIDE.test(step.kind ?? '');
 
 /** Gives the step of each event of one Task that is one. */
@@ -40,13 +40,12 @@ export function stepReader(): (event: TheaEvent) => Step | undefined {
   };
 }
 
+/** A call that was ended from outside before it ran says nothing of what the checks would have said. */
 export function agree(recorded: Step, now: Step, withDefaults: (name: string, input: Arguments) => Arguments): boolean {
+  if (isFromOutside(recorded) && now.type === 'result')
+    return isFromOutside(now) || !(recorded.executed || now.executed);
   if (recorded.type === 'result' && now.type === 'result')
-    return (
-      recorded.success === now.success &&
-      (recorded.kind === now.kind || (isFromOutside(recorded) && isFromOutside(now))) &&
-      (recorded.executed === now.executed || isFromOutside(recorded))
-    );
+    return recorded.success === now.success && recorded.kind === now.kind && recorded.executed === now.executed;
   if (recorded.type !== 'call' || now.type !== 'call') return isDeepStrictEqual(recorded, now);
   // No model words a message the same way twice.
   const [was, is] = [recorded, now].map(

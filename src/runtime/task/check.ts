@@ -7,6 +7,9 @@ import type { TaskRun } from './task-run.ts';
 export async function check(run: TaskRun, request: () => HookRequest, signal: AbortSignal): Promise<Admission> {
   const { call, session, evidence } = run;
   if (call.segment > 0) await lookAgain(run, signal);
+  // A pause may have come between its intent and its start, and the rules would wait for that one for ever.
+  else if (call.checkedAt !== undefined)
+    await session.robot.store.append({ type: 'outcome', call_id: run.callId, outcome: 'none' }).catch(() => {});
   const obstacle = session.robot.obstacle?.side;
   try {
     return await preHooks(request(), run, signal);
@@ -20,6 +23,7 @@ export async function check(run: TaskRun, request: () => HookRequest, signal: Ab
         clearance: call.clearance,
         obstacle,
         observation: run.evidence === evidence ? undefined : run.observation,
+        problem: run.evidence.observation.problem,
         tokens: run.usage.input_tokens + run.usage.output_tokens + run.unreportedTokens,
         hooks: session.parts.hooks?.length ?? 0,
       });
