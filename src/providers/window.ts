@@ -95,7 +95,7 @@ export class ModelWindow {
   }
 }
 
-export function promptTokens({ system, tools, messages }: ModelRequest): number {
+function promptTokens({ system, tools, messages }: ModelRequest): number {
   const described = tools.map((tool) => JSON.stringify({ type: 'function', function: tool }));
   const start = TEMPLATE_TOKENS.prompt + pieces([system, ...described].join('\n'));
   return messages.reduce((sum, message) => sum + TEMPLATE_TOKENS.message + contentTokens(message), start);

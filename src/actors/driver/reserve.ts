@@ -1,5 +1,5 @@
 import { createActor, fromCallback } from 'xstate';
-import type { DriverReply, TaskPort } from '../../protocols/loop.ts';
+import type { DriverReply } from '../../protocols/loop.ts';
 import { within } from '../timing.ts';
 import type { Robot } from './robot.ts';
 
@@ -12,14 +12,7 @@ export async function whileReserved<T>(
   { timeoutMs, signal, onQueued }: { timeoutMs: number; signal: AbortSignal; onQueued: () => void },
   work: () => Promise<T>,
 ): Promise<T> {
-  const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
-  const leave = robot.enter(run, {
-    calls: [],
-    callId: '',
-    cause: '',
-    purpose: 'a person is to reach in',
-    emit: () => {},
-  });
+  const { run, leave } = robot.enterAsGuest('a person is to reach in');
   let hear: (reply: DriverReply) => void;
   const from = createActor(fromCallback<DriverReply>(({ receive }) => receive((reply) => hear(reply)))).start();
   const ask = (type: 'acquire' | 'halt'): Promise<DriverReply> =>

@@ -215,6 +215,12 @@ export class Robot implements RobotPort {
     return () => void this.#runs.delete(port);
   }
 
+  /** For what is no Task, and takes the lease as one. `purpose` is given as the reason of its halts. */
+  enterAsGuest(purpose?: string): { run: TaskPort; leave: () => void } {
+    const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
+    return { run, leave: this.enter(run, { calls: [], callId: '', cause: '', purpose, emit: () => {} }) };
+  }
+
   /** Gives the robot back for a Task whose charts are dead. Resolves, once nothing moves, to whether it is latched. */
   release(run: TaskPort): Promise<boolean> {
     return new Promise((resolve) => {
@@ -238,8 +244,7 @@ export class Robot implements RobotPort {
   /** Takes the lease as a Task would, unless another has it, and gives it back: with a halt, if `halt` is set. */
   async #borrow(halt: boolean): Promise<void> {
     if (this.actor.getSnapshot().status !== 'active') return;
-    const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
-    const leave = this.enter(run, { calls: [], callId: '', cause: '', emit: () => {} });
+    const { run, leave } = this.enterAsGuest();
     const from = createActor(fromCallback(() => {})).start();
     this.actor.send({ type: 'acquire', run, from });
     await waitFor(this.actor, ({ context }) => !context.queue.some((each) => each.run === run), {

@@ -1,6 +1,6 @@
 import type { Config } from '../../protocols/index.ts';
 
-export const SYSTEM_PROMPT = `You control a robot through Tools, for a person who gives you one instruction at a time.
+const SYSTEM_PROMPT = `You control a robot through Tools, for a person who gives you one instruction at a time.
 
 - Call at most one Tool in each response. Further calls are not run.
 - The last message shows the robot's situation now. Trust it over anything older. Name objects by their Scene Graph refs.

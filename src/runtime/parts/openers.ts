@@ -5,7 +5,7 @@ import { mcp } from '../../robot/mcp/transport.ts';
 import { ros } from '../../robot/ros/transport.ts';
 import { benchmark, world } from '../../sim/simulators.ts';
 
-export const OPENERS: readonly (Transport | Simulator)[] = [mcp, ros, lerobot, benchmark, world];
+const OPENERS: readonly (Transport | Simulator)[] = [mcp, ros, lerobot, benchmark, world];
 
 export const TRANSPORTS = OPENERS.filter((opener) => opener.real);
 

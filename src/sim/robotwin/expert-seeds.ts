@@ -1,7 +1,7 @@
 /** The scenes of RoboTwin's own evaluation: those, from seed 100000 on, that the task's scripted expert solves. */
 import { ConfigError } from '../../protocols/index.ts';
 
-export const FIRST_SEED = 100_000;
+const FIRST_SEED = 100_000;
 const MAX_FAILURES_IN_A_ROW = 100;
 const MAX_SCENES = 10_000;
 

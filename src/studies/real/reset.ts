@@ -26,7 +26,7 @@ export async function resetScene(
   // Whoever has scored may have reached in too.
   if (!trial?.reset || !trial.score) {
     const work = trial?.reset
-      ? 'The robot will now reset the scene.'
+      ? 'Its next motion resets the scene.'
       : `Set up the scene of "${task.name}", start ${seed}. ${task.setup ?? ''}`.trim();
     const onQueued = (): void => person.say('Another Task has the robot. Keep clear, and wait.');
     await whileReserved(robot, { timeoutMs: config.safety.lease_timeout_sec * 1000, signal, onQueued }, () =>

@@ -34,7 +34,7 @@ function Prompt({
 export function StudyPage({ connection, study }: { connection: Connection; study: StudyInfo }): JSX.Element {
   return (
     <main class="study-page">
-      <h2 class="instruction">{study.name}</h2>
+      <h2>Study: {study.name}</h2>
       <p>{study.status}</p>
       {study.prompt && <Prompt key={study.prompt.id} connection={connection} {...study.prompt} />}
     </main>
