@@ -37,7 +37,7 @@ export function castingOf(
 
 export function record(harness: Harness, { config }: Variant, dir: string): RunRecorder {
   const secrets = [config.llm, config.evaluation.llm].map((each) => each?.api_key_env && process.env[each.api_key_env]);
-  return recordRuns(harness, { dir, secrets });
+  return recordRuns(harness, { dir, secrets, framesHz: config.state.frames_hz });
 }
 
 export async function playTask(

@@ -2,6 +2,7 @@
 import { describeInterrupted } from '../actors/driver/notices.ts';
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { within } from '../actors/timing.ts';
+import { RESET_TOOL } from '../actors/tools/reset-tool.ts';
 import { type Config, ConfigError, isMapping, messageOf, NEEDS_DRIVER } from '../protocols/index.ts';
 import { createModel, judgeConfig } from '../runtime/assemble.ts';
 import { openSite, type Site } from '../runtime/deployment/site.ts';
@@ -70,6 +71,8 @@ export class OwnRobot {
         ? undefined
         : `A simulated robot needs a reset and a score. ${HOW_TO_TRIAL}`;
     if (!robot.hasDriver) return NEEDS_DRIVER;
+    if (parts.trial?.reset && config.controls.tools.allow?.includes(RESET_TOOL) === false)
+      return `This robot's reset is a motion, so add ${RESET_TOOL} to controls.tools.allow.`;
     const deployed = variants[0]!.config;
     if (robot.id !== deployed.robot.id || config.state.dir !== deployed.state.dir)
       return 'A real robot needs its journal. The factory must give createHarness the config that it gets.';

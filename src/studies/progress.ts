@@ -7,6 +7,7 @@ import {
   effortRows,
   gateLine,
   HOW_CLAIMS_COUNT,
+  HOW_PAIRS_COUNT,
   scorerLine,
   successRows,
   timeRows,
@@ -82,6 +83,7 @@ export function summaryText({ name, finished, planned, overall, tasks, gates, sc
     ...[successRows, comparisonRows, effortRows, tokenRows, timeRows].map((rows) => aligned(rows(overall))),
     finished && tasks.length > 1 && aligned([['Task', ...overall.scores.map(({ variant }) => variant)], ...byTask]),
     scorerLine(scored_by),
+    overall.comparisons.length > 0 && HOW_PAIRS_COUNT,
     overall.scores.some(({ false_claims }) => false_claims) && HOW_CLAIMS_COUNT,
     gates.map((gate) => plainLine(gateLine(gate))).join('\n'),
   ]

@@ -12,6 +12,7 @@ import {
   effortRows,
   gateLine,
   HOW_CLAIMS_COUNT,
+  HOW_PAIRS_COUNT,
   scorerLine,
   successRows,
   timeRows,
@@ -157,7 +158,7 @@ ${listing('Errors', errors)}${listing('False claims', falseClaims)}${listing('Ev
 <section><h2>How to read it</h2>
 <p>An error is counted apart from a failure, and stays in the denominator. Of a retried episode the last attempt counts.</p>
 <p>${escaped(HOW_CLAIMS_COUNT)} False claims are out of all claims. An impossible job is never done, and succeeds by saying so.</p>
-<p>A pair is two episodes with one task and one start. Points are the difference in success rate, with Newcombe's interval. p is McNemar's exact test, not adjusted for the number of comparisons.</p>
+<p>${escaped(HOW_PAIRS_COUNT)}</p>
 <p>Turns and simulator steps are means over the episodes without an error. Tokens, cost and time are totals over the attempts whose Task ended. Waiting is for a person, within a Task. False passes are out of the judged actions that had not worked, and false failures out of those that had.</p></section>
 </main></body></html>
 `;

@@ -72,8 +72,8 @@ function checkConfig(config: Config, { own_robot }: Reading, at: Path, complain:
     complain([...at, 'simulation'], 'a suite runs on a benchmark or on a robot of your own. Remove one of the two.');
   if (own_robot === 'real') return;
   for (const key of own_robot ? ['state'] : ['servers', 'robot', 'state'])
-    if (isSet(config, key))
-      complain([...at, key], own_robot ? 'a simulated robot has no journal. Remove this section.' : FOR_OWN_ROBOT);
+    if (isSet(own_robot ? { ...config, state: { ...config.state, frames_hz: undefined } } : config, key))
+      complain([...at, key], own_robot ? 'a simulated robot has no journal. Keep only frames_hz here.' : FOR_OWN_ROBOT);
   if (own_robot && config.robot.lerobot)
     complain([...at, 'robot', 'lerobot'], 'this is a real arm, so the suite cannot be `simulated`.');
   if (JSON.stringify(redactor(config)(config.servers)) !== JSON.stringify(config.servers))
@@ -157,7 +157,15 @@ function readVariant(written: WrittenVariant, suite: Reading, shared: Config, at
     suite.own_robot &&
     (policy_alone || evaluator_accuracy !== undefined || !['simulator', 'model'].includes(evaluator))
   )
-    complain(at, "on a robot of your own, a model decides, and the robot's own judge or `evaluator: model` judges.");
+    complain(
+      at,
+      "on a robot of your own, a model decides, and the robot's own judge or, on a simulator, `evaluator: model` judges.",
+    );
+  if (suite.own_robot === 'real' && evaluator === 'model')
+    refuse(
+      'evaluator',
+      'a real robot keeps its judge, whose verdicts its rules go by. If that is a model, name another in evaluation.llm.',
+    );
   for (const key of Object.keys(written.config ?? {}))
     if (!SECTIONS.includes(key) || key === 'paths')
       complain([...at, 'config', key], 'a variant cannot set this. It takes sections such as `llm` and `memory`.');

@@ -10,6 +10,9 @@ const outOf = (wrong: number, right: number): string => (wrong + right ? `${wron
 export const HOW_CLAIMS_COUNT =
   'A Task claims success when it completes and its report has no words such as "I cannot" or "I was unable to". The claim is false when the score says that the job is not done.';
 
+export const HOW_PAIRS_COUNT =
+  "A pair is two episodes with one task and one start. Points are the difference in success rate, with Newcombe's interval. p is McNemar's exact test, not adjusted for the number of comparisons. With few pairs the interval is too narrow: go by p.";
+
 export function successRows({ scores }: Table): string[][] {
   return [
     ['Variant', 'Successes', 'Rate', '95% interval', 'Failures', 'Errors', 'Retried', 'False claims'],
@@ -31,7 +34,7 @@ export function effortRows({ scores }: Table): string[][] {
       score.variant,
       score.mean_turns ? score.mean_turns.toFixed(1) : '–',
       score.mean_steps ? score.mean_steps.toFixed(0) : '–',
-      ...[score.input_tokens, score.output_tokens].map((tokens) => tokens.toLocaleString('en')),
+      ...[score.input_tokens, score.output_tokens].map((tokens) => (tokens ? tokens.toLocaleString('en') : '–')),
       outOf(score.false_passes, score.true_failures),
       outOf(score.false_failures, score.true_passes),
     ]),
@@ -39,13 +42,14 @@ export function effortRows({ scores }: Table): string[][] {
 }
 
 export function tokenRows({ scores }: Table): string[][] {
-  const spent = scores.filter((score) => score.tokens_by_role && score.input_tokens + score.output_tokens > 0);
+  const counted = (score: Table['scores'][number]): boolean => score.input_tokens + score.output_tokens > 0;
+  const spent = scores.some(counted) ? scores.filter((score) => score.tokens_by_role) : [];
   return [
     ['Tokens', 'Actor', 'Judge', 'Summary', 'Memory', 'Total', 'Cost'],
     ...spent.map(({ variant, tokens_by_role, input_tokens, output_tokens, cost }) => [
       variant,
       ...[...ROLES.map((role) => tokens_by_role![role]), input_tokens + output_tokens].map((count) =>
-        count.toLocaleString('en'),
+        input_tokens + output_tokens ? count.toLocaleString('en') : '–',
       ),
       cost === null ? '–' : costInWords(cost),
     ]),

@@ -230,7 +230,56 @@ test("the deployment's limits and approvals bind, though the suite does not repe
   }
 });
 
+test("the deployment's rules hear that a person has been at the scene", SLOW, async () => {
+  const states = {
+    fresh: { on: { 'drive.started': 'spent' } },
+    spent: { forbid: ['drive'], on: { 'robot.resumed': 'fresh' } },
+  };
+  const site = await real({
+    config: { controls: { rules: { once: { says: 'Drive once.', initial: 'fresh', states } } } },
+  });
+  expect((await site.run(EVAL, { input: 'clear\nyes\nclear\nyes\n' })).code).toBe(0);
+  expect(site.drives()).toHaveLength(2);
+});
+
+test('a person who only resets is not shown the variant either', SLOW, async () => {
+  const site = await real({ trial: 'score', quirks: { verdicts: [{ success: true }] } });
+  const { text } = await site.run(EVAL, { input: 'clear\n' });
+  expect(text).toContain('episode 1: success');
+  expect(text).not.toMatch(/terse|wordy/);
+});
+
+test(
+  'a suite cannot leave its deployment behind under another id, and is warned if it is simulated',
+  SLOW,
+  async () => {
+    const servers = [{ name: 'slider', command: 'no-such-program' }];
+    const site = await real({ config: { servers }, suite: { harness_factory: null, servers, robot: { id: 'other' } } });
+    expect(await site.run(EVAL)).toMatchObject({
+      code: 2,
+      text: expect.stringMatching(/robot.id: .*reaches the same robot/),
+    });
+    site.write({
+      robot: { mcp: { server: 'slider' } },
+      simulated: true,
+      llm: { provider: 'mock', replay_path: 'replay.jsonl' },
+    });
+    expect((await site.run(EVAL)).text).toContain('its limits, rules and hold do not apply');
+  },
+);
+
+test('a plain stop reaches a suite that runs from its folder as a robot of its own', SLOW, async () => {
+  const llm = { provider: 'mock', replay_path: 'replay.jsonl' };
+  const site = await real({ seconds: 600, trial: 'reset score', suite: { robot: { id: 'other' }, llm } });
+  const study = site.study();
+  await until(() => site.drives().length === 2);
+  expect(await site.run(['stop'])).toMatchObject({ code: 0, text: expect.stringContaining('For robot "other"') });
+  expect([(await study.ended).code, site.robot.speed]).toEqual([1, 0]);
+});
+
 test.each([
+  [[], { trial: 'reset score', config: { controls: { tools: { allow: ['drive'] } } } }, 'add trial_reset to controls'],
+  [[], { suite: { variants: [{ name: 'a', evaluator: 'model' }] } }, 'a real robot keeps its judge'],
   [['--workers', '2'], {}, 'one episode at a time'],
   [[], { env: { DEAF: '1' } }, 'The factory ignores `context`'],
   [[], { suite: { variants: [{ name: 'a', policy: 'act' }] } }, 'this robot has none'],

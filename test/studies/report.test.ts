@@ -26,7 +26,7 @@ test(
     expect(code).toBe(0);
     expect(stdout + stderr).not.toContain('\u001b');
     const [heading, row] = result('episodes.csv').split('\r\n');
-    expect(heading).toMatch(/,worker,log,counted,true_claims,false_claims$/);
+    expect(heading).toMatch(/,worker,log,counted,true_claims,false_claims,scored_by,/);
     expect(row).toContain(",'@sponge,'-one");
     expect(row).toContain(`,"'=SUM(1,2) ""sic""",`);
 

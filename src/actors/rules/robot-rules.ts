@@ -70,6 +70,18 @@ export class RobotRules {
     return standings;
   }
 
+  /** Records where each rule stands after something that the journal does not hold. */
+  async move(to: (rule: Rule, belief: Belief) => Belief): Promise<void> {
+    if (!this.any) return;
+    const heard = await this.#store.readHeard!();
+    const at = heard?.count ?? 0;
+    const marks = this.all.map((rule) => [
+      rule.name,
+      { print: rule.print, states: to(rule, beliefOf(rule, heard)), at },
+    ]);
+    await this.#store.append({ type: 'rules', rules: Object.fromEntries(marks) });
+  }
+
   /** If it cannot be written, the next call cannot be either, and so does not start. */
   tell(entry: JournalEntry): void {
     this.#store.append(entry).catch(() => {});

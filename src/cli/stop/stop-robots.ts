@@ -1,5 +1,6 @@
 /** Which robots a stop goes to, and the stop of each. */
 import { existsSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { ANSWER_MARGIN_MS, type Config, messageOf, parseConfig, redactor } from '../../protocols/index.ts';
 import { canHalt } from '../../runtime/parts/openers.ts';
 import { fileStore } from '../../store/journal/file-store.ts';
@@ -52,18 +53,22 @@ export async function stopRobots(flags: StopFlags): Promise<number> {
   const others = stopOthers(flags.all ? registered : ofThisFile);
   const first = await stopRobot(own, hasDriver ? { config, factory } : undefined);
   const stopped = await others;
-  const vague = !flags.all && !settings?.namesRobot && !hasDriver && !first.running && !stopped.length;
-  if (vague) stopped.push(...(await stopOthers(registered)));
+  if (!flags.all && !first.running && !stopped.length) {
+    // Whoever names no file means what runs from this folder, such as a suite, or with no robot here whatever runs.
+    const here = registered.filter((each) => !flags.config && each.config && dirname(each.config) === realPath('.'));
+    stopped.push(...(await stopOthers(settings?.namesRobot || hasDriver ? here : registered)));
+  }
 
   for (const problem of problems) console.error(`thea: ${plain(problem)}`);
   if (!settings) say(`The configuration cannot be read, so this stop went to robot "${robotId}" in ${stateDir}.`);
+  const spared = distinct(alive).filter((each) => !first.running && !stopped.some(({ robot }) => same(robot, each)));
   if (!first.running) say(`No Thea is running for robot "${robotId}".`);
-  const doubt = stopped.some(({ calm }) => !calm);
+  // With no file named, the robot that runs may be the one that was meant.
+  const doubt = stopped.some(({ calm }) => !calm) || (spared.length > 0 && !flags.config);
   if (first.running || hasDriver || !first.calm || !stopped.length) first.lines.forEach(say);
   else say(`It is held until \`thea recover\`.`);
   for (const { robot, lines } of stopped) [`For ${nameOf(robot)}:`, ...lines.map((line) => `  ${line}`)].forEach(say);
-  const spared = distinct(alive).filter((each) => !stopped.some(({ robot }) => same(robot, each)));
-  for (const robot of first.running ? [] : spared)
+  for (const robot of spared)
     say(
       `Thea is running for robot "${robot.id}", which was NOT stopped. For that, give --all${robot.config ? `, or --config ${robot.config}` : ''}.`,
     );

@@ -8,7 +8,7 @@ import { loosenings, overlay } from '../../studies/overlay.ts';
 import { SECTIONS } from '../../studies/suite.ts';
 import type { ConfigFile } from '../config-file.ts';
 import { findConfig } from '../settings-files.ts';
-import { loadSettings, type Settings } from '../settings.ts';
+import { loadSettings, readSettings, type Settings } from '../settings.ts';
 
 const PATHS = ['skills.dir', 'memory.dir', 'embodiment_profile_file', 'llm.replay_path', 'evaluation.llm.replay_path'];
 
@@ -24,15 +24,38 @@ function anchored<T extends Record<string, unknown>>(sections: T, dir: string): 
   return copy;
 }
 
-async function settingsFor(file: string, { deployment, robot }: Config, env?: string): Promise<Settings> {
-  const load = (config: string): Promise<Settings> => loadSettings({ config, env, claim: true });
+/** Where its hardware is reached. */
+const addressesOf = ({ servers, robot }: Config): string[] =>
+  [
+    ...servers.map(({ url, command, args }) => url ?? JSON.stringify([command, args])),
+    robot.ros?.url,
+    robot.lerobot?.port,
+  ].filter((address) => address !== undefined);
+
+const shareRobot = (a: Config, b: Config): boolean => addressesOf(a).some((each) => addressesOf(b).includes(each));
+
+function deploymentFile(file: string, { deployment }: Config): string | undefined {
   const beside = resolve(dirname(file), fromHome(typeof deployment === 'string' ? deployment : 'config.yaml'));
   if (deployment && !existsSync(beside))
     throw new ConfigError([{ path: ['deployment'], message: `there is no file ${shown(beside)}.` }]);
-  const found = existsSync(beside) ? beside : findConfig(undefined, undefined);
-  const settings = await load(found ?? file);
-  // With another id, that file is another robot's.
-  return deployment || robot.id === undefined || robot.id === settings.robotId ? settings : load(file);
+  return existsSync(beside) ? beside : findConfig(undefined, undefined);
+}
+
+/** For a suite that says it is simulated, and yet reaches what a deployment does. */
+export async function warningOfSharing(file: string, suite: Config): Promise<string | undefined> {
+  const config = deploymentFile(file, suite);
+  const { settings } = config ? await readSettings({ config }) : {};
+  if (!settings || !shareRobot(suite, settings.config)) return undefined;
+  return `Warning: ${shown(config!)} reaches the same robot. With \`simulated: true\`, its limits, rules and hold do not apply, and \`thea stop\` does not reach this study.`;
+}
+
+async function settingsFor(file: string, suite: Config, env?: string): Promise<Settings> {
+  const load = (config: string): Promise<Settings> => loadSettings({ config, env, claim: true });
+  const settings = await load(deploymentFile(file, suite) ?? file);
+  if (suite.deployment || (suite.robot.id ?? settings.robotId) === settings.robotId) return settings;
+  if (!shareRobot(suite, settings.config)) return load(file);
+  const message = `${shown(settings.configFile!)} reaches the same robot as "${settings.robotId}". Under another id it would have none of its limits, rules or hold. Remove this.`;
+  throw new ConfigError([{ path: ['robot', 'id'], message }]);
 }
 
 export async function deploy(

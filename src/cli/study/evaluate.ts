@@ -15,7 +15,7 @@ import { episodesOf, type Suite } from '../../studies/suite-schema.ts';
 import { ownRobotOf, readSuite } from '../../studies/suite.ts';
 import { plain } from '../../text/plain-text.ts';
 import { parseConfigFile } from '../config-file.ts';
-import { deploy } from './deployed.ts';
+import { deploy, warningOfSharing } from './deployed.ts';
 
 export interface EvalFlags {
   out?: string;
@@ -47,14 +47,18 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
         await writeReports(folder).catch(() => {});
         throw error;
       });
-      return conclude(folder, ending);
+      return conclude(folder, ending, plan.suite);
     });
   };
   try {
     if (problems.length) throw new ConfigError(problems);
     const baseDir = resolve(dirname(file), fromHome(config.paths.base_dir ?? '.'));
-    if (ownRobotOf(config) !== 'real')
-      return await simulate(readSuite(config, { name, baseDir }), flags, signal, conduct);
+    if (ownRobotOf(config) !== 'real') {
+      const suite = readSuite(config, { name, baseDir });
+      const warning = suite.own_robot && (await warningOfSharing(file, config));
+      if (warning) console.error(plain(warning));
+      return await simulate(suite, flags, signal, conduct);
+    }
     if (flags.workers > 1 || flags.queue !== undefined)
       throw new ConfigError(
         'A real robot runs one episode at a time, so it takes no --workers and no --queue. If it is a simulator, write `simulated: true` in the suite.',
@@ -111,10 +115,10 @@ async function onRealRobot(suite: Suite, flags: EvalFlags, signal: AbortSignal, 
   }
 }
 
-async function conclude(folder: ResultsFolder, ending: Ending): Promise<number> {
+async function conclude(folder: ResultsFolder, ending: Ending, { own_robot }: Suite): Promise<number> {
   const summary = await writeReports(folder);
-  // Whoever still has episodes to score could tell their variants from the counts.
-  if (ending.status === 'finished' || summary.scored_by !== 'person')
+  // Whoever still has episodes to set up or score could tell their variants from the counts.
+  if (ending.status === 'finished' || own_robot !== 'real')
     console.log(`${summaryText(summary)}\n\nReport: ${shown(join(folder.dir, 'report.html'))}`);
   const errors = summary.overall.scores.reduce((sum, score) => sum + score.errors, 0);
   if (ending.status === 'paused') console.error(plain(redactor()(ending.why)));

@@ -8,6 +8,7 @@ import type { OwnRobot } from '../../studies/own-robot.ts';
 import type { Plan } from '../../studies/plan.ts';
 import { readBegun } from '../../studies/real/begun.ts';
 import { Person } from '../../studies/real/person.ts';
+import { needsPerson } from '../../studies/real/reset.ts';
 import { RealRunner } from '../../studies/real/runner.ts';
 import type { ResultsFolder } from '../../studies/results-folder.ts';
 import { type Ending, runStudy } from '../../studies/study.ts';
@@ -24,6 +25,7 @@ export async function runOnRealRobot(
   const redact = redactor(plan.suite.variants[0]!.config);
   const person = new Person((text) => console.error(plain(redact(text))));
   const warned = new Set<string>();
+  let blind = true;
   const runner = new RealRunner({
     plan,
     robot,
@@ -31,6 +33,7 @@ export async function runOnRealRobot(
     person,
     begun: await readBegun(folder),
     onSession(harness) {
+      blind = needsPerson(harness);
       page?.attach(harness);
       for (const warning of harness.warnings ?? [])
         if (!warned.has(warning) && warned.add(warning)) person.say(`Warning: ${warning}`);
@@ -40,7 +43,6 @@ export async function runOnRealRobot(
   if (page) console.error(`Console  ${page.url}`);
   const stopReading = readAnswers(person, runner, page !== undefined);
   const planned = episodesOf(plan.suite).length;
-  const blind = plan.variants[0]!.setup.scorer === 'person';
   const onProgress = (left: number, attempt?: Attempt): void => {
     if (!attempt) return;
     // The words of an error may name the variant's model.

@@ -20,6 +20,8 @@ export function ofModelCall({ role, model, usage, cost }: Partial<ModelCall>): A
 }
 
 function ofSpending(usage: Usage, cost: number | undefined): Attributes {
+  // The server has counted nothing.
+  if (!usage.input_tokens && !usage.output_tokens) return {};
   return {
     'gen_ai.usage.input_tokens': usage.input_tokens,
     'gen_ai.usage.output_tokens': usage.output_tokens,

@@ -59,7 +59,7 @@ export class Sender {
     const taken = this.#taken;
     await within(FLUSH_TIMEOUT_MS, null, async (signal) => {
       while (this.#settled < taken && !this.#failing) await once(this.#progress, 'settled', { signal });
-    }).catch((error: unknown) => this.#fail(messageOf(error)));
+    }).catch(() => this.#fail(`it was not reached, or gave no answer, within ${FLUSH_TIMEOUT_MS / 1000} s`));
   }
 
   #handOver(flush: boolean): void {

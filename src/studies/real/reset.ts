@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { PROOFS } from '../../actors/driver/notices.ts';
 import { whileReserved } from '../../actors/driver/reserve.ts';
 import { newId } from '../../actors/new-id.ts';
+import { beliefAfter } from '../../actors/rules/belief.ts';
 import { RESET_TOOL } from '../../actors/tools/reset-tool.ts';
 import type { Arguments, EventOf, ModelProtocol } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
@@ -14,6 +15,11 @@ import type { Person } from './person.ts';
 const AGAIN = ['superseded', 'robot_recovered'];
 const MOST_TURNS = 4;
 
+export function needsPerson(harness: Harness): boolean {
+  const { trial } = sessionOf(harness).parts;
+  return !trial?.reset || !trial.score;
+}
+
 export async function resetScene(
   harness: Harness,
   { suite, task, variant }: Casting,
@@ -24,18 +30,20 @@ export async function resetScene(
   const { robot, parts, config } = sessionOf(harness);
   const { trial, sceneGraph } = parts;
   // Whoever has scored may have reached in too.
-  if (!trial?.reset || !trial.score) {
+  if (needsPerson(harness)) {
     const work = trial?.reset
       ? 'Its next motion resets the scene.'
       : `Set up the scene of "${task.name}", start ${seed}. ${task.setup ?? ''}`.trim();
     const onQueued = (): void => person.say('Another Task has the robot. Keep clear, and wait.');
-    await whileReserved(robot, { timeoutMs: config.safety.lease_timeout_sec * 1000, signal, onQueued }, () =>
-      person.ask(
+    await whileReserved(robot, { timeoutMs: config.safety.lease_timeout_sec * 1000, signal, onQueued }, async () => {
+      // As at the end of a hold, a person may have moved things.
+      await robot.rules.move((rule, belief) => beliefAfter(rule, belief, { name: 'robot.resumed' }));
+      await person.ask(
         `${PROOFS[robot.proof]} ${work}\nThe robot moves once you confirm that everyone is clear.`,
         ['clear'],
         signal,
-      ),
-    );
+      );
+    });
   }
   if (trial?.reset) {
     const recorder = record(harness, variant, `${logDir}/reset`);
@@ -49,11 +57,7 @@ export async function resetScene(
     suite.variants.every(({ config: { controls } }) =>
       isDeepStrictEqual(controls.rules[name], variant.config.controls.rules[name]),
     );
-  const own = robot.rules.all.filter(({ name }) => !shared(name));
-  if (!own.length) return;
-  const { count: at } = await robot.rules.read();
-  const marks = own.map(({ name, print, initial }) => [name, { print, states: [initial], at }]);
-  await robot.store.append({ type: 'rules', rules: Object.fromEntries(marks) });
+  await robot.rules.move(({ name, initial }, belief) => (shared(name) ? belief : [initial]));
 }
 
 /** A Task whose one decision is the reset. The episode's model never hears of it. */
