@@ -9,6 +9,21 @@ export interface Shape {
   reason: string;
 }
 
+/** What a saved case is about: a refusal that it expects, or a failure that was to cease when it was `mended`. */
+export interface Guarded extends Shape {
+  mended?: string;
+}
+
+export interface Guard {
+  lesson: string;
+  case: string;
+  /** The case passed when it last ran, none of its files has changed since, and the failure has not come back. */
+  holds: boolean;
+  seen_again?: true;
+  /** The case has hooks, which only a factory can put on the robot. */
+  hooks?: true;
+}
+
 export interface Failure extends Shape {
   sightings: number;
   runs: number;
@@ -25,8 +40,7 @@ export interface Survey {
 }
 
 export interface Overview extends Omit<Survey, 'failures'> {
-  /** `holds`: the case passed when it last ran, and none of its files has changed since. */
-  failures: (Failure & { guard: { lesson: string; case: string; holds: boolean } | null })[];
+  failures: (Failure & { guard: Guard | null })[];
   /** Null with no atlas. */
   gates: GateStatus[] | null;
   /** Why the atlas could not be used. */
@@ -48,9 +62,10 @@ export function gateInWords({ last, due }: GateStatus): string {
   return due ? `${result}, but ${counted(due, 'file')} changed since` : result;
 }
 
-export function guardInWords(guard: { case: string; holds: boolean } | null): string {
+export function guardInWords(guard: Guard | null): string {
   if (!guard) return 'not guarded';
+  if (guard.seen_again) return `NOT guarded: it has happened again since ${guard.case} was saved`;
   return guard.holds
-    ? `guarded by ${guard.case}`
+    ? `guarded by ${guard.case}${guard.hooks ? ', if your factory loads its hooks' : ''}`
     : `${guard.case} is saved for it, but has not passed on the present files`;
 }

@@ -8,7 +8,7 @@ import { isMapping } from '../protocols/index.ts';
 import { parseJson } from '../text/json.ts';
 import { ATLAS, type Atlas, type Lesson } from './atlas.ts';
 import { keyOf } from './failures.ts';
-import type { Shape } from './findings.ts';
+import type { Guarded } from './findings.ts';
 
 const FIRST_ATLAS = `# What proves a change to each file. [] declares that there is nothing to prove.\nroutes:\n  '**': []\n`;
 
@@ -22,13 +22,16 @@ export function lapseOf(lesson: Lesson, files: string[]): string | undefined {
     : `none of its files is there: ${lesson.files.join(', ')}`;
 }
 
+type Guarding = Lesson & Pick<Guarded, 'mended'> & { hooks: boolean };
+
 /** By the key of a shape, the lesson whose saved case guards against it. */
-export async function guardsOf({ dir, lessons }: Atlas): Promise<Map<string, Lesson>> {
-  const guards = new Map<string, Lesson>();
+export async function guardsOf({ dir, lessons }: Atlas): Promise<Map<string, Guarding>> {
+  const guards = new Map<string, Guarding>();
   for (const lesson of lessons.filter(({ gate, guard }) => gate !== guard)) {
     const saved = parseJson(await readFile(join(dir, lesson.guard), 'utf8').catch(() => ''));
-    const shapes = isMapping(saved) && Array.isArray(saved.guards) ? saved.guards.filter(isMapping) : [];
-    for (const shape of shapes) guards.set(keyOf(shape as unknown as Shape), lesson);
+    if (!isMapping(saved) || !Array.isArray(saved.guards)) continue;
+    for (const shape of saved.guards.filter(isMapping) as unknown as Guarded[])
+      guards.set(keyOf(shape), { ...lesson, mended: shape.mended, hooks: Boolean(saved.hooks) });
   }
   return guards;
 }

@@ -23,11 +23,12 @@ export async function overviewOf(
     const [guards, { gates }] = await Promise.all([guardsOf(atlas), statusOf(atlas)]);
     const failures = survey.failures.map((failure) => {
       const lesson = guards.get(keyOf(failure));
-      const { last, due } = gates.find(({ name }) => name === lesson?.gate) ?? {};
-      return {
-        ...failure,
-        guard: lesson ? { lesson: lesson.name, case: lesson.guard, holds: last?.status === 'passed' && !due } : null,
-      };
+      if (!lesson) return { ...failure, guard: null };
+      const { last, due } = gates.find(({ name }) => name === lesson.gate) ?? {};
+      const seen_again = (lesson.mended !== undefined && failure.latest.time > lesson.mended) || undefined;
+      const holds = last?.status === 'passed' && !due && !seen_again;
+      const hooks = lesson.hooks || undefined;
+      return { ...failure, guard: { lesson: lesson.name, case: lesson.guard, holds, seen_again, hooks } };
     });
     return { ...survey, failures, gates };
   } catch (error) {

@@ -93,11 +93,31 @@ test('a bad run is found, mended with a rule and saved, and then the build holds
     });
 });
 
+test('a failure is not guarded by a case that ends before it', SLOW, async () => {
+  const { run, write, log, json } = await badRuns();
+  write('config.yaml', `${MOCK}controls: { tools: { allow: [drive] } }`);
+  await run(['replay', log, '--save']);
+  expect((await run(['verify'])).code).toBe(0);
+  expect((await json('failures')).failures).toMatchObject([{ kind: 'collision', guard: null }]);
+});
+
+test("a replay heeds a server's `hide`, and says that a rule has changed", SLOW, async () => {
+  const { run, write, log } = await badRuns(1, { 'config.yaml': MOCK + RULE });
+  write('config.yaml', MOCK + RULE.replace('[drive]', '[drive, reach]'));
+  expect((await run(['replay', log])).stdout).toMatch(/"stowed" has changed since the run[^]*Nothing differs/);
+  write('config.yaml', `${MOCK}servers: [{ name: arm, command: no-such-program, hide: [reach] }]`);
+  expect(await run(['replay', log])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('no Tool named "reach"'),
+  });
+});
+
 test('a case keeps its hooks, and starts an atlas where there is none', SLOW, async () => {
-  const { run, write, log } = await badRuns(1, {});
+  const { run, write, log, task } = await badRuns(1, {});
+  write('limits.ts', "export const BLOCKED = 'drive';");
   write(
     'hooks.ts',
-    "export const hooks = [{ beforeTool: ({ name }: any) => (name === 'drive' ? { block: 'No.' } : undefined) }];",
+    "import { BLOCKED } from './limits.ts'; export const hooks = [{ beforeTool: ({ name }: any) => (name === BLOCKED ? { block: 'No.' } : undefined) }];",
   );
   expect(await run(['replay', log, '--hooks', 'arm.mjs'])).toMatchObject({
     code: 2,
@@ -105,7 +125,10 @@ test('a case keeps its hooks, and starts an atlas where there is none', SLOW, as
   });
   await run(['replay', log, '--hooks', 'hooks.ts', '--save']);
   expect((await run(['verify'])).code).toBe(0);
-  write('hooks.ts', 'export const hooks = [];');
+  expect((await run(['failures'])).stdout).toContain('if your factory loads its hooks');
+  await task();
+  expect((await run(['failures'])).stdout).toContain('NOT guarded: it has happened again');
+  write('limits.ts', "export const BLOCKED = 'fly';");
   expect((await run(['verify', '--changed'])).code).toBe(1);
 });
 

@@ -91,11 +91,12 @@ export class Hub {
   }
 
   /** A log, or a folder that has some. */
-  async open(path: string): Promise<void> {
+  async open(path: string, robotId?: string): Promise<void> {
     const feed = new RecordedFeed(path, this.changed);
     const folder = await isFolder(path);
     await (folder ? feed.scan(path) : feed.addFile(path));
-    this.#logs ??= { dir: folder ? path : dirname(path) };
+    const isOwn = (id: string): boolean => !robotId || id === robotId || id.startsWith('simulation-');
+    this.#logs ??= { dir: folder ? path : dirname(path), isOwn };
     if (!feed.runs.length) throw new ConfigError(`There is no run log in ${path}. Run a Task first, or name a log.`);
     this.feeds.set(++this.#added, feed);
     this.changed();

@@ -18,14 +18,22 @@ export interface Inspector {
   /** Shows a harness, or an embedded Task, from now on. Returns the function that ends that. */
   attach(target: Harness | { source: Watched }, options?: AttachOptions): () => void;
   /** Shows a run log, a counterexample from `thea model-check`, or a folder of them. */
-  open(log: string): Promise<void>;
+  open(
+    log: string,
+    options?: { /** Only this robot's failures, and those of simulations, are listed. */ robotId?: string },
+  ): Promise<void>;
   close(): Promise<void>;
 }
 
 /** Serves the inspector's page on loopback. */
 export async function startInspector({ port = 0 }: InspectorOptions = {}): Promise<Inspector> {
   const { hub, url, close } = await serveConsole(port);
-  return { url, attach: (target, options) => hub.attach(target, options), open: (log) => hub.open(log), close };
+  return {
+    url,
+    attach: (target, options) => hub.attach(target, options),
+    open: (log, options) => hub.open(log, options?.robotId),
+    close,
+  };
 }
 
 export async function serveConsole(

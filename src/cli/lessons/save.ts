@@ -10,6 +10,9 @@ import { type Case, caseOf } from '../../runtime/replay/case.ts';
 import { oneLine } from '../../text/clip.ts';
 import type { Outcome, ReplayFlags } from './replay.ts';
 
+/** The hooks may import any of them. */
+const SCRIPTS = '**/*.{js,mjs,cjs,ts,mts,cts}';
+
 const from = (dir: string, path: string): string => relative(dir, path).split(sep).join('/');
 
 export async function saveCase(
@@ -53,11 +56,11 @@ export async function saveCase(
     ...made,
   });
   const context = live ? [config.skills.dir && `${config.skills.dir}/`, config.embodiment_profile_file] : [];
-  const sources = [configFile, module, ...context].flatMap((path) =>
+  const sources = [configFile, ...context].flatMap((path) =>
     path ? escape(from(dir, resolvePath(path, config.paths.base_dir))) + (path.endsWith('/') ? '/' : '') : [],
   );
   await writeFileAtomic(file, `${JSON.stringify(saved)}\n`);
-  const files = sources.filter((path) => !path.startsWith('../'));
+  const files = [...sources.filter((path) => !path.startsWith('../')), ...(module ? [SCRIPTS] : [])];
   await addLesson(dir, { name, says: oneLine(saved.expects, 300), files, guard: from(dir, file) });
   return { case: file, lesson: name, atlas: join(dir, ATLAS), expects: saved.expects };
 }

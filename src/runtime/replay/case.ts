@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { ConfigError, firstIssue, type TheaEvent } from '../../protocols/index.ts';
 import { failuresIn, shapeOf } from '../../rulebook/failures.ts';
-import type { Shape } from '../../rulebook/findings.ts';
+import type { Guarded } from '../../rulebook/findings.ts';
 import type { Decision, Recording, Sight } from './recording.ts';
 import type { Replayed } from './replay.ts';
 import { inWords, type Step } from './steps.ts';
@@ -38,7 +38,7 @@ const schema = z.object({
   }),
 });
 
-export type Case = Omit<z.output<typeof schema>, 'guards' | 'recording'> & { guards: Shape[]; recording: Recording };
+export type Case = Omit<z.output<typeof schema>, 'guards' | 'recording'> & { guards: Guarded[]; recording: Recording };
 
 export function readCase(raw: unknown, file: string): Case {
   const { error } = schema.safeParse(raw);
@@ -72,8 +72,9 @@ export function caseOf(
       call?.type === 'call' && step.type === 'result' && isRefusal(step) ? (shapeOf(call.name, step) ?? []) : [],
     ),
   );
-  // What the run went on to fail at is what the change has cut off.
-  const avoided = difference ? failuresIn(events.filter(({ turn = 0 }) => turn >= difference.turn)).slice(0, 1) : [];
+  // The case ends in that Turn, so it says nothing of a failure in a later one.
+  const failed = difference ? failuresIn(events.filter(({ turn }) => turn === difference.turn)).slice(0, 1) : [];
+  const avoided = failed.map((shape) => ({ ...shape, mended: new Date().toISOString() }));
   const [call] = last.steps;
   const subject = call?.type === 'call' && last.steps.length > 1 ? `When ${inWords(call)}, ` : `In Turn ${last.turn}, `;
   const called = new Set(decisions.map(({ steps: [first] }) => first?.type === 'call' && first.name));

@@ -1,6 +1,6 @@
 /** One Task, as a replay needs it, read from its run log. A saved case holds the same. */
 import { ConfigError, type Effect, type EventOf, type Message, type SceneSnapshot } from '../../protocols/index.ts';
-import type { Arguments, ToolDefinition, ToolResult } from '../../protocols/index.ts';
+import type { Arguments, RuleView, ToolDefinition, ToolResult } from '../../protocols/index.ts';
 import type { CheckedLine, RunLine, StoredObservation, StoredVisual } from '../../store/run-log/format.ts';
 import { isEvent } from '../../store/run-log/format.ts';
 import type { RunLog } from '../../store/run-log/read.ts';
@@ -53,11 +53,16 @@ export interface Recording {
   tools: (ToolDefinition & { effect?: Effect; traits?: CheckedLine['traits'] })[];
   /** The states that each rule may have been in at the start. */
   rules: Record<string, string[]>;
+  /** What each of them was. */
+  drawn?: Record<string, string>;
   hooks: number;
   decisions: Decision[];
   /** What the log lacks, in words. */
   lacks: string[];
 }
+
+export const drawingOf = ({ states }: RuleView): string =>
+  JSON.stringify(states.map(({ name, forbid, on }) => [name, forbid, on]));
 
 const OLD_LOG =
   "This log lacks what each check went by, as those of version 0.1.0 do: the Tools' own settings, and the clearance just before a motion. Each is taken from its Turn's events, and it is not known whether hooks ran.";
@@ -131,7 +136,10 @@ class Reader {
       }
       case 'sensed':
         Object.assign(this.#sight, { observation: line.observation, scene: line.scene });
-        if (!decisions.length) for (const rule of line.rules ?? []) if (rule.in) recording.rules[rule.name] = rule.in;
+        for (const rule of decisions.length ? [] : (line.rules ?? [])) {
+          if (rule.in) recording.rules[rule.name] = rule.in;
+          (recording.drawn ??= {})[rule.name] = drawingOf(rule);
+        }
         return;
       case 'model_context': {
         for (const tool of line.tools ?? []) if (!tools.some(({ name }) => name === tool.name)) tools.push(tool);

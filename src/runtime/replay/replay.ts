@@ -5,7 +5,7 @@ import { withNoModel } from '../deployment/site.ts';
 import { createHarness, sessionOf } from '../harness.ts';
 import { narrow } from '../parts/openers.ts';
 import type { Session } from '../session.ts';
-import type { Recording } from './recording.ts';
+import { drawingOf, type Recording } from './recording.ts';
 import { StandIn } from './stand-in.ts';
 import { agree, type Step, stepReader } from './steps.ts';
 
@@ -33,8 +33,9 @@ export async function replay(recording: Recording, given: Config, options: Repla
   const config = configFor(recording, given, live);
   const notes = [...recording.lacks];
   const standIn = new StandIn(recording, live || hooks.length ? pictures : undefined);
-  const recorded = recording.tools.filter(({ name }) => !(config.skills.dir && SKILL_TOOLS.includes(name)));
-  const absent = toolsNamedIn(config).filter((name) => !recording.tools.some((tool) => tool.name === name));
+  const offered = asServed(recording.tools, given, notes);
+  const recorded = offered.filter(({ name }) => !(config.skills.dir && SKILL_TOOLS.includes(name)));
+  const absent = toolsNamedIn(config).filter((name) => !offered.some((tool) => tool.name === name));
   const others = absent.map((name) => ({ name, description: '', input_schema: { type: 'object' } }));
   const parts = standIn.parts(config, [...recorded, ...others]);
   const harness = await createHarness(config, {
@@ -49,6 +50,8 @@ export async function replay(recording: Recording, given: Config, options: Repla
     if (absent.length) notes.push(`The configuration names Tools that this recording lacks: ${absent.join(', ')}.`);
     if (recording.hooks && !hooks.length)
       notes.push('The run had hooks, and the replay has none. --hooks names a module of them.');
+    if (!recording.hooks && hooks.length)
+      notes.push('The run had no hooks. These reach the robot only once a factory gives them to createHarness.');
     notes.push(...(await prepare(session, recording)));
 
     const stepOf = stepReader();
@@ -91,6 +94,21 @@ export async function replay(recording: Recording, given: Config, options: Repla
   }
 }
 
+/** With each server's `hide` and `effects`. A log does not say which of several servers had a Tool. */
+function asServed(tools: Recording['tools'], { servers }: Config, notes: string[]): Recording['tools'] {
+  const sole = servers.length === 1 ? servers[0] : undefined;
+  const { hide = [], prefix = '' } = sole ?? {};
+  for (const server of servers)
+    if (server.read_only || (servers.length > 1 && (server.hide?.length || Object.keys(server.effects).length)))
+      notes.push(
+        `The replay does not test ${server.read_only ? '`read_only`' : '`hide` or `effects`'} of the server "${server.name}".`,
+      );
+  const stated = new Map(Object.entries(sole?.effects ?? {}).map(([name, effect]) => [prefix + name, effect]));
+  return tools
+    .filter(({ name }) => !hide.some((hidden) => prefix + hidden === name))
+    .map((tool) => ({ ...tool, effect: stated.get(tool.name) ?? tool.effect }));
+}
+
 /** With no server, no journal and no judge. */
 function configFor({ rules, goal }: Recording, given: Config, live = false): Config {
   const present = rules.free_hand ? withRule(withSkills(given)) : given;
@@ -115,7 +133,7 @@ function toolsNamedIn({ evaluation, safety, controls }: Config): string[] {
 }
 
 /** Puts the session where the recorded one began. Resolves to what had to be assumed. */
-async function prepare({ robot, parts, context }: Session, { rules, earlier }: Recording): Promise<string[]> {
+async function prepare({ robot, parts, context }: Session, { rules, drawn, earlier }: Recording): Promise<string[]> {
   // A log has no clearance from during a motion.
   robot.senses.watch = () => () => {};
   // The Tools' descriptions are the recorded ones, which hold their experience already. Nothing is written.
@@ -130,7 +148,14 @@ async function prepare({ robot, parts, context }: Session, { rules, earlier }: R
     const start = !was ? [initial] : was.every((state) => states.has(state)) ? was : [...states.keys()];
     if (start !== was && states.size > 1)
       notes.push(`The log has no state for the rule "${name}" as it is now. It starts in ${start.join(' or ')}.`);
+    else if (start.some((state) => state !== initial))
+      notes.push(`The rule "${name}" starts in ${start.join(' or ')}, as recorded. What led there is not tested.`);
     await robot.store.append({ type: 'rules', rules: { [name]: { print, states: start, at: 0 } } });
   }
+  for (const view of robot.rules.any ? (await robot.rules.read()).views : [])
+    if ((drawn?.[view.name] ?? drawingOf(view)) !== drawingOf(view))
+      notes.push(
+        `The rule "${view.name}" has changed since the run. On the robot it is in all its states until \`thea rules\` or an event settles it.`,
+      );
   return notes;
 }

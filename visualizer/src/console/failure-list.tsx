@@ -61,7 +61,7 @@ export function FailureList({
                 {tool || 'The Task'}, {kind}
               </b>
               <span class={`tag ${guard?.holds ? 'success' : guard ? 'process' : 'returned'}`}>
-                {guard?.holds ? 'guarded' : guard ? 'not verified' : 'not guarded'}
+                {guard?.holds ? 'guarded' : guard?.seen_again ? 'seen again' : guard ? 'not verified' : 'not guarded'}
               </span>
               <span>{latest.reason}</span>
               <small>
