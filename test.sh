@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need into this folder, builds, and runs them. Arguments go to Vitest.
+# With none, the slow tests are left out: `./test.sh --project slow` runs those.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -38,4 +39,5 @@ if ! cat "${lists[@]}" | cmp -s - .venv/installed; then
 fi
 
 npm run --silent build
+[ $# -gt 0 ] || set -- --project quick
 exec npx vitest run "$@"

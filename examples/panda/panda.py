@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pybullet as p
 import pybullet_data
+from numpy.typing import NDArray
 
 ARM, FINGERS, HAND = list(range(7)), [9, 10], 11
 DOWN = p.getQuaternionFromEuler([math.pi, 0, 0])
@@ -38,7 +39,7 @@ def holds_cube() -> bool:
         return cube_at()[2] > 0.1 and all(p.getContactPoints(body, cube, finger) for finger in FINGERS)
 
 
-def picture() -> np.ndarray:
+def picture() -> NDArray[np.uint8]:
     view = p.computeViewMatrix([1.3, 0.5, 0.6], [0.3, 0, 0.2], [0, 0, 1])
     with lock:
         pixels = p.getCameraImage(160, 120, view, p.computeProjectionMatrixFOV(50, 4 / 3, 0.1, 5))[2]
