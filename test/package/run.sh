@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the package outside the checkout, from a tarball and from a git URL (so from HEAD), and uses every part of it.
+# --tarball leaves out the second.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
@@ -7,7 +8,9 @@ trap 'rm -rf "$scratch"' EXIT
 export XDG_STATE_HOME=$scratch/state THEA_RUNTIME_DIR=$scratch/run STAND_IN_LOG=$scratch/calls.jsonl
 
 (cd "$root" && npm pack --silent --pack-destination "$scratch" >/dev/null)
-for source in "$scratch"/*.tgz "git+file://$root"; do
+sources=("$scratch"/*.tgz)
+[ "${1:-}" = --tarball ] || sources+=("git+file://$root")
+for source in "${sources[@]}"; do
   cd "$(mktemp -d -p "$scratch")"
   echo '{ "private": true, "type": "module" }' > package.json
   npm install --no-audit --no-fund --prefer-offline --loglevel=error "$source" @types/node@20
