@@ -14,7 +14,8 @@ import { NEEDS_DRIVER } from '../protocols/mode.ts';
 import { redactor } from '../protocols/secrets.ts';
 import { openModel } from '../providers/providers.ts';
 import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
-import type { MissingProgram } from '../rulebook/programs.ts';
+import { findAtlas } from '../rulebook/atlas.ts';
+import { describeMissing, type MissingProgram, missingPrograms, programsOf } from '../rulebook/programs.ts';
 import { fileStore } from '../store/journal/file-store.ts';
 import { counted } from '../text/plain-text.ts';
 import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
@@ -31,7 +32,6 @@ const UNJUDGED =
 
 const namesOf = (tools: { name: string }[]): string => [...new Set(tools.map(({ name }) => name))].join(', ');
 
-/** Without the rulebook's own search, which a set-up with no atlas should not wait to load. */
 const hasAtlas = (dir: string): boolean =>
   existsSync(join(dir, 'atlas.yaml')) || (dir !== dirname(dir) && hasAtlas(dirname(dir)));
 
@@ -114,8 +114,6 @@ export async function preflight(
 
 export async function checkGates(found: Findings, from: string, kind: 'note' | 'problem'): Promise<void> {
   const step = async (): Promise<string | void> => {
-    const { findAtlas } = await import('../rulebook/atlas.ts');
-    const { describeMissing, missingPrograms, programsOf } = await import('../rulebook/programs.ts');
     const atlas = await findAtlas(from);
     found.missingPrograms = await missingPrograms(atlas);
     for (const missing of found.missingPrograms) found.add(kind, 'Gates', describeMissing(missing));
