@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const { origin, users, watchers } = JSON.parse(process.argv[2]);
-const agent = new Agent({ keepAlive: true, maxFreeSockets: 1000 });
+// An idle connection is dropped before the server closes it, or a request could meet that close.
+const agent = new Agent({ keepAlive: true, maxFreeSockets: 1000, timeout: 3000 });
 const tally = { requests: 0, split: 0, streams: 0, torn: 0 };
 
 function open(user, path, body, headers) {

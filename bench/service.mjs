@@ -46,6 +46,11 @@ async function post(path) {
 }
 
 const load = fork('bench/service-load.mjs', [JSON.stringify({ origin, users, watchers })]);
+load.on('exit', (code) => {
+  if (!code) return;
+  thea.kill('SIGTERM');
+  throw new Error(`The load has failed. The server said:\n${said.slice(-2000)}`);
+});
 const heard = on(load, 'message');
 const next = async (key) => {
   for (;;) {
