@@ -80,7 +80,8 @@ export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n
   });
   await home.run(['--check'], { env: { ...KEY, NODE_OPTIONS: '--import ./watch.mjs' } });
   const packages = new Set(home.read('loaded').match(/(?<=node_modules\/)[^/]+/g));
-  // Besides commander, only what reads a file, words a mistake and wraps a line.
-  const text = /^(yaml|zod|encoding-japanese|strip-json-comments|damerau-levenshtein|emoji-regex|.*-width|.*ansi.*)$/;
+  // Besides commander, only what reads a file or an atlas, words a mistake and wraps a line.
+  const text =
+    /^(yaml|zod|minimatch|encoding-japanese|strip-json-comments|damerau-levenshtein|emoji-regex|.*-width|.*ansi.*)$/;
   expect([...packages].filter((name) => !text.test(name))).toEqual(['commander']);
 });
