@@ -1,6 +1,6 @@
 /** `--check`: tries each part of a set-up by itself, so that one problem hides no other. It moves nothing. */
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { checkTools } from '../actors/tools/plan.ts';
 import { userTools } from '../actors/tools/user-tools.ts';
 import type { Launch } from '../channels/launch.ts';
@@ -14,7 +14,7 @@ import { NEEDS_DRIVER } from '../protocols/mode.ts';
 import { redactor } from '../protocols/secrets.ts';
 import { openModel } from '../providers/providers.ts';
 import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
-import { findAtlas } from '../rulebook/atlas.ts';
+import { atlasFolder, findAtlas } from '../rulebook/atlas.ts';
 import { describeMissing, type MissingProgram, missingPrograms, programsOf } from '../rulebook/programs.ts';
 import { fileStore } from '../store/journal/file-store.ts';
 import { counted } from '../text/plain-text.ts';
@@ -31,9 +31,6 @@ const UNJUDGED =
   '`read` in servers[].effects.';
 
 const namesOf = (tools: { name: string }[]): string => [...new Set(tools.map(({ name }) => name))].join(', ');
-
-const hasAtlas = (dir: string): boolean =>
-  existsSync(join(dir, 'atlas.yaml')) || (dir !== dirname(dir) && hasAtlas(dirname(dir)));
 
 export class Findings {
   problems = 0;
@@ -100,7 +97,7 @@ export async function preflight(
         'note',
       );
   }
-  const atlasFrom = [dirname(settings?.configFile ?? '.'), '.'].map((dir) => resolve(dir)).find(hasAtlas);
+  const atlasFrom = atlasFolder(dirname(settings?.configFile ?? '.')) ?? atlasFolder('.');
   // Only notes: the robot runs without its gates, and this preflight may be one of them.
   if (atlasFrom) await checkGates(found, atlasFrom, 'note');
   await checkChannel(found, launch);

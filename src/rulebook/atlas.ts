@@ -68,10 +68,15 @@ export interface Atlas {
 }
 
 /** The atlas in this folder, or the nearest one above it. */
-export async function nearestAtlas(from: string): Promise<Atlas | undefined> {
+export function atlasFolder(from: string): string | undefined {
   const dir = resolve(from);
-  if (existsSync(join(dir, ATLAS))) return readAtlas(dir);
-  return dir === dirname(dir) ? undefined : nearestAtlas(dirname(dir));
+  if (existsSync(join(dir, ATLAS))) return dir;
+  return dir === dirname(dir) ? undefined : atlasFolder(dirname(dir));
+}
+
+export async function nearestAtlas(from: string): Promise<Atlas | undefined> {
+  const dir = atlasFolder(from);
+  return dir === undefined ? undefined : readAtlas(dir);
 }
 
 export async function findAtlas(from: string): Promise<Atlas> {

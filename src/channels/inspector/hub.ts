@@ -5,6 +5,7 @@ import type { Duplex } from 'node:stream';
 import { WebSocketServer, type WebSocket } from 'ws';
 import { sleep, unrefInterval } from '../../actors/timing.ts';
 import { ConfigError } from '../../protocols/index.ts';
+import { isSimulated } from '../../protocols/mode.ts';
 import type { Overview } from '../../rulebook/findings.ts';
 import type { DeploymentOptions } from '../../runtime/deployment/deployment.ts';
 import type { Harness } from '../../runtime/harness.ts';
@@ -95,7 +96,7 @@ export class Hub {
     const feed = new RecordedFeed(path, this.changed);
     const folder = await isFolder(path);
     await (folder ? feed.scan(path) : feed.addFile(path));
-    const isOwn = (id: string): boolean => !robotId || id === robotId || id.startsWith('simulation-');
+    const isOwn = (id: string): boolean => !robotId || id === robotId || isSimulated(id);
     this.#logs ??= { dir: folder ? path : dirname(path), isOwn };
     if (!feed.runs.length) throw new ConfigError(`There is no run log in ${path}. Run a Task first, or name a log.`);
     this.feeds.set(++this.#added, feed);
@@ -114,7 +115,7 @@ export class Hub {
   listFailuresOf({ mode, config }: DeploymentOptions, dir: string): void {
     this.#logs = {
       dir,
-      isOwn: (id) => (mode === 'simulation' ? id.startsWith('simulation-') : id === config.robot.id),
+      isOwn: (id) => (mode === 'simulation' ? isSimulated(id) : id === config.robot.id),
     };
   }
 

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { shown } from '../../files/text-file.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import { isSimulated } from '../../protocols/mode.ts';
 import { overviewOf } from '../../rulebook/overview.ts';
 import { guardInWords, type Overview } from '../../rulebook/findings.ts';
 import { isRunLog, listRunLogs, runsFolders } from '../../store/run-log/folder.ts';
@@ -16,7 +17,7 @@ export async function findFailures(folder: string | undefined, options: Settings
   const from = options.config && configFile ? dirname(configFile) : '.';
   if (folder === undefined) {
     const logs = (await Promise.all(runsFolders(stateDir).map(listRunLogs))).flat();
-    return overviewOf(logs, from, ({ robot_id }) => robot_id === robotId || robot_id.startsWith('simulation-'));
+    return overviewOf(logs, from, ({ robot_id }) => robot_id === robotId || isSimulated(robot_id));
   }
   const names = await readdir(folder, { recursive: true }).catch((error: unknown) => {
     throw new ConfigError(`${folder} is no folder that can be read (${messageOf(error)}).`);

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { within } from '../../actors/timing.ts';
 import type { Config, Driver, HarnessParts, KeeperPlan, SessionContext, Simulated } from '../../protocols/index.ts';
+import { SIMULATED } from '../../protocols/mode.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
 import { judgeConfig } from '../assemble.ts';
 import { openRobots } from '../fleet.ts';
@@ -57,7 +58,7 @@ export function withNoModel(config: Config): Config {
 
 /** A simulation never reaches the real robot, its journal or its latch. Its sessions find each other by the id. */
 function asSimulated(config: Config): Config {
-  const robot = { ...config.robot, keeper: false, id: `simulation-${randomUUID().slice(0, 8)}` };
+  const robot = { ...config.robot, keeper: false, id: `${SIMULATED}${randomUUID().slice(0, 8)}` };
   return narrow({ ...config, robot, state: {} }, 'simulation');
 }
 

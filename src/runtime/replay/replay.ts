@@ -143,15 +143,15 @@ async function prepare({ robot, parts, context }: Session, { rules, drawn, earli
   const notes = Object.keys(rules)
     .filter((name) => !robot.rules.all.some((rule) => rule.name === name))
     .map((name) => `The run had the rule "${name}", and the replay has not.`);
-  for (const { name, print, states, initial } of robot.rules.all) {
+  await robot.rules.move(({ name, states, initial }) => {
     const was = Object.hasOwn(rules, name) ? rules[name] : undefined;
     const start = !was ? [initial] : was.every((state) => states.has(state)) ? was : [...states.keys()];
     if (start !== was && states.size > 1)
       notes.push(`The log has no state for the rule "${name}" as it is now. It starts in ${start.join(' or ')}.`);
     else if (start.some((state) => state !== initial))
       notes.push(`The rule "${name}" starts in ${start.join(' or ')}, as recorded. What led there is not tested.`);
-    await robot.store.append({ type: 'rules', rules: { [name]: { print, states: start, at: 0 } } });
-  }
+    return start;
+  });
   for (const view of robot.rules.any ? (await robot.rules.read()).views : [])
     if ((drawn?.[view.name] ?? drawingOf(view)) !== drawingOf(view))
       notes.push(
