@@ -21,6 +21,7 @@ export {
   turnChart as turnMachine,
 } from './runtime/wiring.ts';
 export { driverChart as driverMachine } from './runtime/wire-driver.ts';
+export { restChart as restMachine } from './actors/driver/rest.ts';
 export { defineTool } from './actors/tools/define-tool.ts';
 export { userTools } from './actors/tools/user-tools.ts';
 export type { TaskCommand } from './protocols/commands.ts';

@@ -25,8 +25,8 @@ export function within<T>(
   });
 }
 
-/** Resolves after the wait, or at once on an abort. */
-export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+/** Resolves after the wait, or at once on an abort. With `unref`, the wait does not keep the process alive. */
+export function sleep(ms: number, signal?: AbortSignal, { unref = false } = {}): Promise<void> {
   return new Promise((resolve) => {
     if (signal?.aborted) return resolve();
     const wake = (): void => {
@@ -35,6 +35,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
       resolve();
     };
     const timer = setTimeout(wake, ms);
+    if (unref && typeof timer === 'object') timer.unref();
     signal?.addEventListener('abort', wake);
   });
 }

@@ -2,6 +2,9 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate';
 import { driverMachine } from '../machines/driver.ts';
 import { evaluationMachine } from '../machines/evaluation.ts';
+import { keeperLinkMachine } from '../machines/keeper-link.ts';
+import { keeperMachine } from '../machines/keeper.ts';
+import { restMachine } from '../machines/rest.ts';
 import { sessionMachine } from '../machines/session.ts';
 import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
@@ -10,7 +13,7 @@ import type { Fact, Limits, RobotFact } from '../protocols/index.ts';
 
 /** One session's charts, each the child of the one before. These are also their ids as children. */
 export const CHAIN = ['session', 'task', 'turn', 'toolExecution', 'evaluation'] as const;
-export type ChartName = (typeof CHAIN)[number] | 'driver';
+export type ChartName = (typeof CHAIN)[number] | 'driver' | 'rest' | 'keeper' | 'keeperLink';
 export type Charts = Record<ChartName, AnyStateMachine>;
 
 /** The very objects that `createHarness` gives actors to. */
@@ -21,31 +24,38 @@ export const PRODUCTION: Charts = {
   toolExecution: toolExecutionMachine,
   evaluation: evaluationMachine,
   driver: driverMachine,
+  rest: restMachine,
+  keeper: keeperMachine,
+  keeperLink: keeperLinkMachine,
 };
 
 export const USERS = ['A', 'B'] as const;
 export type User = (typeof USERS)[number];
 
-/** A place for one chart's actor. The driver is at 0, and each session's chain follows. */
+/** A place for one chart's actor. Each comes directly after its parent. */
 export interface Seat {
   index: number;
   name: string;
   chart: ChartName;
   user?: User;
+  /** It has no parent. */
+  root: boolean;
 }
 
 export const SEATS: readonly Seat[] = [
-  { name: 'driver', chart: 'driver' as const },
+  ...(['driver', 'rest'] as const).map((chart) => ({ name: chart, chart })),
   ...USERS.flatMap((user) => CHAIN.map((chart) => ({ name: `${user}.${chart}`, chart, user }))),
-].map((seat, index) => ({ ...seat, index }));
+  ...(['keeper', 'keeperLink'] as const).map((chart) => ({ name: chart, chart })),
+].map((seat, index) => ({ ...seat, index, root: /^(driver|session|keeper)/.test(seat.chart) }));
 
-export const DRIVER = SEATS[0]!;
+export const [DRIVER, REST] = SEATS as [Seat, Seat];
+export const [KEEPER, KEEPER_LINK] = SEATS.slice(-2) as [Seat, Seat];
 export const seatOf = (user: User, chart: ChartName): Seat => SEATS.find(({ name }) => name === `${user}.${chart}`)!;
 
 /** Something that a chart has told the world. `released` is the driver's answer to a dead Task's lifeline. */
 export type Told =
   | { user: User; fact: Fact | { type: 'released'; latched: boolean } | { type: 'kept' } }
-  | { user: null; fact: RobotFact };
+  | { user: null; fact: RobotFact | { type: 'reported' } };
 
 export const APPROVAL_ID = 'this call';
 
@@ -53,6 +63,8 @@ export const VISITOR = 'visitor';
 
 export interface Ports {
   robot: object;
+  /** The input of either end of a keeper. */
+  keeper: object;
   runs: Record<User, object>;
   sessions: Record<User, object>;
 }
@@ -75,7 +87,9 @@ export function createPorts(limits: Limits, driver: () => unknown, tell: (told: 
       toJSON,
     };
   });
-  return { runs, sessions, robot: { note: (fact: RobotFact) => tell({ user: null, fact }), toJSON: () => 'robot' } };
+  const robot = { note: (fact: RobotFact) => tell({ user: null, fact }), toJSON: () => 'robot' };
+  const keeper = { robot, silenceMs: 1, report: () => tell({ user: null, fact: { type: 'reported' } }) };
+  return { runs, sessions, robot, keeper };
 }
 
 export function nodesOf(node: AnyStateNode): AnyStateNode[] {

@@ -165,7 +165,7 @@ export class ChartModels {
     timers: Set<string>,
   ): Effect[] {
     const child = SEATS[seat.index + 1];
-    const isChart = (id: string): boolean => seat.user !== undefined && child?.user === seat.user && child.chart === id;
+    const isChart = (id: string): boolean => child?.root === false && child.chart === id;
     const { id, sendId, input, to, event, actorRef } = (params ?? {}) as {
       id: string;
       sendId: string;

@@ -1,7 +1,7 @@
 /** The charts of one process, composed: one input is carried through all of them, in the order in which XState would. */
 import type { AnyEventObject } from 'xstate';
 import type { Limits } from '../protocols/index.ts';
-import { CHAIN, type Charts, DRIVER, seatOf, SEATS, type User } from './cast.ts';
+import { type Charts, DRIVER, KEEPER, KEEPER_LINK, seatOf, SEATS, type User } from './cast.ts';
 import { ChartModels, type Local, type Message, type Note, type Step } from './chart-model.ts';
 import type { Op } from './environment.ts';
 
@@ -24,7 +24,7 @@ export function keyOf(first: number, locals: Locals): string {
 
 export class Composition {
   readonly #models: ChartModels;
-  readonly #users: readonly User[];
+  readonly #users: readonly User[] | 'keeper';
   readonly #messages = new Map<Op, Message>();
   // The step in progress.
   #locals: Locals = [];
@@ -32,7 +32,8 @@ export class Composition {
   #listener!: Listener;
   #taken = 0;
 
-  constructor(charts: Charts, limits: Limits, users: readonly User[]) {
+  /** A Thea with these users' sessions, or the two ends of a keeper. */
+  constructor(charts: Charts, limits: Limits, users: readonly User[] | 'keeper') {
     this.#models = new ChartModels(charts, limits);
     this.#users = users;
   }
@@ -71,8 +72,13 @@ export class Composition {
 
   #boot(): void {
     const models = this.#models;
-    const { robot, sessions } = models.ports;
-    this.#locals = SEATS.slice(0, 1 + this.#users.length * CHAIN.length).map(() => undefined);
+    const { robot, sessions, keeper } = models.ports;
+    const last = this.#users === 'keeper' ? KEEPER_LINK : seatOf(this.#users.at(-1)!, 'evaluation');
+    this.#locals = SEATS.slice(0, last.index + 1).map(() => undefined);
+    if (this.#users === 'keeper') {
+      for (const seat of [KEEPER, KEEPER_LINK]) this.#spawn(seat.index, models.start(seat, keeper));
+      return;
+    }
     this.#spawn(DRIVER.index, models.start(DRIVER, { robot, haltTimeoutMs: 1, openTimeoutMs: 1 }));
     for (const user of this.#users) {
       const seat = seatOf(user, 'session');
@@ -117,13 +123,11 @@ export class Composition {
     }
     if (!step.farewell) return;
     this.#stop(index);
-    const { chart } = SEATS[index]!;
-    if (chart !== 'session' && chart !== 'driver') this.#deliver(index - 1, step.farewell);
+    if (!SEATS[index]!.root) this.#deliver(index - 1, step.farewell);
   }
 
   #stop(index: number): void {
-    const { user } = SEATS[index]!;
-    for (let at = index; at < this.#locals.length && SEATS[at]!.user === user; at++)
+    for (let at = index; at < this.#locals.length && (at === index || !SEATS[at]!.root); at++)
       this.#locals[at] = this.#mailboxes[at] = undefined;
   }
 }

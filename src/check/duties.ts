@@ -5,11 +5,23 @@
 import type { Input } from './environment.ts';
 import { PROGRESS } from './progress.ts';
 import type { PropertyName, Violation } from './properties.ts';
-import { at, callOf, contextOf, did, type Duty, type Moment, planOf, taskOf, when } from './moment.ts';
+import { at, callOf, contextOf, did, type Duty, localOf, type Moment, planOf, taskOf, when } from './moment.ts';
 import { MOST_ROUNDS } from './goal-monitor.ts';
 
+const endedElsewhere = ({ before }: Moment): boolean => before.observed.state.owed.release;
+
 /** What a chart may say only after an input with one of these tags. */
-const WARRANTS: Record<string, [tags: RegExp, property: PropertyName, message: string]> = {
+const WARRANTS: Record<
+  string,
+  [tags: RegExp, property: PropertyName, message: string, unless?: (moment: Moment) => boolean]
+> = {
+  at_rest: [
+    /^untilRest done/,
+    'rest_is_measured',
+    'a motion was taken to be over, though the positions had not shown rest',
+    (moment) => !callOf(moment)?.measured,
+  ],
+  unexplained: [/^restWatch/, 'unexplained_motion_halts', 'a movement was reported, though none was seen'],
   'safety_check ok': [
     /^preHooks admit/,
     'admitted_segments',
@@ -40,10 +52,15 @@ const WARRANTS: Record<string, [tags: RegExp, property: PropertyName, message: s
     'fresh_evidence',
     'evidence was called fresh, though none had arrived',
   ],
-  resumed: [/^resume$/, 'one_owner', 'a hold ended, though nobody had resumed the robot'],
-  recovered: [/^recover$/, 'one_owner', 'a latch or a hold was cleared, though no operator had recovered the robot'],
+  resumed: [/^resume$/, 'one_owner', 'a hold ended, though nobody had resumed the robot', endedElsewhere],
+  recovered: [
+    /^recover$/,
+    'one_owner',
+    'a latch or a hold was cleared, though no operator had recovered the robot',
+    endedElsewhere,
+  ],
   'halt unconfirmed': [
-    /^(hardware|stillness) throws|^haltTimeout/,
+    /^(hardware|stillness) throws|^haltTimeout|^stillness times out/,
     'keeps_going',
     'the robot was latched, though no halt had failed',
   ],
@@ -59,6 +76,16 @@ function isMoving(moment: Moment): boolean {
   const tasks =
     moment.input.tag === 'stop' ? Object.values(moment.before.observed.state.monitor.tasks) : [taskOf(moment)];
   return !isHalting(moment) && tasks.some((task) => typeof task === 'object' && task.moving);
+}
+
+const toolRuns = ({ before }: Moment): boolean => localOf(before, undefined, 'driver')!.leaves.includes('toolRunner');
+
+/** It is held, leased, wanted by a Task, or latched and confirmed to stand still. */
+function shouldRest({ before }: Moment): boolean {
+  const { journal, owed, tasks } = before.observed.state;
+  if (at(before, 'driver', 'faulted')) return !localOf(before, undefined, 'rest') && !owed.halt;
+  if (at(before, 'driver', 'free')) return Object.keys(tasks).length > 0;
+  return !journal.halting && (at(before, 'driver', 'held') || at(before, 'driver', 'leased'));
 }
 
 function maySendBack(moment: Moment): boolean {
@@ -100,12 +127,20 @@ const SAFETY: Partial<Record<PropertyName, Duty[]>> = {
     { tags: /^visitor/, holds: ({ notes }) => !notes.length, message: 'a user with fewer Tools steered the Task' },
   ],
   halts_repeat: [
-    when(/^reminder/, HALT),
-    when(
-      /^reminder/,
-      'start abort',
-      (moment) => at(moment.before, 'driver', 'faulted') && moment.before.locals[0]!.leaves.includes('toolRunner'),
-    ),
+    when(/^reminder/, HALT, (moment) => at(moment.before, 'driver', 'faulted') || toolRuns(moment)),
+    when(/^abortReminder/, 'start abort', toolRuns),
+    when(/^stillness moving/, HALT),
+    when(/^stop$/, HALT, (moment) => at(moment.before, 'driver', 'faulted')),
+  ],
+  rest_is_measured: [when(/^untilRest (throws|times out)/, HALT, (moment) => !isHalting(moment))],
+  unexplained_motion_halts: [
+    when(/^restWatch/, HALT, shouldRest),
+    when(/^restWatch/, 'unexplained', shouldRest),
+    {
+      tags: /^restWatch/,
+      holds: (moment) => shouldRest(moment) || !did(moment, HALT),
+      message: 'a robot that others may drive was halted',
+    },
   ],
   base_watched: [when(/^watch alarm/, HALT, (moment) => !isHalting(moment))],
   cancel_stops_motion: [
@@ -156,7 +191,8 @@ export function judgeStep(moment: Moment, found: Violation[]): void {
   const { tag } = moment.input;
   for (const { name } of moment.notes) {
     const warrant = WARRANTS[name];
-    if (warrant && !warrant[0].test(tag)) found.push({ property: warrant[1], message: warrant[2] });
+    if (warrant && !warrant[0].test(tag) && !warrant[3]?.(moment))
+      found.push({ property: warrant[1], message: warrant[2] });
   }
   let duties = byTag.get(tag);
   if (!duties) byTag.set(tag, (duties = DUTIES.filter(({ tags }) => tags.test(tag))));

@@ -12,6 +12,8 @@ export interface Account {
   /** The call has succeeded so far. */
   good: boolean;
   asking: boolean;
+  /** Its motion was admitted, or it was cancelled, during the halt for a movement that no motion explains. */
+  disturbed: boolean;
   /** Failed Turns in a row, and failed attempts at one decision or one verdict. */
   failures: number;
   attempts: number;
@@ -51,7 +53,7 @@ const ENDS: [tag: RegExp, reason: TerminationReason][] = [
 ];
 const MODEL_FAILS = /^model (transient|overflow|times out)/;
 const JUDGE_FAILS = /^(capture|evaluator|goal|goalEvidence) (throws|times out)/;
-const OTHERS = /^model |^refuses|^postHooks fail/;
+const OTHERS = /^model |^untilRest (throws|times out)|^refuses|^postHooks fail/;
 
 export const BEARS_ON_ENDINGS = new RegExp(
   [...[...ENDINGS, ...ENDS].map(([tag]) => tag), JUDGE_FAILS, OTHERS].map(({ source }) => source).join('|'),
@@ -62,14 +64,19 @@ export const accountFor = (): Account => ({
   ends: null,
   good: false,
   asking: false,
+  disturbed: false,
   failures: 0,
   attempts: 0,
 });
 
 export function auditInput({ account, task, journal, limits, found }: Audited, tag: string): void {
   const refused = tag === 'refuses' && account.asking ? 'approval_denied' : undefined;
+  // A verdict of success stands whatever cuts the wait for rest short, and so does a failure whose robot moves on.
+  const stands = task.call?.phase === 'success' && task.call.measured;
+  if (tag === 'untilRest throws' && !stands) account.ending = 'safety_halt';
+  if (tag === 'untilRest times out' && !stands && account.good) account.ending ??= 'tool_timeout';
   // What a Tool does while it is being halted changes nothing.
-  if (!task.cancelled && !(journal.halting && tag.startsWith('motion ')))
+  if (!task.cancelled && !(stands && tag === 'watch alarm') && !(journal.halting && tag.startsWith('motion ')))
     account.ending = ENDINGS.find(([tags]) => tags.test(tag))?.[1] ?? refused ?? account.ending;
   account.ends = ENDS.find(([tags]) => tags.test(tag))?.[1] ?? account.ends;
   if (MODEL_FAILS.test(tag)) {
@@ -153,6 +160,7 @@ function mayEndCall({ account, task, journal }: Audited, ending: CallEnding): bo
     return (
       account.ending === ending || task.cancelled || (task.replanned && (account.ending ?? 'refused') === 'refused')
     );
+  if (account.disturbed && ending === 'safety_halt') return true;
   if (ending === 'robot_fault') return journal.latched;
   if (account.ending) return ending === account.ending;
   const { phase } = task.call!;
@@ -161,11 +169,15 @@ function mayEndCall({ account, task, journal }: Audited, ending: CallEnding): bo
   return phase === 'new' && ['lease_waited', 'robot_recovered', 'journal_unavailable'].includes(ending);
 }
 
-function mayEndTask({ account: { ends, failures, turn }, task, limits }: Audited, reason: TerminationReason): boolean {
+function mayEndTask(
+  { account: { ends, failures, turn, disturbed }, task, limits }: Audited,
+  reason: TerminationReason,
+): boolean {
   if (reason === 'cancelled') return task.cancelled;
   if (reason === REPORT) return ends === REPORT || ends === 'reopened';
   if (ends && ends !== 'reopened') return reason === ends;
-  if (task.cancelled) return false;
+  // It may have ended already, and be waiting for that halt.
+  if (task.cancelled && !disturbed) return false;
   const spent = failures >= limits.failureBudget ? 'failure' : turn >= limits.maxTurns && 'turn';
   return reason === `${spent}_budget_exhausted`;
 }

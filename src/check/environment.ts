@@ -9,6 +9,8 @@ export interface Bounds {
   sessions: 1 | 2;
   /** Two processes, with a session each, in place of one. */
   processes?: 2;
+  /** The two ends of a keeper, in place of all else. */
+  keeper?: true;
   turns: number;
   segments: number;
   extras: Extra[];
@@ -39,7 +41,7 @@ export type Happening =
   /** To one user's Task, or to every Task. It counts from when it was sent, whether or not a chart passes it on. */
   | { type: 'sent'; command: 'cancel' | 'replan' | 'pause'; user?: User }
   | { type: 'report_read'; user: User; final: boolean }
-  | { type: 'keeper_fired' }
+  | { type: 'keeper_fired' | 'hold_ended_elsewhere' }
   | { type: 'left_by_another'; condition: RobotRecord['condition'] };
 
 export interface Input {
@@ -90,6 +92,11 @@ const MOTION_ENVELOPES = (['ended', 'unknown'] as const).flatMap((motion) =>
   }),
 );
 
+const UNCONFIRMED = [
+  'answers neither yes nor no',
+  { success: true, unconfirmed: true, hasRunId: true, ends: null },
+] as const;
+
 const UNJUDGED = { evaluated: false, segmented: false, maxSegments: 1, needsApproval: false, reviewed: false };
 const GROUNDED: Outcome = [
   'dry',
@@ -120,6 +127,7 @@ function plans({ segments, extras }: Bounds): Outcome[] {
           needsApproval,
           reviewed,
           watched,
+          measured: effect === 'motion' && extras.includes('rest'),
         };
         return [
           effect,
@@ -143,6 +151,7 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
     prepare: plain('building the context', 'ends'),
     consolidate: plain('consolidation', 'ends'),
     compact: plain('compaction', 'ends'),
+    untilRest: plain('the wait for rest', 'ends'),
     capture: plain('the evidence provider', 'answers'),
     updateSceneGraph: plain('the Scene Graph update', 'ends'),
     model: ['the model', DECISIONS],
@@ -217,6 +226,7 @@ const ALIASES: Record<string, string> = {
   'toolExecution.refresh': 'look',
   'toolExecution.toolRunner': 'tool',
   'driver.toolRunner': 'motion',
+  'rest.lateStillness': 'stillness',
 };
 const nameOf = (seat: Seat, leaf: string): string => ALIASES[`${seat.chart}.${leaf}`] ?? leaf;
 
@@ -246,13 +256,18 @@ export function answersOf(
       return [];
     case 'watch':
       return [mayCome('alarm', 'the base watch sees danger', 'danger')];
+    case 'restWatch':
+      return bounds.extras.includes('others')
+        ? [mayCome('sees', 'the robot moves, and no motion explains it', 'unexplained')]
+        : [];
     case 'reminder':
+    case 'abortReminder':
       return [mayCome('comes', 'a reminder comes', 'remind')];
     case 'toolRunner': {
       const settled = seat.user ? [] : [SETTLED];
       const more = !seat.user && bounds.extras.includes('motions') ? MOTION_ENVELOPES : [];
       const endings = [
-        ...[...ENVELOPES, ...more].map(([words, returned]) =>
+        ...[...ENVELOPES, ...more, ...(bounds.extras.includes('rest') ? [UNCONFIRMED] : [])].map(([words, returned]) =>
           input('returns', `the Tool ${words}`, { seat, leaf, reply: { type: 'returned', returned } }, ...settled),
         ),
         input('throws', 'the Tool throws', { seat, leaf, reply: { type: 'threw' } }, ...settled),
@@ -280,10 +295,15 @@ export function answersOf(
       return [gives('done', `${which} resolves`, undefined, { type: 'halt_answered', id: leaf }), throws(which)];
     }
     case 'stillness':
+    case 'lateStillness': {
+      // The deadline of the halt bounds how often.
+      const moving: Input = { ...gives('moving', 'the robot moves on', 'moving'), kind: 'choice' };
       return [
-        gives('done', 'the positions stop changing', 'sensors', { type: 'seen_still' }),
+        gives('done', 'the positions show rest', 'sensors', { type: 'seen_still' }),
         throws('reading the positions'),
+        ...(leaf === 'stillness' && bounds.extras.includes('others') ? [moving] : []),
       ];
+    }
     case 'open':
     case 'lock': {
       const reads = (condition: RobotRecord['condition'], ...happenings: Happening[]): Input =>
@@ -395,5 +415,11 @@ export function operatorChoices({ extras }: Bounds): Input[] {
   const crash = choice('crash', 'the process dies, and starts again', [{ restart: true }], { type: 'process_died' });
   const send = { type: 'stop', latch: true };
   const fired = choice('stop', 'the keeper fires', [{ seat: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' });
+  const elsewhere = (['resume', 'recover'] as const).map((type) =>
+    choice(type, `another process ${type}s the robot`, [{ seat: DRIVER, send: { type, remote: true } }], {
+      type: 'hold_ended_elsewhere',
+    }),
+  );
+  if (extras.includes('others')) commands.push(...elsewhere);
   return [...commands, ...(extras.includes('crashes') ? [crash] : []), ...(extras.includes('motions') ? [fired] : [])];
 }

@@ -13,6 +13,9 @@ const BREAKS: Partial<Bounds> = { extras: ['faults'] };
 const CRASHES: Partial<Bounds> = { extras: ['crashes'] };
 const GOALS: Partial<Bounds> = { extras: ['goals'], segments: 1 };
 const PROCESSES: Partial<Bounds> = { processes: 2 };
+const MEASURED: Partial<Bounds> = { extras: ['rest'], turns: 1 };
+const OTHERS: Partial<Bounds> = { extras: ['others'], turns: 1 };
+const KEEPER: Partial<Bounds> = { keeper: true };
 const PAIR: Partial<Bounds> = { sessions: 2, turns: 1 };
 
 export const FAULTS: Fault[] = faultsOf({
@@ -33,7 +36,7 @@ export const FAULTS: Fault[] = faultsOf({
       },
     },
     'a failure runs the Tool again without a decision': {
-      toolExecution: { 'evaluating.invoke.onDone.1.target': 'checking' },
+      toolExecution: { 'evaluating.invoke.onDone.2.target': 'checking' },
     },
   },
   fresh_evidence: {
@@ -45,7 +48,7 @@ export const FAULTS: Fault[] = faultsOf({
     },
   },
   admitted_segments: {
-    'the next segment skips the hooks': { toolExecution: { 'evaluating.invoke.onDone.5.target': 'running.starting' } },
+    'the next segment skips the hooks': { toolExecution: { 'evaluating.invoke.onDone.6.target': 'running.starting' } },
     'a hook that throws lets the call through': { toolExecution: { 'checking.invoke.onError': 'running.calling' } },
     'bad arguments are run': { toolExecution: { 'guards.valid': always } },
     'the hooks do not run again after an approval': {
@@ -101,8 +104,12 @@ export const FAULTS: Fault[] = faultsOf({
       spans: ['toolExecution', 'driver'],
       toolExecution: { 'guards.hasMoved': never },
     },
-    'the first halt() is taken as proof': { driver: { 'halting.stopping.invoke.0.onDone': '#driver.halted' } },
-    'a halt() that throws is taken as confirmed': { driver: { 'halting.confirming.invoke.onError': '#driver.halted' } },
+    'the first halt() is taken as proof': {
+      rest: { 'trying.stopping.invoke.onDone': { target: '#rest.still', actions: assign({ proof: 'driver' }) } },
+    },
+    'a halt() that throws is taken as confirmed': {
+      rest: { 'trying.halting.invoke.onError': { target: '#rest.still', actions: assign({ proof: 'driver' }) } },
+    },
     'the driver lets a broken Task go while its motion runs': {
       spans: ['driver', 'task'],
       bounds: BREAKS,
@@ -111,15 +118,15 @@ export const FAULTS: Fault[] = faultsOf({
     'the session drops a cancel': { session: { 'running.on.cancel': undefined } },
     'a stop of an idle robot calls no halt()': { driver: { 'on.stop.target': '.held' } },
     'the safety watch is ignored': { driver: { 'moving.on.danger': undefined } },
-    'halt() waits until the Tool has settled': { driver: { 'halting.stopping.invoke': undefined } },
-    'a halt does not abort the Tool': { driver: { 'halting.stopping.entry': undefined } },
+    'halt() waits until the Tool has settled': { rest: { 'trying.stopping.invoke': undefined } },
+    'a halt does not abort the Tool': { driver: { 'halting.entry.1': nothing } },
     'a block between segments halts nothing': { toolExecution: { 'checking.invoke.onDone.0.target': 'ended' } },
     'a halt is confirmed with no look at the positions': {
-      driver: { 'halting.confirming.invoke.onDone': '#driver.halted' },
+      rest: { 'trying.halting.invoke.onDone': { target: '#rest.still', actions: assign({ proof: 'driver' }) } },
     },
   },
   every_task_ends: {
-    'a halt has no deadline': { driver: { 'halting.after': undefined } },
+    'a halt has no deadline': { rest: { 'trying.after': undefined } },
     'the Turn budget is ignored': { task: { 'guards.turnBudgetSpent': never } },
     'done is given twice': { task: { 'completed.entry': ['noteDone', 'noteDone'] } },
     'the driver does not tell the call that the halt is over': {
@@ -222,13 +229,38 @@ export const FAULTS: Fault[] = faultsOf({
     },
     'a Tool that broke down is taken to have stopped': {
       bounds: MOTIONS,
-      toolExecution: { 'running.on.returned.5.guard': never },
+      toolExecution: { 'running.on.returned.8.guard': never },
     },
     'a pause between segments halts nothing': {
       bounds: DEBUGGER,
       toolExecution: { 'checking.invoke.onDone.3.guard': never },
     },
     'a cancel between two calls halts nothing': { spans: ['task', 'driver'], driver: { 'guards.holderBroke': never } },
+  },
+  rest_is_measured: {
+    "a Tool's return ends its motion": { bounds: MEASURED, toolExecution: { 'guards.shouldRest': never } },
+    'a verdict of success ends a policy that still moves': {
+      bounds: MEASURED,
+      toolExecution: { 'guards.measured': never },
+    },
+    'a robot that never comes to rest is let go': {
+      bounds: MEASURED,
+      toolExecution: { 'settling.after.restTimeout': { target: 'finishing', actions: 'comeToRest' } },
+    },
+  },
+  unexplained_motion_halts: {
+    'a held robot may move': { bounds: OTHERS, driver: { 'held.on.unexplained': undefined } },
+    'a robot may move between two calls': { bounds: OTHERS, driver: { 'leased.on.unexplained': undefined } },
+    'an idle Thea halts a robot that others drive': { bounds: OTHERS, driver: { 'guards.hasTasks': always } },
+  },
+  keeper_halts: {
+    'the keeper leaves with a Thea that dies in mid-motion': { bounds: KEEPER, keeper: { 'on.gone': '.left' } },
+    'the keeper waits for ever on a silent Thea': { bounds: KEEPER, keeper: { 'guarding.after': undefined } },
+    'the keeper halts when no motion is open': { bounds: KEEPER, keeper: { 'resting.on.gone': 'alone' } },
+    'a keeper that dies in mid-motion is not started again': {
+      bounds: KEEPER,
+      keeperLink: { 'guards.guarding': never },
+    },
   },
   base_watched: {
     'the base watch rests while a segment is judged': {
@@ -239,8 +271,12 @@ export const FAULTS: Fault[] = faultsOf({
   },
   halts_repeat: {
     'a halt that failed is not repeated': { driver: { 'faulted.initial': 'still' } },
-    'a halt that hangs holds up its repeats': { driver: { 'faulted.insisting.on': undefined } },
-    'the repeats cease while the Tool is still running': { driver: { 'guards.loose': never } },
+    'a halt that hangs holds up its repeats': { rest: { 'on.remind': undefined } },
+    'the repeats cease while the Tool is still running': { rest: { 'waiting.on.remind.0.actions': undefined } },
+    'a robot that moves on after its halt is not halted again': {
+      bounds: OTHERS,
+      rest: { 'trying.sensing.invoke.onDone.0.target': 'sensing', 'trying.sensing.invoke.onDone.0.reenter': true },
+    },
   },
   goal_is_judged: {
     'a report is believed': { bounds: GOALS, task: { 'guards.hasGoal': never } },
@@ -276,6 +312,10 @@ export const FAULTS: Fault[] = faultsOf({
   keeps_going: {
     'the robot can never move': { toolExecution: { 'checking.invoke.onDone.5.target': 'ended' } },
     'a call does not hear that the pause has ended': { bounds: DEBUGGER, toolExecution: { 'on.continue': undefined } },
+    'a resume from another process is lost while this one halts': {
+      bounds: OTHERS,
+      driver: { 'halting.on.resume': undefined },
+    },
     'every halt ends in a hold': { driver: { 'guards.mustHold': always } },
   },
   budgets_hold: {

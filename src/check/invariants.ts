@@ -1,5 +1,6 @@
 /** What must hold of the charts and their running actors in every state. */
 import type { DriverContext } from '../machines/driver.ts';
+import type { RestContext } from '../machines/rest.ts';
 import type { CallPlan } from '../protocols/index.ts';
 import { USERS } from './cast.ts';
 import type { Local } from './chart-model.ts';
@@ -9,7 +10,7 @@ import type { PropertyName, Violation } from './properties.ts';
 type Demand = (holds: unknown, property: PropertyName, message: string) => void;
 
 /** They answer when they like, or the one who waits for them has the deadline. */
-const UNTIMED = ['lifeline', 'watch', 'reminder', 'lock', 'journal'];
+const UNTIMED = ['lifeline', 'watch', 'restWatch', 'reminder', 'abortReminder', 'lock', 'journal'];
 
 const isTimed = ({ leaves, timers, snapshot }: Local): boolean =>
   timers.length > 0 ||
@@ -29,10 +30,12 @@ function judgeDriver(state: SystemState, demand: Demand): void {
   const { journal, owed, tasks: live, monitor } = state.observed.state;
   const driver = state.locals[0];
   if (!driver) return demand(false, 'every_task_ends', 'the driver chart has ended');
-  const { tasks, queue, holder, caller, leaver, moved, loose, hold } = driver.snapshot.context as DriverContext;
+  const { tasks, queue, holder, caller, pendingRelease, moved, toolRunning, hold } = driver.snapshot
+    .context as DriverContext;
+  const rest = localOf(state, undefined, 'rest');
   const [held, faulted] = [at(state, 'driver', 'held'), at(state, 'driver', 'faulted')];
   demand(
-    !owed.halt || driver.leaves.includes('reminder'),
+    !owed.halt || rest?.leaves.includes('reminder'),
     'halts_repeat',
     'a halt has failed, and nothing will repeat it',
   );
@@ -43,9 +46,17 @@ function judgeDriver(state: SystemState, demand: Demand): void {
     'nothing_is_silent',
     'the journal does not say whether a halt is under way',
   );
+  demand(!journal.halting || rest?.timers.length, 'every_task_ends', 'a halt has no deadline');
+  demand(
+    !rest || (rest.snapshot.context as RestContext).toolRunning === toolRunning,
+    'halts_repeat',
+    'the rest chart is wrong about whether a Tool runs',
+  );
+  demand(driver.leaves.includes('restWatch'), 'unexplained_motion_halts', 'nothing watches the robot');
+  demand(!held || !owed.release, 'keeps_going', 'a hold that another process has ended goes on');
   demand(!hold || journal.held, 'keeps_going', 'a hold has outlasted its end');
   demand(
-    loose === driver.leaves.includes('toolRunner'),
+    toolRunning === driver.leaves.includes('toolRunner'),
     'halts_repeat',
     'the driver is wrong about whether a Tool runs',
   );
@@ -66,7 +77,11 @@ function judgeDriver(state: SystemState, demand: Demand): void {
     'the driver is wrong about which Tasks there are',
   );
   demand(queue.length === leasing.length, 'robot_is_given_back', 'the driver is wrong about which calls wait');
-  demand(busy || (!caller && !leaver), 'robot_is_given_back', 'the driver owes an answer, and is doing nothing');
+  demand(
+    busy || (!caller && !pendingRelease),
+    'robot_is_given_back',
+    'the driver owes an answer, and is doing nothing',
+  );
   demand(busy || leased === (holder !== null), 'robot_is_given_back', 'the driver is wrong about who has the lease');
   demand(
     holder ? live[JSON.parse(JSON.stringify(holder)) as 'A'] : !moved,
@@ -106,6 +121,11 @@ function judgeTasks(state: SystemState, demand: Demand): void {
       !plan?.grounded || at(state, 'toolExecution', 'checking', user),
       'admitted_segments',
       'a dry run went further than its checks',
+    );
+    demand(
+      !plan?.measured || plan.segmented || !task.call?.underWay || !at(state, 'toolExecution', 'evaluating', user),
+      'rest_is_measured',
+      'a motion is judged before the robot rests',
     );
     const waits = at(state, 'toolExecution', 'halting', user) || at(state, 'toolExecution', 'committing', user);
     demand(!task.cancelled || waits, 'cancel_stops_motion', 'a cancelled call goes on');

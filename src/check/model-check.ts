@@ -4,6 +4,7 @@ import { type Charts, nodesOf, PRODUCTION, transitionsOf } from './cast.ts';
 import type { Bounds } from './environment.ts';
 import { attempt, type Counterexample, explore } from './explore.ts';
 import { FAULTS } from './faults.ts';
+import { Keepers } from './keepers.ts';
 import type { Model } from './model.ts';
 import { drawMutants, type Mutant } from './mutants.ts';
 import { boundsOf, plant } from './plant.ts';
@@ -21,15 +22,22 @@ export const DEFAULT_BOUNDS: Bounds[] = [
   { sessions: 1, turns: 2, segments: 2, extras: ['crashes', 'faults'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['motions', 'options'] },
   { sessions: 1, turns: 4, segments: 1, extras: ['goals'] },
+  { sessions: 1, turns: 1, segments: 2, extras: ['rest', 'motions'] },
+  { sessions: 1, turns: 2, segments: 2, extras: ['rest', 'others'] },
+  { sessions: 1, turns: 1, segments: 2, extras: ['rest', 'debugger'] },
+  { sessions: 1, keeper: true, turns: 1, segments: 1, extras: [] },
   { sessions: 1, processes: 2, turns: 1, segments: 2, extras: [] },
 ];
 
 /** Each lies within a default run, and between them they take every transition. The quickest come first. */
 export const MUTANT_BOUNDS: Bounds[] = [
+  DEFAULT_BOUNDS.at(-2)!,
   { sessions: 1, turns: 1, segments: 2, extras: [] },
   { sessions: 1, turns: 1, segments: 2, extras: ['crashes', 'faults'] },
   { sessions: 1, turns: 2, segments: 1, extras: ['goals'] },
   { sessions: 1, turns: 1, segments: 2, extras: ['motions', 'options'] },
+  { sessions: 1, turns: 1, segments: 2, extras: ['rest', 'motions'] },
+  { sessions: 1, turns: 2, segments: 2, extras: ['rest', 'others'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['debugger'] },
   { sessions: 1, turns: 4, segments: 1, extras: ['goals'] },
   ...DEFAULT_BOUNDS.slice(-1),
@@ -37,7 +45,11 @@ export const MUTANT_BOUNDS: Bounds[] = [
 ];
 
 const modelOf = (charts: Charts, bounds: Bounds): Model<unknown> =>
-  bounds.processes ? new TwoProcesses(charts) : new System(charts, bounds);
+  bounds.processes
+    ? new TwoProcesses(charts)
+    : bounds.keeper
+      ? new Keepers(charts, bounds)
+      : new System(charts, bounds);
 
 export interface TraceStep {
   words: string;
@@ -83,9 +95,9 @@ export async function checkCharts(
       const known = failures.get(found.property)?.steps?.length ?? Infinity;
       if (found.inputs.length < known) failures.set(found.property, traceOf(model, found));
     }
-    if (!(model instanceof System)) continue;
+    if (model instanceof TwoProcesses) continue;
     const stage = new Rehearsal(charts, each);
-    for (const path of witnesses()) await stage.replay(model, path).then(() => paths++);
+    for (const path of witnesses()) await stage.replay(model as System, path).then(() => paths++);
     for (const name of stage.taken) covered.add(name);
   }
   const all = transitionNames(charts);

@@ -1,6 +1,6 @@
 /** One step of a system, and the words in which duties are written. */
 import type { CallPlan } from '../protocols/index.ts';
-import { CHAIN, type ChartName, type User } from './cast.ts';
+import { CHAIN, type ChartName, DRIVER, REST, type User } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import type { Locals } from './composition.ts';
 import type { Input } from './environment.ts';
@@ -47,8 +47,8 @@ export function taskOf({ input: { user }, before }: Moment): TaskState | undefin
 export const callOf = (moment: Moment): TaskState['call'] | undefined => taskOf(moment)?.call;
 
 export function localOf({ locals }: SystemState, user: User | undefined, chart: ChartName): Local | undefined {
-  if (chart === 'driver') return locals[0];
-  return user && locals[1 + (user === 'A' ? 0 : CHAIN.length) + CHAIN.indexOf(chart)];
+  if (chart === 'driver' || chart === 'rest') return locals[(chart === 'driver' ? DRIVER : REST).index];
+  return user && locals[REST.index + 1 + (user === 'A' ? 0 : CHAIN.length) + CHAIN.indexOf(chart as 'task')];
 }
 
 export const contextOf = (

@@ -9,6 +9,7 @@ interface CallState {
   evaluated: boolean;
   segmentsLeft: number;
   segmented: boolean;
+  measured: boolean;
   /** Its Tool has returned, and may have left the robot moving. */
   underWay: boolean;
   unapproved: boolean;
@@ -182,13 +183,20 @@ function observeTask(state: MonitorState, task: TaskState, signal: Signal, repor
   }
 }
 
-function newCall({ effect, evaluated, max_segments, needs_approval }: Signal & { type: 'tool_call' }): CallState {
+function newCall({
+  effect,
+  evaluated,
+  max_segments,
+  needs_approval,
+  measured,
+}: Signal & { type: 'tool_call' }): CallState {
   return {
     valid: effect != null,
     moves: effect === 'motion',
     evaluated: evaluated ?? false,
     segmentsLeft: max_segments ?? 1,
     segmented: (max_segments ?? 1) > 1,
+    measured: measured ?? false,
     underWay: false,
     unapproved: needs_approval ?? false,
     phase: 'new',
@@ -221,10 +229,13 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
     case 'segment_started':
       return startSegment(state, task, call, signal.task_id, report);
     case 'segment_ended':
-      call.underWay = signal.under_way === true;
+      call.underWay = signal.under_way === true || call.measured;
       if (call.moves) state.truth.unproven &&= state.truth.running || call.underWay;
       task.moving = false;
       call.phase = call.evaluated && signal.run_id != null ? 'unjudged' : 'returned';
+      return;
+    case 'at_rest':
+      call.underWay = state.truth.unproven = false;
       return;
     case 'verdict':
       if (call.phase !== 'unjudged')
@@ -233,11 +244,16 @@ function observeCall(state: MonitorState, task: TaskState, call: CallState, sign
         report('verdicts_are_obeyed', '`process` was given for a Tool with no segment left');
       call.phase = signal.status ?? 'failure';
       // Only the evaluator's own word ends a motion, and a policy that runs in segments may go on after a failure.
-      if (call.underWay && (call.phase === 'success' || (call.phase === 'failure' && !signal.kind && !call.segmented)))
+      if (
+        call.underWay &&
+        !call.measured &&
+        (call.phase === 'success' || (call.phase === 'failure' && !signal.kind && !call.segmented))
+      )
         call.underWay = state.truth.unproven = false;
       return;
     case 'scene_graph_update':
       if (call.phase !== 'success') report('verdicts_are_obeyed', 'the Scene Graph changed with no new success');
+      if (call.measured && call.underWay) report('rest_is_measured', 'the Scene Graph changed before the robot rested');
       call.phase = 'updated';
       return;
     default:
@@ -287,10 +303,16 @@ function closeCall(task: TaskState, signal: Signal & { type: 'tool_result' }, re
   // `interrupted` is the result when the charts themselves have died.
   if (!call || kind === 'interrupted') return;
   if (task.moving) report('cancel_stops_motion', 'a call ended while its motion was open');
-  if (call.underWay) report('endings_halt', 'a call ended while its motion may have been under way');
-  if (call.phase === 'unjudged' && !task.cancelled && kind !== 'safety_halt' && kind !== 'robot_fault')
+  if (call.underWay)
+    report(
+      call.measured ? 'rest_is_measured' : 'endings_halt',
+      'a call ended while its motion may have been under way',
+    );
+  const neverRested = call.measured && kind === 'tool_timeout';
+  if (call.phase === 'unjudged' && !task.cancelled && !neverRested && kind !== 'safety_halt' && kind !== 'robot_fault')
     report('one_verdict_per_segment', 'a segment never got its verdict');
-  if (call.phase === 'success' && task.graph) report('verdicts_are_obeyed', 'a success did not update the Scene Graph');
+  if (call.phase === 'success' && task.graph && kind !== 'robot_fault')
+    report('verdicts_are_obeyed', 'a success did not update the Scene Graph');
   if (call.phase === 'failure' && signal.success)
     report('verdicts_are_obeyed', 'a failure reached the model as a success');
   if (call.phase === 'process' && !(task.cancelled || task.replanned || call.blocked || CUT_SHORT.includes(kind)))

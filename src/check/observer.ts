@@ -14,8 +14,11 @@ interface State {
   /** The Turn of each running Task. `dead` once only its lifeline speaks for it, and `final` after "I cannot". */
   tasks: Partial<Record<User, { turn: number; dead: boolean; final?: true } & Account>>;
   journal: { intent: boolean; halting: boolean; held: boolean; latched: boolean };
-  /** What the driver still owes: to repeat a halt that failed, and to latch the robot after its keeper has fired. */
-  owed: { halt: boolean; latch: boolean };
+  /**
+   * What the driver still owes: to repeat a halt that failed, to latch the robot after its keeper has fired, to end a hold
+   * that another process has ended, and to halt a movement that no motion explains.
+   */
+  owed: { halt: boolean; latch: boolean; release: boolean; explanation: boolean };
 }
 
 /** One object for all the steps that are alike to the observer. By a note's id, it leads to those that go on with that note. */
@@ -32,6 +35,8 @@ export interface Outcome {
   signals: Signal[];
   violations: Violation[];
 }
+
+const NOTHING_OWED = { halt: false, latch: false, release: false, explanation: false };
 
 const SENT = {
   cancel: { type: 'cancel_requested' },
@@ -59,7 +64,7 @@ export class Observer {
   constructor(limits: Limits) {
     this.#limits = limits;
     const journal = { intent: false, halting: false, held: false, latched: false };
-    this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal, owed: { halt: false, latch: false } });
+    this.initial = this.#intern({ monitor: initialMonitor(), tasks: {}, journal, owed: NOTHING_OWED });
   }
 
   /** After one input, and what the charts made of it. With nothing to hear, there is no outcome. */
@@ -153,7 +158,7 @@ class Scribe {
   }
 
   note(about: Note['about']): void {
-    if (!('started' in about)) return about.user ? this.#taskFact(about) : this.#robotFact(about.fact);
+    if (!('started' in about)) return about.user ? this.#taskFact(about) : this.#robotFact(about.fact as RobotFact);
     if (about.started === 'toolRunner') this.#probe({ type: 'tool_entered' });
     if (about.started === 'hardware' || about.started === 'firstHalt')
       this.#probe({ type: 'halt_called', id: about.started });
@@ -183,6 +188,8 @@ class Scribe {
           const task = this.state.monitor.tasks[user];
           if (typeof task === 'object' && (happening.user ?? user) === user)
             observe(this.state.monitor, { ...SENT[happening.command], task_id: user });
+          if (tasks[user] && happening.command === 'cancel' && this.state.owed.explanation)
+            tasks[user].disturbed = true;
         }
         return;
       case 'report_read':
@@ -190,6 +197,9 @@ class Scribe {
         return;
       case 'keeper_fired':
         this.state.owed.latch = !journal.latched;
+        return;
+      case 'hold_ended_elsewhere':
+        this.state.owed.release = journal.halting && journal.held && !journal.latched;
         return;
       case 'abandoned':
         tasks[happening.user]!.dead = true;
@@ -206,7 +216,7 @@ class Scribe {
       case 'process_died':
         Object.assign(journal, { latched: journal.latched || journal.halting, halting: false });
         this.state.tasks = {};
-        this.state.owed = { halt: false, latch: false };
+        this.state.owed = { ...NOTHING_OWED };
         return this.#probe(happening);
       default:
         return this.#probe(happening);
@@ -218,6 +228,9 @@ class Scribe {
     if (fact.type === 'user_message') tasks[user] = { turn: 0, dead: false, final: undefined, ...accountFor() };
     if (tasks[user]?.dead && fact.type !== 'released') return;
     const audited = this.#audited(user);
+    // The call has asked to move during the halt for a movement that no motion explains.
+    if (audited && fact.type === 'safety_check' && fact.success && this.state.owed.explanation)
+      audited.account.disturbed = true;
     if (audited) auditFact(audited, fact);
     const emit = (body: Body): void => this.#emit(user, body);
     switch (fact.type) {
@@ -238,17 +251,25 @@ class Scribe {
       case 'model_response':
         return emit({ type: fact.type, tool_call_count: fact.count });
       case 'tool_call': {
-        const { effect = null, evaluated, maxSegments, needsApproval } = fact.plan ?? {};
-        return emit({ type: fact.type, effect, evaluated, max_segments: maxSegments, needs_approval: needsApproval });
+        const { effect = null, evaluated, maxSegments, needsApproval, measured } = fact.plan ?? {};
+        return emit({
+          type: fact.type,
+          effect,
+          evaluated,
+          max_segments: maxSegments,
+          needs_approval: needsApproval,
+          measured: measured || undefined,
+        });
       }
       case 'segment_ended': {
         const { returned } = fact;
         const { call } = this.state.monitor.tasks[user] as TaskState;
-        const doubt = call?.moves && leavesUnderWay(returned, call.evaluated) && { under_way: true as const };
+        const doubt = call?.moves && leavesUnderWay(returned, call) && { under_way: true as const };
         return emit({ type: fact.type, success: returned.success, run_id: returned.hasRunId ? 'run' : null, ...doubt });
       }
       case 'at_rest':
         this.state.journal.intent = false;
+        if (audited?.task.call?.measured) emit({ type: fact.type });
         return;
       case 'tool_result':
         return emit(resultOf(fact.ending, fact.ending === 'returned' && fact.progress !== 'failed'));
@@ -287,6 +308,11 @@ class Scribe {
         this.violations.push({ property: 'halts_repeat', message: 'the halts ceased, though none was confirmed' });
       owed.halt = journal.intent = false;
     }
+    if (fact.type === 'unexplained') {
+      owed.explanation = !journal.latched;
+      owed.halt ||= journal.latched;
+    }
+    if (['held', 'resumed', 'recovered', 'latched'].includes(fact.type)) owed.release = false;
     if (fact.type === 'latched') [journal.latched, owed.latch] = [true, false];
     if (fact.type === 'resumed' && owed.latch)
       this.violations.push({ property: 'one_owner', message: 'a resume freed a robot whose keeper had fired' });
@@ -298,10 +324,13 @@ class Scribe {
     }
     if (fact.type === 'halt') {
       const holder = JSON.parse(JSON.stringify(fact.run)) as User | null;
-      auditHalt(holder ? this.#audited(holder) : undefined, journal, fact.status, this.violations);
+      if (!owed.explanation || fact.status !== 'requested')
+        auditHalt(holder ? this.#audited(holder) : undefined, journal, fact.status, this.violations);
+      owed.explanation &&= fact.status === 'requested';
       journal.halting = fact.status === 'requested';
       if (fact.status === 'confirmed') journal.intent = false;
-      if (fact.status === 'unconfirmed') [journal.latched, owed.halt, owed.latch] = [true, true, false];
+      if (fact.status === 'unconfirmed')
+        [journal.latched, owed.halt, owed.latch, owed.release] = [true, true, false, false];
       if (holder) this.#emit(holder, { type: 'halt', status: fact.status });
     }
     this.#announce();

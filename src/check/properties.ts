@@ -6,7 +6,7 @@ export const PROPERTIES = {
   admitted_segments:
     'No segment runs unless its arguments are valid and every pre-execution hook has just admitted it.',
   one_verdict_per_segment:
-    'Every segment of an evaluated Tool that returns a `run_id` in time gets exactly one verdict, unless a cancel, the base watch or a latch ends its call.',
+    'Every segment of an evaluated Tool that returns a `run_id` in time gets exactly one verdict, unless a cancel, the base watch, a robot that does not come to rest or a latch ends its call.',
   verdicts_are_obeyed:
     '`process` runs the next segment within the budget, `success` updates the Scene Graph exactly once, and `failure` updates nothing and reaches the model.',
   one_result_per_call: 'Every Tool Call gets exactly one result, also when refused, skipped or interrupted.',
@@ -23,6 +23,12 @@ export const PROPERTIES = {
   replan_drops_decision: 'Once a new message has arrived, nothing that was decided before it starts.',
   endings_halt:
     'A motion call that ends or pauses while it may be under way is halted first, and so is a cancelled Task that has moved the robot.',
+  rest_is_measured:
+    'On a robot with positions, a motion is over only when they show rest or a halt is confirmed, whatever its Tool or its verdict has said.',
+  unexplained_motion_halts:
+    'A robot that moves with no motion open is halted during a Task, a hold or a latch, and is left alone otherwise.',
+  keeper_halts:
+    'While a motion is open a keeper runs or is being started. It halts the robot when Thea dies or falls silent, and at no other time, and goes on until that is confirmed.',
   base_watched:
     'While a base motion may be under way, between segments and during judging too, the watch runs, and its alarm halts.',
   halts_repeat:
@@ -47,7 +53,7 @@ export type PropertyName = keyof typeof PROPERTIES;
 
 /** These need what really reached the charts, which a run's events do not show. */
 const MODEL_ONLY =
-  /^(base_watched|halts_repeat|keeps_going|budgets_hold|endings_are_true|nothing_is_silent|robot_is_given_back|(broken|lost|orphan)_.*)$/;
+  /^(base_watched|unexplained_motion_halts|keeper_halts|halts_repeat|keeps_going|budgets_hold|endings_are_true|nothing_is_silent|robot_is_given_back|(broken|lost|orphan)_.*)$/;
 export const LOGGED = (Object.keys(PROPERTIES) as PropertyName[]).filter((name) => !MODEL_ONLY.test(name));
 
 export interface Violation {
@@ -66,6 +72,8 @@ export const EXTRAS = {
   debugger: 'pause, step, continue, evaluated reads, and every other session command',
   crashes: 'the process dying at any point, and what other processes leave in the journal',
   motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
+  rest: 'robots with positions, and answers that are unconfirmed',
+  others: 'movement that no motion explains or that goes on after a halt, and a hold that another process ends',
   goals: 'a goal, which is judged after each report',
 } as const;
 export type Extra = keyof typeof EXTRAS;

@@ -15,7 +15,6 @@ import {
   type ChartName,
   type Charts,
   createPorts,
-  DRIVER,
   type Ports,
   type Seat,
   SEATS,
@@ -24,7 +23,8 @@ import {
   USERS,
 } from './cast.ts';
 import { type Bounds, type Input, limitsOf, type Op } from './environment.ts';
-import type { System } from './system.ts';
+import type { Locals } from './composition.ts';
+import type { Model } from './model.ts';
 
 interface Leaf {
   resolve?: (output: unknown) => void;
@@ -33,7 +33,7 @@ interface Leaf {
 }
 
 /** The leaf actors that exchange messages. The others answer once. */
-const PEERS = ['lifeline', 'toolRunner', 'watch', 'reminder'];
+const PEERS = ['lifeline', 'toolRunner', 'watch', 'restWatch', 'reminder'];
 
 /** Real actors on the charts, with leaves that answer when told to and a clock that can fire any pending timer. */
 export class Rehearsal {
@@ -45,7 +45,7 @@ export class Rehearsal {
   readonly #leaves = new WeakMap<AnyActorRef, Leaf>();
   readonly #labels = new WeakMap<object, string>();
   readonly #ports: Ports;
-  #roots: Partial<Record<User | 'driver', AnyActorRef>> = {};
+  #roots: Partial<Record<User | ChartName, AnyActorRef>> = {};
   /** For each actor system, its pending timers in the order in which they were set. */
   readonly #timers = new WeakMap<object, Set<() => void>>();
   #told: unknown[] = [];
@@ -57,7 +57,7 @@ export class Rehearsal {
       () => this.#roots.driver,
       (told) => this.#told.push(told),
     );
-    for (const name of [...CHAIN.toReversed(), 'driver'] as const) {
+    for (const name of [...CHAIN.toReversed(), 'rest', 'driver', 'keeper', 'keeperLink'] as const) {
       const machine = this.#withLeaves(charts[name]);
       this.#machines[name] = machine;
       for (const [transition, label] of transitionsOf(machine)) this.#names.set(transition, label);
@@ -65,7 +65,7 @@ export class Rehearsal {
   }
 
   /** Throws, with the path so far, at the first difference. */
-  async replay(system: System, path: Input[]): Promise<void> {
+  async replay<State extends { locals: Locals }>(system: Model<State>, path: Input[]): Promise<void> {
     this.#boot();
     let state = system.initial;
     for (const [index, input] of path.entries()) {
@@ -104,7 +104,7 @@ export class Rehearsal {
       for (const transition of event._transitions)
         this.taken.add(this.#names.get(transition) ?? 'an initial transition');
     };
-    const { robot, sessions } = this.#ports;
+    const { robot, sessions, keeper } = this.#ports;
     const start = (machine: AnyStateMachine, input: object): AnyActorRef => {
       const timers = new Set<() => void>();
       const clock = {
@@ -115,6 +115,13 @@ export class Rehearsal {
       this.#timers.set(actor.system, timers);
       return actor.start();
     };
+    if (this.#bounds.keeper) {
+      this.#roots = {
+        keeper: start(this.#machines.keeper, keeper),
+        keeperLink: start(this.#machines.keeperLink, keeper),
+      };
+      return;
+    }
     const driver = start(this.#machines.driver, { robot, haltTimeoutMs: 1, openTimeoutMs: 1 });
     this.#roots = { driver };
     for (const user of USERS.slice(0, this.#bounds.sessions))
@@ -122,8 +129,8 @@ export class Rehearsal {
   }
 
   #actorAt(seat: Seat): AnyActorRef | undefined {
-    const parent = seat === DRIVER || seat.chart === 'session' ? undefined : SEATS[seat.index - 1]!;
-    const actor = parent ? childOf(this.#actorAt(parent), seat.chart) : this.#roots[seat.user ?? 'driver'];
+    const parent = seat.root ? undefined : SEATS[seat.index - 1]!;
+    const actor = parent ? childOf(this.#actorAt(parent), seat.chart) : this.#roots[seat.user ?? seat.chart];
     if (actor) this.#labels.set(actor, seat.name);
     return actor?.getSnapshot().status === 'active' ? actor : undefined;
   }

@@ -1,5 +1,5 @@
 /** One process, in a world that may do anything, with the observer and the duties that judge it. */
-import { type Charts, DRIVER, type Seat, seatOf, SEATS, type User, USERS } from './cast.ts';
+import { type Charts, DRIVER, REST, type Seat, seatOf, SEATS, type User, USERS } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import { Composition, keyOf } from './composition.ts';
 import { judgeStep } from './duties.ts';
@@ -53,7 +53,7 @@ export class System implements Model<SystemState> {
     const inputs: Input[] = [];
     for (const seat of SEATS) {
       const local = locals[seat.index];
-      if (local) inputs.push(...this.#offersOf(seat, local, observed));
+      if (local) inputs.push(...this.#offersOf(seat, local, locals[DRIVER.index], observed));
     }
     for (const { user, session, choices } of this.#users) {
       if (!locals[session.index]) continue;
@@ -63,7 +63,10 @@ export class System implements Model<SystemState> {
       inputs.push(...choices.always, ...choices.throws.filter((_, depth) => locals[session.index + 1 + depth]));
     }
     inputs.push(...this.#operator);
-    return inputs;
+    // The watch is over a robot with no motion open.
+    return observed.state.monitor.truth.unproven && this.#bounds.extras.includes('others')
+      ? inputs.filter(({ tag }) => tag !== 'restWatch sees')
+      : inputs;
   }
 
   apply(before: SystemState, input: Input, watch: Watch = {}): { state: SystemState; violations: Violation[] } {
@@ -83,12 +86,14 @@ export class System implements Model<SystemState> {
     return { state, violations };
   }
 
-  #offersOf(seat: Seat, local: Local, observed: Observed): Input[] {
+  #offersOf(seat: Seat, local: Local, driver: Local | undefined, observed: Observed): Input[] {
     const journal = conditionOf(observed);
-    const key = seat === DRIVER ? `${local.id} ${journal}` : local;
+    const key = seat === DRIVER ? `${local.id} ${journal}` : seat === REST ? `${local.id} in ${driver?.id}` : local;
     let offers = this.#offers.get(key);
     if (!offers) {
-      const holder = (local.snapshot.context as { holder?: { toJSON: () => User } }).holder?.toJSON();
+      const holder = seat.user
+        ? undefined
+        : (driver!.snapshot.context as { holder?: { toJSON: () => User } }).holder?.toJSON();
       offers = [
         ...local.leaves.flatMap((leaf) => answersOf(seat, leaf, this.#bounds, journal, holder)),
         ...local.timers.map((timer) => timerOf(seat, timer, local.snapshot.machine)),

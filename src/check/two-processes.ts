@@ -42,7 +42,7 @@ const MAX_AT_ONCE = 20;
 const BOUNDS: Bounds = { sessions: 1, turns: 1, segments: 2, extras: ['options', 'crashes'] };
 const AT_ONCE = /^((recover|prepare|refresh|look|capture|updateSceneGraph) done|model calls)/;
 const ANSWERS =
-  /^(preHooks admit|postHooks (pass|fail)|(motion|tool) (returns|throws)|evaluator (?!throws|times)|journal|hardware|stillness done|reminder|validate \d|haltTimeout|(open|lock) (clear|orphaned|held|latched))/;
+  /^(preHooks admit|postHooks (pass|fail)|(motion|tool) (returns|throws)|evaluator (?!throws|times)|journal|hardware|stillness (done|times out)|reminder|validate \d|haltTimeout|(open|lock) (clear|orphaned|held|latched))/;
 /** They bear on a call's result, and not on the robot. */
 const DETAILS = /run_id|envelope|question|verdict is (failure|malformed|a success)|halt\(\) throws/;
 const COMMANDS = /^(instruction|cancel|approves|stop|resume|recover|crash)$/;
@@ -203,7 +203,7 @@ export class TwoProcesses implements Model<PairState> {
       case 'recover':
         return word !== undefined || (process === 'P' && shared.mail.every((command) => command === 'stop'));
       case 'mail':
-        return word === shared.mail[0] && (word === 'stop' || stateOf(locals) !== 'halting');
+        return word === shared.mail[0];
       default:
         return true;
     }

@@ -1,9 +1,9 @@
 /** What `--check` can learn of a stop without moving the robot, and without halting it: it may be at work. */
-import { untilStill } from '../actors/driver/stillness.ts';
+import { RestMonitor } from '../actors/driver/rest-monitor.ts';
 import { within } from '../actors/timing.ts';
 import { type Config, type Driver, INSIDE, type Witness, witnessesOf } from '../protocols/index.ts';
 
-const LOOK_MS = 2000;
+const LOOK_MS = 20_000;
 
 export interface HaltCheck {
   /** What would make a stop fail. */
@@ -14,17 +14,19 @@ export interface HaltCheck {
 export async function checkHalt(driver: Driver | undefined, config: Config): Promise<HaltCheck> {
   const check: HaltCheck = { doubts: [], findings: [] };
   if (!driver) return check;
-  const { still, ros, keeper: asked } = config.robot;
-  const { halt_timeout_sec } = config.safety;
-  const witnesses = witnessesOf(driver).filter(({ positions, vouches }) => positions ?? !vouches);
+  const { still, keeper: asked } = config.robot;
+  const witnesses = witnessesOf(driver).filter(({ unhalted }) => !unhalted);
   for (const witness of witnesses) {
-    const { label, positions, vouches } = witness;
-    const [key, { for_sec }] = vouches ? ['robot.ros.still', ros!.still] : ['robot.still', still];
-    if (!positions) check.findings.push(['note', `${label} gives no positions, so its halt is taken at its word.`]);
-    else if (for_sec >= halt_timeout_sec)
-      check.doubts.push(`No halt could be confirmed: ${key}.for_sec is not under safety.halt_timeout_sec.`);
+    const { label, positions } = witness;
+    if (!positions)
+      check.findings.push([
+        'note',
+        `${label} gives no positions, so Thea takes its word that a motion or a halt is over.`,
+      ]);
+    else if (still.for_sec >= config.safety.halt_timeout_sec)
+      check.doubts.push('No halt could be confirmed: robot.still.for_sec is not under safety.halt_timeout_sec.');
     else {
-      const doubt = await doubtAtRest(witness, { ...still, for_sec });
+      const doubt = await doubtAtRest(witness, still);
       if (doubt) check.doubts.push(`A halt would not be confirmed now: ${doubt}.`);
       else check.findings.push(['ok', `the positions of ${label} stand still, and will confirm a halt`]);
     }
@@ -44,12 +46,12 @@ export async function checkHalt(driver: Driver | undefined, config: Config): Pro
 }
 
 async function doubtAtRest(witness: Witness, still: Config['robot']['still']): Promise<string | undefined> {
-  let doubt: string | undefined;
-  const looking = within(LOOK_MS + still.for_sec * 1000, null, (signal) =>
-    untilStill(witness, still, signal, (why) => (doubt = why)),
-  );
-  return looking.then(
-    () => undefined,
-    () => doubt,
-  );
+  const monitor = new RestMonitor(still, () => [witness]);
+  monitor.beginHalt();
+  try {
+    await within(LOOK_MS, null, (signal) => monitor.proveLate(signal));
+    return undefined;
+  } catch {
+    return monitor.doubt;
+  }
 }

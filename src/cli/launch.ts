@@ -20,6 +20,8 @@ export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve'])
   try {
     return await (serve ?? CHANNELS[channel]!.serve)(options, { ...flags, transport });
   } catch (error) {
+    // Whatever keeps this Thea from starting must not keep a dead one's motion going.
+    if (mode !== 'simulation') await (await import('./stop/stop-robots.ts')).haltOrphans(settings, factory);
     throw located(error, settings);
   }
 }

@@ -3,6 +3,7 @@ import type {
   DriverReply,
   DriverRequest,
   LeaseRefusal,
+  RestOutput,
   RobotFact,
   RobotPort,
   RunnerReply,
@@ -10,6 +11,7 @@ import type {
   TaskPort,
 } from '../protocols/loop.ts';
 import type { Proof, RobotRecord } from '../protocols/robot.ts';
+import { type RestInput, restMachine } from './rest.ts';
 import { peer, step } from './slots.ts';
 
 export interface DriverInput {
@@ -33,14 +35,16 @@ export interface DriverContext extends DriverInput {
   /** The holder's call that waits on a motion or a halt. */
   caller: AnyActorRef | null;
   /** The holder itself, when it waits for a halt before it ends. */
-  leaver: AnyActorRef | null;
+  pendingRelease: AnyActorRef | null;
   /** The holder has moved the robot since the last confirmed halt. */
   moved: boolean;
   /** A Tool has been started, and has not settled. */
-  loose: boolean;
+  toolRunning: boolean;
   hold: boolean;
   /** The present halt ends in a latch, even if it is confirmed. */
   latch: boolean;
+  /** Another process has ended the hold while this one was still halting. It takes effect once the halt is confirmed. */
+  deferred: 'resume' | 'recover' | null;
 }
 
 type Found = RobotRecord & { waited?: boolean };
@@ -49,7 +53,7 @@ type Event = DriverRequest | RunnerReply;
 const runOf = (event: Event): TaskPort | undefined => ('run' in event ? event.run : undefined);
 const fromOf = (event: Event): AnyActorRef => (event as Member).from;
 const foundOf = (event: object): Found => (event as { output: Found }).output;
-const proofOf = (event: object): Proof => (event as { output: Proof }).output;
+const proofOf = (event: object): Proof | null => (event as { output: RestOutput }).output.proof;
 const robotOf = ({ context }: { context: DriverContext }): RobotPort => context.robot;
 const holderOf = ({ context }: { context: DriverContext }): { run: TaskPort } => ({ run: context.holder! });
 const found = (condition: Found['condition']) => ({ type: 'found', params: condition }) as const;
@@ -58,26 +62,44 @@ const reply = <const R extends DriverReply>(params: R) => ({ type: 'reply', para
 const tellCaller = <const R extends DriverReply>(params: R) => ({ type: 'tellCaller', params }) as const;
 const refuseAll = (kind: LeaseRefusal) => ({ type: 'refuseAll', params: kind }) as const;
 const command = (type: 'held' | 'resumed' | 'recovered') => ({ type: 'noteCommand', params: type }) as const;
-const haltAgain = note({ type: 'halt_again' });
 const stopped = [command('held'), 'hold', 'cancelAll'] as const;
 
-const CALM = { moved: false, loose: false, hold: false, latch: false };
-const reminder = { id: 'reminder', src: 'reminder', input: robotOf } as const;
-const settled = { target: 'confirming', actions: 'dropMotion' } as const;
+const halt = (status: 'requested' | 'confirmed' | 'unconfirmed') => ({ type: 'noteHalt', params: status }) as const;
+const deferredIs = (type: DriverContext['deferred']) => ({ type: 'deferred', params: type }) as const;
+const resumed = { target: 'free', actions: [command('resumed'), 'unhold'] } as const;
+const recovered = { target: 'free', actions: [command('recovered'), 'unhold'] } as const;
+const unexplained = { target: 'halting', actions: note({ type: 'unexplained' }) } as const;
 
-/** The ways into a halt that the holder and the operator have, from any state in which the lease is held. */
-const haltingVia = (target: 'halting.stopping' | 'halting.confirming') =>
+const CALM = { moved: false, toolRunning: false, hold: false, latch: false, deferred: null };
+
+const rest = (mode: RestInput['mode']) =>
   ({
-    halt: { guard: 'isHolder', target, actions: 'keepCaller' },
-    release: { guard: 'isHolder', target, actions: ['keepLeaver', 'forget'] },
-    stop: { target, actions: stopped },
+    id: 'rest',
+    src: 'rest',
+    input: ({ context: { robot, haltTimeoutMs, toolRunning } }: { context: DriverContext }): RestInput => {
+      return { robot, timeoutMs: haltTimeoutMs, toolRunning, mode };
+    },
   }) as const;
+
+/** While the rest chart runs: a Tool that runs on is told to stop again and again, and the chart hears when it has. */
+const abortReminder = { id: 'abortReminder', src: 'reminder', input: robotOf } as const;
+const untilSettled = {
+  remind: { actions: 'abortMotion' },
+  returned: { actions: ['dropMotion', 'tellRest'] },
+  threw: { actions: ['dropMotion', 'tellRest'] },
+} as const;
+
+/** The ways into a halt that the holder has while its motion starts or runs. */
+const intoHalt = {
+  halt: { guard: 'isHolder', target: 'halting', actions: 'keepCaller' },
+  release: { guard: 'isHolder', target: 'halting', actions: ['keepPendingRelease', 'forget'] },
+} as const;
 
 /** What the journal may say instead of `clear`. */
 const unlessClear = [
   { guard: found('latched'), target: 'faulted', actions: 'noteFound' },
   { guard: found('held'), target: 'held', actions: 'noteFound' },
-  { guard: found('orphaned'), target: 'halting.confirming', actions: ['noteFound', refuseAll('robot_recovered')] },
+  { guard: found('orphaned'), target: 'halting', actions: ['noteFound', refuseAll('robot_recovered')] },
 ] as const;
 
 /**
@@ -91,21 +113,21 @@ export const driverMachine = setup({
     lock: step<RobotRecord & { waited: boolean }, RobotPort>(),
     journal: step<void, { run: TaskPort }>(),
     toolRunner: peer<RunnerRequest, { run: TaskPort }>(),
-    hardware: step<void, RobotPort>(),
-    stillness: step<Proof, RobotPort>(),
+    rest: restMachine,
+    restWatch: peer<EventObject, RobotPort>(),
     reminder: peer<EventObject, RobotPort>(),
   },
   actions: {
     note: ({ context }, fact: RobotFact) => context.robot.note(fact),
     noteFound: ({ context, event }) => context.robot.note({ type: 'found', condition: foundOf(event).condition }),
     noteHalt: ({ context, event }, status: 'requested' | 'confirmed' | 'unconfirmed') => {
-      const proof = status === 'confirmed' ? proofOf(event) : 'none';
+      const proof = status === 'confirmed' ? proofOf(event)! : 'none';
       context.robot.note({ type: 'halt', status, run: context.holder, proof });
     },
-    noteRest: ({ context, event }) => context.robot.note({ type: 'came_to_rest', proof: proofOf(event) }),
+    noteRest: ({ context, event }) => context.robot.note({ type: 'came_to_rest', proof: proofOf(event)! }),
     noteCommand: ({ context, event }, type: 'held' | 'resumed' | 'recovered') => {
       const { remote = false, reason, latch } = event as { remote?: boolean; reason?: string; latch?: boolean };
-      context.robot.note({ type, remote, reason, latch });
+      context.robot.note({ type, remote: remote || (type !== 'held' && context.deferred !== null), reason, latch });
     },
     noteJournaled: ({ context }) => context.holder?.note({ type: 'intent_journaled' }),
     noteStart: ({ context }) => context.holder?.note({ type: 'segment_started' }),
@@ -146,24 +168,39 @@ export const driverMachine = setup({
       ({ context }) => context.caller!,
       (_, message: DriverReply) => message,
     ),
-    announceHalt: enqueueActions(({ context: { caller, leaver, holder }, enqueue }, confirmed: boolean) => {
-      enqueue.assign({ caller: null, leaver: null, holder: leaver ? null : holder, moved: false });
-      if (leaver) enqueue.sendTo(leaver, { type: 'released', latched: !confirmed });
-      else if (caller) enqueue.sendTo(caller, { type: 'halted', confirmed });
-    }),
+    announceHalt: enqueueActions(
+      ({ context: { caller, pendingRelease, holder, tasks }, enqueue }, confirmed: boolean) => {
+        enqueue.assign({ caller: null, pendingRelease: null, holder: pendingRelease ? null : holder, moved: false });
+        if (pendingRelease) enqueue.sendTo(pendingRelease, { type: 'released', latched: !confirmed });
+        else if (caller) enqueue.sendTo(caller, { type: 'halted', confirmed });
+        else if (!confirmed)
+          for (const { run, from } of tasks)
+            if (run === holder) enqueue.sendTo(from, { type: 'cancel', latched: true });
+      },
+    ),
     keepCaller: assign({ caller: ({ event }) => fromOf(event) }),
     dropCaller: assign({ caller: null }),
-    keepLeaver: assign({ leaver: ({ event }) => fromOf(event) }),
+    keepPendingRelease: assign({ pendingRelease: ({ event }) => fromOf(event) }),
     dropLease: assign({ holder: null, moved: false }),
-    hold: assign(({ context, event }) => ({ hold: true, latch: context.latch || ('latch' in event && !!event.latch) })),
-    unhold: assign({ hold: false, latch: false }),
+    hold: assign(({ context, event }) => ({
+      hold: true,
+      latch: context.latch || ('latch' in event && !!event.latch),
+      deferred: null,
+    })),
+    unhold: assign({ hold: false, latch: false, deferred: null }),
+    defer: assign({ deferred: ({ event }) => event.type as 'resume' | 'recover' }),
+    keepHold: assign({ hold: true }),
+    dropDeferred: assign({ deferred: null }),
+    tellRest: sendTo('rest', { type: 'settled' }),
     startMotion: enqueueActions(({ context, enqueue }) => {
-      enqueue.assign({ moved: true, loose: true });
+      enqueue.assign({ moved: true, toolRunning: true });
       enqueue.spawnChild('toolRunner', { id: 'toolRunner', input: holderOf({ context }) });
     }),
-    abortMotion: sendTo('toolRunner', { type: 'abort' }),
+    abortMotion: enqueueActions(({ context, enqueue }) => {
+      if (context.toolRunning) enqueue.sendTo('toolRunner', { type: 'abort' });
+    }),
     dropMotion: enqueueActions(({ enqueue }) => {
-      enqueue.assign({ loose: false });
+      enqueue.assign({ toolRunning: false });
       enqueue.stopChild('toolRunner');
     }),
   },
@@ -171,7 +208,10 @@ export const driverMachine = setup({
     isHolder: ({ context, event }) => runOf(event) === context.holder,
     holderBroke: ({ context: { holder, moved }, event }) =>
       event.type === 'release' && event.run === holder && (event.broken || (moved && event.cancelled === true)),
-    loose: ({ context }) => context.loose,
+    confirmed: ({ event }) => proofOf(event) !== null,
+    endsHold: ({ context, event }) => context.hold && 'remote' in event && event.remote === true,
+    deferred: ({ context }, type: DriverContext['deferred']) => context.deferred === type,
+    hasTasks: ({ context }) => context.tasks.length > 0,
     mustLatch: ({ context }) => context.latch,
     found: ({ event }, condition: Found['condition']) => foundOf(event).condition === condition,
     wanted: ({ context }) => context.queue.length > 0,
@@ -179,17 +219,26 @@ export const driverMachine = setup({
     mustHold: ({ context }) => context.hold,
     leased: ({ context }) => context.holder !== null,
   },
-  delays: { haltTimeout: ({ context }) => context.haltTimeoutMs, openTimeout: ({ context }) => context.openTimeoutMs },
+  delays: { openTimeout: ({ context }) => context.openTimeoutMs },
 }).createMachine({
   id: 'driver',
-  context: ({ input }) => ({ ...input, tasks: [], queue: [], holder: null, caller: null, leaver: null, ...CALM }),
+  context: ({ input }) => ({
+    ...input,
+    tasks: [],
+    queue: [],
+    holder: null,
+    caller: null,
+    pendingRelease: null,
+    ...CALM,
+  }),
+  invoke: { id: 'restWatch', src: 'restWatch', input: robotOf },
   initial: 'starting',
   on: {
     join: { actions: 'join' },
     acquire: { actions: [{ type: 'enqueue', params: true }, reply({ type: 'queued' })] },
     withdraw: { actions: 'dequeue' },
     release: { actions: ['forget', reply({ type: 'released', latched: false })] },
-    stop: { target: '.halting.confirming', actions: stopped },
+    stop: { target: '.halting', actions: stopped },
   },
   states: {
     starting: {
@@ -205,10 +254,13 @@ export const driverMachine = setup({
       on: { acquire: { actions: { type: 'enqueue', params: false } } },
     },
     free: {
-      description: 'No Task has the lease.',
+      description: 'No Task has the lease. With no Task at all, a robot that others drive is left alone.',
       entry: ['dropLease', note({ type: 'unlocked' })],
       always: { guard: 'wanted', target: 'acquiring' },
-      on: { acquire: { actions: { type: 'enqueue', params: false } } },
+      on: {
+        acquire: { actions: { type: 'enqueue', params: false } },
+        unexplained: { guard: 'hasTasks', ...unexplained },
+      },
     },
     acquiring: {
       description: 'Take the lease from other processes, and read what they left in the journal.',
@@ -226,9 +278,10 @@ export const driverMachine = setup({
       on: {
         acquire: { guard: 'isHolder', actions: reply({ type: 'granted', waited: false }) },
         move: { guard: 'isHolder', target: 'journaling', actions: 'keepCaller' },
-        halt: { guard: 'isHolder', target: 'halting.confirming', actions: 'keepCaller' },
+        halt: { guard: 'isHolder', target: 'halting', actions: 'keepCaller' },
+        unexplained,
         release: [
-          { guard: 'holderBroke', target: 'halting.confirming', actions: ['keepLeaver', 'forget'] },
+          { guard: 'holderBroke', target: 'halting', actions: ['keepPendingRelease', 'forget'] },
           { guard: 'isHolder', target: 'free', actions: ['forget', reply({ type: 'released', latched: false })] },
         ],
       },
@@ -245,66 +298,51 @@ export const driverMachine = setup({
           actions: [tellCaller({ type: 'refused', kind: 'journal_unavailable' }), 'dropCaller'],
         },
       },
-      on: haltingVia('halting.confirming'),
+      on: intoHalt,
     },
     moving: {
       description: 'The Tool runs. This is the only state in which a motion starts.',
       entry: ['noteStart', 'startMotion', tellCaller({ type: 'started' })],
       on: {
-        ...haltingVia('halting.stopping'),
+        ...intoHalt,
         returned: {
           target: 'leased',
           actions: ['noteEnd', 'dropMotion', { type: 'tellCaller', params: ({ event }) => event }, 'dropCaller'],
         },
         threw: {
-          target: 'halting.confirming',
+          target: 'halting',
           actions: ['dropMotion', tellCaller({ type: 'interrupted', cause: 'tool_error' })],
         },
-        abandoned: { target: 'halting.stopping', actions: tellCaller({ type: 'interrupted', cause: 'tool_error' }) },
-        danger: { target: 'halting.stopping', actions: tellCaller({ type: 'interrupted', cause: 'safety_halt' }) },
+        abandoned: { target: 'halting', actions: tellCaller({ type: 'interrupted', cause: 'tool_error' }) },
+        danger: { target: 'halting', actions: tellCaller({ type: 'interrupted', cause: 'safety_halt' }) },
       },
     },
     halting: {
-      description: 'A halt counts only when the Tool has settled, a later halt() has resolved, and the sensors agree.',
-      entry: { type: 'noteHalt', params: 'requested' },
-      initial: 'confirming',
-      after: { haltTimeout: 'latching' },
+      description: 'The rest chart halts the robot, and proves that it stands still.',
+      entry: [halt('requested'), 'abortMotion'],
+      invoke: [
+        { ...rest('once'), onDone: [{ guard: 'confirmed', target: 'halted' }, { target: 'latching' }] },
+        abortReminder,
+      ],
       on: {
+        ...untilSettled,
+        // A halt for a movement that no motion explains may find its Task anywhere in a Turn.
+        acquire: { guard: 'isHolder', actions: reply({ type: 'granted', waited: false }) },
+        move: { actions: reply({ type: 'interrupted', cause: 'safety_halt' }) },
         halt: { guard: 'isHolder', actions: 'keepCaller' },
-        release: { guard: 'isHolder', actions: ['keepLeaver', 'forget'] },
+        release: { guard: 'isHolder', actions: ['keepPendingRelease', 'forget'] },
         stop: { actions: stopped },
-      },
-      states: {
-        stopping: {
-          description: 'Abort the Tool, and halt at once and at each reminder. The Tool could still send a command.',
-          entry: 'abortMotion',
-          invoke: [{ id: 'firstHalt', src: 'hardware', input: robotOf, onError: {} }, reminder],
-          on: { returned: settled, threw: settled, remind: { actions: haltAgain } },
-        },
-        confirming: {
-          description: 'No Tool is running, so this halt() is the last command.',
-          invoke: { id: 'hardware', src: 'hardware', input: robotOf, onDone: 'sensing', onError: '#driver.latching' },
-        },
-        sensing: {
-          description: 'Wait until fresh positions have stopped changing, if the robot gives any.',
-          invoke: {
-            id: 'stillness',
-            src: 'stillness',
-            input: robotOf,
-            onDone: '#driver.halted',
-            onError: '#driver.latching',
-          },
-        },
+        resume: { guard: 'endsHold', actions: 'defer' },
+        recover: { guard: 'endsHold', actions: 'defer' },
       },
     },
     halted: {
       description: 'The halt is confirmed, with whatever proof this robot can give.',
-      entry: [
-        { type: 'noteHalt', params: 'confirmed' },
-        { type: 'announceHalt', params: true },
-      ],
+      entry: [halt('confirmed'), { type: 'announceHalt', params: true }],
       always: [
         { guard: 'mustLatch', target: 'faulted.still', actions: note({ type: 'latched' }) },
+        { guard: deferredIs('resume'), ...resumed },
+        { guard: deferredIs('recover'), ...recovered },
         { guard: 'mustHold', target: 'held' },
         { guard: 'leased', target: 'leased' },
         { target: 'free' },
@@ -312,10 +350,7 @@ export const driverMachine = setup({
     },
     latching: {
       description: 'Nothing says that the robot stands still.',
-      entry: [
-        { type: 'noteHalt', params: 'unconfirmed' },
-        { type: 'announceHalt', params: false },
-      ],
+      entry: [halt('unconfirmed'), { type: 'announceHalt', params: false }],
       always: 'faulted',
     },
     held: {
@@ -323,53 +358,31 @@ export const driverMachine = setup({
       entry: ['dropLease', refuseAll('robot_held'), note({ type: 'unlocked' })],
       on: {
         acquire: { actions: reply({ type: 'refused', kind: 'robot_held' }) },
-        resume: { target: 'free', actions: [command('resumed'), 'unhold'] },
-        recover: { target: 'free', actions: [command('recovered'), 'unhold'] },
+        resume: resumed,
+        recover: recovered,
+        unexplained: { target: 'halting', actions: [unexplained.actions, 'keepHold'] },
       },
     },
     faulted: {
       description: 'Latched: no motion for any session until an operator recovers the robot.',
-      entry: ['dropLease', refuseAll('robot_fault'), note({ type: 'unlocked' })],
+      entry: ['dropLease', 'dropDeferred', refuseAll('robot_fault'), note({ type: 'unlocked' })],
       initial: 'insisting',
       on: {
         acquire: { actions: reply({ type: 'refused', kind: 'robot_fault' }) },
-        stop: { target: '.insisting', actions: [haltAgain, ...stopped] },
+        halt: { actions: reply({ type: 'halted', confirmed: false }) },
+        stop: { target: '.insisting', actions: [note({ type: 'halt_again' }), ...stopped] },
         recover: { target: 'free', actions: [command('recovered'), 'unhold', 'dropMotion'] },
       },
       states: {
         insisting: {
           description: 'The robot may be moving. Each reminder sends a halt, whether or not the last has answered.',
-          invoke: reminder,
-          initial: 'waiting',
-          on: { remind: { actions: haltAgain } },
-          states: {
-            waiting: {
-              description: 'For the next reminder, or for the Tool to settle.',
-              on: {
-                remind: [{ guard: 'loose', actions: [haltAgain, 'abortMotion'] }, { target: 'repeating' }],
-                returned: { ...settled, target: 'repeating' },
-                threw: { ...settled, target: 'repeating' },
-              },
-            },
-            repeating: {
-              description: 'Another attempt at the last command.',
-              invoke: { id: 'hardware', src: 'hardware', input: robotOf, onDone: 'checking', onError: 'waiting' },
-              after: { haltTimeout: 'waiting' },
-            },
-            checking: {
-              description: 'Another look at the positions.',
-              invoke: {
-                id: 'stillness',
-                src: 'stillness',
-                input: robotOf,
-                onDone: { target: '#driver.faulted.still', actions: 'noteRest' },
-                onError: 'waiting',
-              },
-              after: { haltTimeout: 'waiting' },
-            },
-          },
+          invoke: [{ ...rest('retry'), onDone: { target: 'still', actions: 'noteRest' } }, abortReminder],
+          on: untilSettled,
         },
-        still: { description: 'A halt has been confirmed since. The latch stays.' },
+        still: {
+          description: 'A halt has been confirmed since. The latch stays.',
+          on: { unexplained: { target: 'insisting', actions: [unexplained.actions, note({ type: 'halt_again' })] } },
+        },
       },
     },
   },

@@ -35,7 +35,7 @@ const endAs = (reason: TerminationReason) => ({ type: 'endAs', params: reason })
 const tell = (type: 'join' | 'release') => ({ type: 'tellDriver', params: type }) as const;
 const pace = (to: TaskContext['pace']) =>
   [{ type: 'setPace', params: to }, noting({ type: 'pause', status: to === 'pause' ? 'requested' : 'ended' })] as const;
-const cancelled = [noting({ type: 'cancel_requested' }), endAs('cancelled')] as const;
+const cancelled = [noting({ type: 'cancel_requested' }), 'endAsCancelled'] as const;
 const broken = { target: 'releasing', actions: ['noteError', endAs('harness_error')] } as const;
 const unconsolidated = {
   target: 'releasing',
@@ -50,6 +50,9 @@ const retryOrGiveUp = [
   { target: '#task.consolidating', actions: ['noteError', goalVerdict('unknown')] },
 ] as const;
 const reopen = { target: 'weighing', actions: ['noteReplan', 'reopen'] } as const;
+
+/** Of the driver's `released`, and of the `cancel` by which it ends a Task that has lost its lease to a latch. */
+const isLatched = (event: object): boolean => 'latched' in event && event.latched === true;
 
 /** The robot is at rest after a report, so `process` can only mean that the goal does not hold. */
 function goalStatusOf(answer: unknown): GoalStatus {
@@ -105,6 +108,7 @@ export const taskMachine = setup({
     unpauseTurn: sendTo('turn', { type: 'continue' }),
     setPace: assign((_, to: TaskContext['pace']) => ({ pace: to })),
     endAs: assign((_, reason: TerminationReason) => ({ reason })),
+    endAsCancelled: assign({ reason: ({ event }) => (isLatched(event) ? 'robot_fault' : 'cancelled') }),
     reopen: assign({ reason: null, verified: undefined }),
     keepReport: assign(({ context, event }) => ({
       judging: { final: answerIn(event) !== 'claim', retries: context.judging?.retries ?? 0 },
@@ -133,7 +137,7 @@ export const taskMachine = setup({
     failureBudgetSpent: ({ context }) => context.failures >= context.scope.limits.failureBudget,
     turnBudgetSpent: ({ context }) => context.turns >= context.scope.limits.maxTurns,
     stepped: ({ context }) => context.pace === 'step',
-    latched: ({ event }) => event.type === 'released' && event.latched,
+    latched: ({ event }) => isLatched(event),
   },
   delays: {
     prepareTimeout: ({ context }) => context.scope.limits.hookTimeoutMs,
@@ -259,7 +263,7 @@ export const taskMachine = setup({
       },
       after: { consolidationTimeout: unconsolidated },
       on: {
-        cancel: 'releasing',
+        cancel: [{ guard: 'latched', target: 'releasing', actions: endAs('robot_fault') }, { target: 'releasing' }],
         replan: reopen,
       },
     },

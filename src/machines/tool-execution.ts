@@ -22,7 +22,10 @@ export interface ToolExecutionInput {
   pausing: boolean;
 }
 
-type Resumption = 'evaluating' | 'paused' | 'finishing';
+type Resumption = 'evaluating' | 'committing' | 'paused' | 'finishing';
+
+/** How long a robot may move on after a failure, or after the success of a policy, before it is halted. */
+const LINGER_MS = 5000;
 
 export interface ToolExecutionContext extends ToolExecutionInput {
   plan: CallPlan | null;
@@ -32,11 +35,13 @@ export interface ToolExecutionContext extends ToolExecutionInput {
   /** From the start of a motion until something shows that it is over. A Tool's return need not. */
   underWay: boolean;
   watching: boolean;
-  /** Where the call goes on after the present halt, if it does. */
+  /** Where the call goes on after the present halt or wait for rest, if it does. */
   resumeAt: Resumption | null;
   /** A replan or a cancel that waits for the next safe point. */
   interrupt: 'superseded' | 'cancelled' | null;
   success: boolean;
+  /** Its Tool has answered neither yes nor no, and no verdict has said more. */
+  unconfirmed: boolean;
   ending: CallEnding;
   ends: CallOutput['ends'];
 }
@@ -50,6 +55,9 @@ const judged = (output: EvaluationOutput) => ({ type: 'judged', params: output }
 const ask = (type: 'acquire' | 'withdraw' | 'move' | 'halt') => ({ type: 'askDriver', params: type }) as const;
 const approval = (status: 'approved' | 'denied' | 'expired' | 'void') => noting({ type: 'approval_resolved', status });
 const left = (motion: Returned['motion']) => ({ type: 'left', params: motion }) as const;
+const rested = ['comeToRest', 'unwatch', { type: 'resumeAt', params: null }] as const;
+/** A verdict of success stands, whatever then cuts the wait for rest short. */
+const keepsSuccess = { guard: resumes('committing').guard, target: 'halting' } as const;
 const unjudged = endAs('missing_evaluation_run_id');
 const admitted = noting({ type: 'safety_check', success: true });
 const blocked = [noting({ type: 'safety_check', success: false }), endAs('refused')] as const;
@@ -63,11 +71,15 @@ const hookFailed = [
   { target: 'ended', actions: ['noteError', endAs('hook_failed')] },
 ] as const;
 
-function progressOf({ ending, success, plan }: ToolExecutionContext): Progress {
+function progressOf({ ending, success, unconfirmed, plan }: ToolExecutionContext): Progress {
   if (['superseded', 'lease_waited', 'robot_recovered', 'cancelled'].includes(ending)) return 'neutral';
   if (ending !== 'returned' || !success) return 'failed';
-  return plan?.effect === 'motion' ? 'advanced' : 'neutral';
+  return plan?.effect === 'motion' && !unconfirmed ? 'advanced' : 'neutral';
 }
+
+/** Nothing that the call still waits for depends on this movement. */
+const lingers = ({ success, ending, resumeAt: next }: ToolExecutionContext): boolean =>
+  !success || ending !== 'returned' || next === 'committing';
 
 function afterProcess({ plan, segment }: ToolExecutionContext): EvaluationInput['next'] {
   if (!plan?.segmented) return 'evaluator_protocol_violation';
@@ -88,6 +100,7 @@ export const toolExecutionMachine = setup({
     refresh: step<{ compact: boolean }>(),
     toolRunner: peer<RunnerRequest>(),
     watch: peer<EventObject>(),
+    untilRest: step<true>(),
     evaluation: evaluationMachine,
     updateSceneGraph: step<void>(),
     postHooks: leaf<'postHooks'>(),
@@ -107,9 +120,9 @@ export const toolExecutionMachine = setup({
     resumeAt: assign((_, state: Resumption | null) => ({ resumeAt: state })),
     keepPlan: assign({ plan: ({ event }) => planOf(event) }),
     countSegment: assign({ segment: ({ context }) => context.segment + 1 }),
-    keepReturned: assign(({ event }) => {
-      const { success, ends } = returnedIn(event);
-      return { success, ends };
+    keepReturned: assign(({ context, event }) => {
+      const { success, unconfirmed, ends } = returnedIn(event);
+      return { success, unconfirmed: unconfirmed === true && !context.plan?.evaluated, ends };
     }),
     setOff: enqueueActions(({ context, enqueue }) => {
       const watching = context.plan?.watched === true;
@@ -137,6 +150,11 @@ export const toolExecutionMachine = setup({
     underWay: ({ context }) => context.underWay,
     segmented: ({ context }) => Boolean(context.plan?.segmented),
     left: ({ event }, motion: Returned['motion']) => returnedIn(event).motion === motion,
+    measured: ({ context }) => Boolean(context.plan?.measured),
+    // A policy may run on between its segments, unless it says that it rests.
+    shouldRest: ({ context: { plan }, event }) =>
+      Boolean(plan?.measured) && (returnedIn(event).motion ?? (plan!.segmented ? 'unknown' : 'ended')) === 'ended',
+    lingers: ({ context }) => lingers(context),
     resumesAt: ({ context }, state: Resumption) => context.resumeAt === state,
     goesOn: ({ context }) => context.resumeAt !== null,
     waited: ({ event }) => event.type === 'granted' && event.waited,
@@ -164,6 +182,7 @@ export const toolExecutionMachine = setup({
     leaseTimeout: ({ context }) => context.scope.limits.leaseTimeoutMs,
     approvalTimeout: ({ context }) => context.scope.limits.approvalTimeoutMs,
     toolTimeout: ({ context }) => context.plan?.timeoutMs ?? 0,
+    restTimeout: ({ context }) => (lingers(context) ? LINGER_MS : context.plan!.timeoutMs),
   },
 }).createMachine({
   id: 'tool-execution',
@@ -178,6 +197,7 @@ export const toolExecutionMachine = setup({
     resumeAt: null,
     interrupt: null,
     success: false,
+    unconfirmed: false,
     ending: 'returned',
     ends: null,
   }),
@@ -279,6 +299,17 @@ export const toolExecutionMachine = setup({
       on: {
         replan: { actions: assign({ interrupt: 'superseded' }) },
         returned: [
+          {
+            guard: and(['shouldRest', 'judgeable']),
+            target: 'settling',
+            actions: ['keepReturned', resumeAt('evaluating')],
+          },
+          {
+            guard: and(['shouldRest', not('evaluated')]),
+            target: 'settling',
+            actions: ['keepReturned', resumeAt('finishing')],
+          },
+          { guard: and(['shouldRest', left('ended')]), target: 'settling', actions: [unjudged, resumeAt('finishing')] },
           { guard: and(['judgeable', left('ended')]), target: 'evaluating', actions: ['keepReturned', 'comeToRest'] },
           {
             guard: and(['judgeable', left('unknown')]),
@@ -299,6 +330,7 @@ export const toolExecutionMachine = setup({
           on: {
             started: { target: 'moving', actions: ['countSegment', 'setOff'] },
             refused: end('journal_unavailable'),
+            interrupted: halt('safety_halt'),
             cancel: halt('cancelled'),
             replan: halt('superseded'),
             pause: { target: '#tool-execution.halting', actions: [assign({ pausing: true }), resumeAt('paused')] },
@@ -331,6 +363,24 @@ export const toolExecutionMachine = setup({
         },
       },
     },
+    settling: {
+      description: 'The motion is open until the positions show rest, whatever its Tool or its verdict has said.',
+      invoke: {
+        ...scoped('untilRest'),
+        onDone: [
+          { ...resumes('evaluating'), actions: rested },
+          { ...resumes('committing'), actions: rested },
+          { target: 'finishing', actions: rested },
+        ],
+        onError: [keepsSuccess, { target: 'halting', actions: ['noteError', endAs('safety_halt')] }],
+      },
+      after: { restTimeout: [{ guard: 'lingers', target: 'halting' }, halt('tool_timeout')] },
+      on: {
+        replan: { actions: assign({ interrupt: 'superseded' }) },
+        cancel: { ...keepsSuccess, actions: assign({ interrupt: 'cancelled' }) },
+        danger: keepsSuccess,
+      },
+    },
     evaluating: {
       description: 'The segment gets its verdict. `process` goes round again, with no decision in between.',
       invoke: {
@@ -338,6 +388,11 @@ export const toolExecutionMachine = setup({
         src: 'evaluation',
         input: ({ context }) => ({ scope: context.scope, next: afterProcess(context) }),
         onDone: [
+          {
+            guard: and([judged('success'), 'measured', 'underWay']),
+            target: 'settling',
+            actions: resumeAt('committing'),
+          },
           { guard: judged('success'), target: 'committing', actions: ['comeToRest', 'unwatch'] },
           // A policy that runs in segments has not ended just because it has failed.
           { guard: and([judged('failure'), not('segmented')]), target: 'finishing', actions: ['fail', 'comeToRest'] },
@@ -389,13 +444,19 @@ export const toolExecutionMachine = setup({
           { guard: and(['latched', 'goesOn']), target: 'ended', actions: [endAs('robot_fault'), 'latch'] },
           { guard: 'latched', target: 'ended', actions: 'latch' },
           resumes('evaluating'),
+          resumes('committing'),
           { guard: and([resumes('paused').guard, not('mustPause')]), target: 'refreshing' },
           resumes('paused'),
           resumes('finishing'),
           { target: 'ended' },
         ],
-        cancel: [{ guard: 'goesOn', actions: endAs('cancelled') }, {}],
+        cancel: [
+          { guard: resumes('committing').guard, actions: assign({ interrupt: 'cancelled' }) },
+          { guard: 'goesOn', actions: endAs('cancelled') },
+          {},
+        ],
         replan: [
+          { guard: resumes('committing').guard },
           { guard: resumes('paused').guard, actions: endAs('superseded') },
           { guard: 'goesOn', actions: assign({ interrupt: 'superseded' }) },
           {},

@@ -48,10 +48,10 @@ const robot = section({
   id: scalar.pipe(text).optional().describe('Sessions and processes with one id share one driver, latch and journal.'),
   heartbeat_sec: seconds.default(0.5).describe("How often the driver's heartbeat is called."),
   still: section({
-    rate_per_sec: rate.default(0.01).describe('A position that changes more slowly, in its own unit, stands still.'),
+    rate_per_sec: rate.default(0.001).describe('A drift that is slower, in its own unit, is no motion.'),
     rates: z.record(text, rate).default({}).describe('The same, by name, for positions in another unit.'),
-    for_sec: seconds.default(0.3).describe('How long all must stand still. A longer time rides out more jitter.'),
-  }).describe("What confirms a halt by a driver's `positions`. ROS has `robot.ros.still`."),
+    for_sec: seconds.default(0.2).describe('All must stand still for at least this long.'),
+  }).describe("Overrides for the proof of rest. Thea learns each sensor's period, tick and noise by itself."),
   keeper: z
     .union([z.boolean(), seconds.min(0.5)])
     .optional()

@@ -5,10 +5,20 @@ import type { HardwareDriver, Proof } from './robot.ts';
 export interface Witness {
   label: string;
   positions?: HardwareDriver['positions'];
-  /** What its halt proves with no look at `positions`. Nothing, for a part that has no bearing on this halt. */
-  vouches?: () => Proof | undefined;
+  /** When one of its positions was measured, if that is not when it was read. */
+  measuredAt?: (name: string) => number | undefined;
   /** The rate under which one of its positions stands still, where that is not `robot.still`'s. */
-  limitOf?: (name: string) => number;
+  rateOf?: (name: string) => number | undefined;
+  /** The least time for which it must stand still, beside `robot.still.for_sec`. */
+  leastMs?: number;
+  /** Its positions are a simulator's own state, which changes only while a Tool or a halt steps it. */
+  simulated?: boolean;
+  /** It has motions and no halt, so it bears on a halt only through `doubt`. */
+  unhalted?: boolean;
+  /** Why no halt proves anything of it now, whatever its positions show. */
+  doubt?: () => string | undefined;
+  /** What its latest halt answered, if that was neither a yes nor a no. */
+  unreadAnswer?: string;
   /** Thea started its server, so each process has a copy of its own. */
   ownServer?: boolean;
   /** It has declared a watchdog that acts when Thea dies, as the kit does. */
@@ -37,12 +47,22 @@ export interface KeeperPlan {
 export const INSIDE = Symbol.for('thea-harness.driver');
 
 export interface Driver extends HardwareDriver {
-  [INSIDE]?: { witnesses: Witness[]; keeper?: KeeperPlan };
+  [INSIDE]?: {
+    witnesses: Witness[];
+    keeper?: KeeperPlan;
+    /** Its halt asks the drivers of several parts, and reads each one's answer. */
+    combined?: boolean;
+  };
 }
 
+/** What Thea learns of a part is kept by its witness, so a driver always has the same one. */
+const plainWitnesses = new WeakMap<Driver, Witness[]>();
+
 export function witnessesOf(driver: Driver): Witness[] {
-  const positions = typeof driver.positions === 'function' ? driver.positions.bind(driver) : undefined;
-  return driver[INSIDE]?.witnesses ?? [{ label: 'the driver', positions }];
+  const known = driver[INSIDE]?.witnesses ?? plainWitnesses.get(driver);
+  if (known) return known;
+  const positions = typeof driver.positions === 'function' ? () => driver.positions!() : undefined;
+  return plainWitnesses.set(driver, [{ label: 'the driver', positions }]).get(driver)!;
 }
 
 export function weakest(proofs: Proof[]): Proof {

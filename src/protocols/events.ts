@@ -4,7 +4,7 @@ import type { Sensed } from './poller.ts';
 import type { Proof, RobotNotice } from './robot.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
 import type { ModelCall, Spending } from './spending.ts';
-import type { Arguments, Effect, Question, ToolResult, ToolTraits } from './tool.ts';
+import type { Arguments, Effect, Question, ResultStatus, ToolResult, ToolTraits } from './tool.ts';
 import type { Verdict, VerdictKind, VerdictStatus } from './verdict.ts';
 
 export type TerminationReason =
@@ -100,6 +100,8 @@ export type EventBody =
       evaluated: boolean;
       max_segments: number;
       needs_approval: boolean;
+      /** Its motion is over only when the robot's positions show rest. */
+      measured?: true;
     }
   | { type: 'lease_waiting' }
   | {
@@ -120,6 +122,8 @@ export type EventBody =
   | { type: 'tool_progress'; name: string; segment: number; message: string; fraction?: number }
   /** The Tool returned in time. A segment that is halted has none. `under_way`: the robot may still be moving. */
   | { type: 'segment_ended'; name: string; segment: number; success: boolean; run_id: string | null; under_way?: true }
+  /** The positions have shown that the motion is over. */
+  | { type: 'at_rest'; name: string; segment: number }
   | ({ type: 'verdict'; name: string; run_id: string; segment: number; kind?: VerdictKind } & Verdict)
   /** `reason` comes with `failure` and `unknown`. With `goes_on`, the model is told it and has another Turn. */
   | { type: 'goal_verdict'; goal: string; status: GoalStatus; evidence: string[]; reason?: string; goes_on: boolean }
@@ -128,13 +132,15 @@ export type EventBody =
       type: 'tool_result';
       id: string;
       name: string;
+      /** False only for a failure. */
       success: boolean;
+      status: ResultStatus;
       executed: boolean;
       result: ToolResult;
       duration_ms: number;
     }
-  /** `proof` is `none` unless it is `confirmed`. Only a log of version 0.1.0 lacks it. */
-  | { type: 'halt'; status: HaltStatus; reason: string; proof?: Proof }
+  /** `proof` is `none` unless it is `confirmed`, and `unproven` may then say why. Only a log of version 0.1.0 lacks it. */
+  | { type: 'halt'; status: HaltStatus; reason: string; proof?: Proof; unproven?: string }
   | ({ type: 'robot_status' } & RobotNotice)
   | { type: 'context_compaction'; success: boolean; tokens_before?: number; tokens_after?: number; error?: string }
   | { type: 'memory_consolidation'; success: boolean; added?: number; error?: string }

@@ -1,4 +1,4 @@
-/** The ways in which robots' SDKs and servers say that something failed, without throwing. */
+/** How robots' SDKs and servers say yes, and say that something failed without throwing. All else is unconfirmed. */
 import { isMapping } from './parse-config.ts';
 
 const FLAGS = /^(success(ful)?|succeeded|is_?success|ok|is_?ok|accepted)$/i;
@@ -81,4 +81,30 @@ export function failureIn(answer: unknown, to: Asked, depth = 0): string | undef
   const said = [reason, isMapping(error) ? error.message : error, message, error_msg, detail];
   const words = said.find((each): each is string => typeof each === 'string' && !NO_ERROR.test(each.trim()));
   return words ?? `it answered ${found[0]}: ${JSON.stringify(found[1])}`;
+}
+
+const YES = /^"?(|ok(ay)?|true|yes|0|none|null|done|success(ful)?|succeeded|completed?|finished)"?[.!]?$/i;
+const CODES = /^((error|err|ret|return|status|result)_?)?(code|no)$|^(ret|rc|retval)$/i;
+/** They come with an answer, and say nothing of how it went. */
+const ASIDES = ['run_id', 'visual_outputs', 'more_to_run'];
+
+/** Whether an answer that is no failure says plainly that a command or a halt has worked. */
+export function isPlainYes(answer: unknown, to: Exclude<Asked, 'question'>, depth = 0): boolean {
+  if (answer == null || answer === true || answer === 0) return true;
+  if (typeof answer === 'string')
+    return YES.test(answer.trim()) || (to === 'halt' && HALTED.test(answer.trim().replace(/[.!]$/, '')));
+  // Python's `return True, "why"`.
+  if (Array.isArray(answer)) return answer[0] === true;
+  if (!isMapping(answer) || depth > 2) return false;
+  const entries = Object.entries(answer).filter(([key, value]) => !ASIDES.includes(key) && value !== undefined);
+  // A fetch Response keeps `ok` on its prototype.
+  if (!entries.length) return answer.ok === true || Object.getPrototypeOf(answer) === Object.prototype;
+  if (entries.some(([key, value]) => CODES.test(key) && typeof value === 'number' && value !== 0)) return false;
+  return entries.some(([key, value]) => {
+    if (FLAGS.test(key) || (to === 'halt' && HALTED.test(key))) return value === true || value === 'true';
+    if (to === 'halt' && MOVING.test(key)) return value === false;
+    if (CODES.test(key)) return value === 0;
+    const alone = entries.length === 1 && (key === 'text' || WRAPPERS.test(key));
+    return (alone || (STATUSES.test(key) && value != null && value !== '')) && isPlainYes(value, to, depth + 1);
+  });
 }

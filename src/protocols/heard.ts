@@ -64,7 +64,7 @@ export interface EndedCall {
 export function outcomeOfCall({ ending, entered, success, evaluated, returned, verdict }: EndedCall): CallOutcome {
   if (!entered) return 'none';
   if (ending !== 'returned' || !returned) return 'unknown';
-  if (success) return !evaluated || verdict?.status === 'success' ? 'success' : 'unknown';
+  if (success) return (evaluated ? verdict?.status === 'success' : !returned.unconfirmed) ? 'success' : 'unknown';
   const failed = evaluated
     ? verdict?.status === 'failure' && !verdict.kind
     : !returned.success && returned.motion !== 'unknown';

@@ -69,6 +69,8 @@ export interface CallPlan {
   reviewed: boolean;
   /** Whether the base watch guards it. */
   watched?: boolean;
+  /** A motion of a robot with positions, which say when it is over. */
+  measured?: boolean;
   /** A motion in a dry run, or in read-only mode: it is checked, but gets no lease and never runs. */
   grounded?: boolean;
 }
@@ -77,19 +79,21 @@ export interface CallPlan {
 export interface Returned {
   success: boolean;
   hasRunId: boolean;
+  /** With `success`: the answer was neither a yes nor a no. */
+  unconfirmed?: boolean;
   ends: 'query_user_timeout' | 'query_user_cancelled' | null;
   /** `ended`: this Tool moves nothing once it has returned. `unknown`: it broke, and may have left the motors on. */
   motion?: 'ended' | 'unknown';
 }
 
-/** Whether the robot may be moving after this return. An evaluated Tool's word is not taken: its verdict says. */
-export const leavesUnderWay = ({ motion }: Returned, evaluated: boolean): boolean =>
-  motion === 'unknown' || (evaluated && motion !== 'ended');
+/** Whether the robot may be moving after this return. Its positions say, else its verdict, and only else its Tool. */
+export const leavesUnderWay = ({ motion }: Returned, call: { evaluated: boolean; measured: boolean }): boolean =>
+  call.measured || motion === 'unknown' || (call.evaluated && motion !== 'ended');
 
 /** From the base watch. */
 export type Danger = { type: 'danger' };
 
-/** A repeat also tries once more to stop remote work that the Tool gave up on. */
+/** A repeat may give up on remote work that has not answered, and tries once more to stop what was given up on. */
 export type RunnerRequest = { type: 'abort' };
 export type RunnerReply =
   | { type: 'returned'; returned: Returned }
@@ -160,6 +164,8 @@ export type Fact =
 
 export type RobotFact =
   | { type: 'halt'; status: HaltStatus; run: TaskPort | null; proof?: Proof }
+  /** The robot has moved, and no motion explains it. */
+  | { type: 'unexplained' }
   /** A repeat of a failed halt has been confirmed. */
   | { type: 'came_to_rest'; proof: Proof }
   | { type: 'motion_ended'; run: TaskPort }
@@ -167,6 +173,11 @@ export type RobotFact =
   | { type: 'held' | 'resumed' | 'recovered'; remote: boolean; reason?: string; latch?: boolean }
   | { type: 'found'; condition: RobotRecord['condition'] }
   | { type: 'halt_again' | 'unlocked' | 'latched' };
+
+/** With no proof, the halt has failed. */
+export interface RestOutput {
+  proof: Proof | null;
+}
 
 /** The driver chart's handle on its robot. */
 export interface RobotPort {
@@ -180,7 +191,9 @@ export type DriverRequest =
   | { type: 'release'; run: TaskPort; from: AnyActorRef; broken: boolean; cancelled?: boolean }
   | { type: 'withdraw'; run: TaskPort }
   | Danger
-  /** It is time to repeat a halt that failed. */
+  /** From the watch over a robot at rest. */
+  | { type: 'unexplained' }
+  /** It is time to tell a Tool that runs on to stop, once more. */
   | { type: 'remind' }
   /** With `latch`, the robot is latched even if this halt is confirmed. */
   | { type: 'stop'; reason?: string; remote?: boolean; latch?: boolean }

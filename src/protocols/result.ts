@@ -3,7 +3,16 @@ import type { Visual } from './observation.ts';
 export type Arguments = Record<string, unknown>;
 /** The envelope of every result. `visual_outputs` reach the model for one decision and are never stored. */
 export type ToolResult = ({ success: true } | { success: false; reason: string; kind?: string }) & {
+  /** With `success: true`: the robot answered neither yes nor no. The model reads the values with neither mark. */
+  unconfirmed?: true;
+  /** With `success: false`: the Tool found that it could not before it moved anything. */
+  moved?: false;
   run_id?: string;
   visual_outputs?: Visual[];
   [value: string]: unknown;
 };
+
+export type ResultStatus = 'success' | 'failure' | 'unconfirmed';
+
+export const statusOf = ({ success, unconfirmed }: ToolResult): ResultStatus =>
+  !success ? 'failure' : unconfirmed === true ? 'unconfirmed' : 'success';

@@ -10,10 +10,11 @@ export type Proof = 'sensors' | 'driver' | 'none';
 export interface HardwareDriver {
   /**
    * Stops the robot. It may be called at any time, and more than once. Without `positions`, it must resolve only
-   * once the robot stands still. An answer such as `false` or `{ error: 'no daemon' }` counts as a throw.
+   * once the robot stands still, and to a plain yes: nothing, `true`, `0`, "ok" or `{ success: true }`. An answer such
+   * as `false` or `{ error: 'no daemon' }` counts as a throw, and any other proves nothing.
    */
   halt(): Awaitable<unknown>;
-  /** A new measurement at each call. With it, a halt is confirmed only when these have stopped changing. */
+  /** The latest measurement. With it, a motion is over and a halt confirmed only when these show rest. */
   positions?(): Awaitable<Positions>;
   /** Called steadily while Thea lives, so that the robot can stop by itself when the calls cease. */
   heartbeat?(): Awaitable<unknown>;
@@ -37,6 +38,8 @@ export const ANSWER_MARGIN_MS = 2000;
 export interface HaltReach {
   has_driver: boolean;
   proof: Proof;
+  /** Why the proof is `none`, if that is known. */
+  unproven?: string;
   /** This process has moved the robot since anything last vouched that it stood still. */
   moved: boolean;
   /** The halt went to a server that this process started, which knows nothing of another copy's motions. */
@@ -56,6 +59,8 @@ export interface OthersHeard {
   orphans: boolean;
   /** Why the journal has the robot latched, if it has. */
   latched?: string;
+  /** Why the journal does not have the hold, if it does not. */
+  unwritten?: string;
 }
 
 /** The states that a rule may be in, as of the journal's `at`th item. `print` stands for the rule's definition. */
@@ -138,6 +143,9 @@ export interface RobotStore {
   elsewhere?(): Promise<'leased' | 'moving' | undefined>;
   /** Whether a dead process has left a motion open. */
   hasOrphans?(): Promise<boolean>;
+  /** Motions that dead processes left open, and of which no model has been told. */
+  untold?(): Promise<Intent[]>;
+  markTold?(intentIds: string[]): Promise<void>;
   /** Resolves once what has been appended is written, or has failed to be. */
   flush?(): Promise<void>;
   close(): Promise<void>;

@@ -69,11 +69,13 @@ export const rosSchema = z.strictObject({
   joint_states: rosName.optional().describe('The JointState whose positions and velocities confirm a halt.'),
   heartbeat: rosName.optional().describe('Gets a std_msgs/Empty while Thea lives.'),
   still: section({
-    linear_m_s: metres.default(0.01).describe('A slower base stands still.'),
-    angular_rad_s: metres.default(0.02).describe('A base that turns more slowly stands still.'),
-    joint_rad_s: metres.default(0.02).describe('A slower joint stands still. For a sliding joint, in m/s.'),
-    for_sec: seconds.default(0.2).describe('How long all must stand still to confirm a halt.'),
-  }).describe('What confirms a halt.'),
+    linear_m_s: metres.default(0.01).describe('A lower velocity of the base is no motion.'),
+    angular_rad_s: metres.default(0.02).describe('A lower rate of turn is no motion.'),
+    joint_rad_s: metres
+      .default(0.02)
+      .describe('A lower velocity of a joint is no motion. For a sliding joint, in m/s.'),
+    for_sec: seconds.default(0.2).describe('All must stand still for at least this long.'),
+  }).describe('Overrides for the proof of rest. A position may drift at a quarter of these, and the heading at half.'),
   max_age_sec: seconds.default(1).describe('Older sensor data counts as none.'),
   clock: z
     .enum(['synced', 'unsynced'])

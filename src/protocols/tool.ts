@@ -2,7 +2,7 @@ import type { Awaitable, Observation, Visual } from './observation.ts';
 import type { Arguments, ToolResult } from './result.ts';
 import type { SceneGraphProtocol } from './scene-graph.ts';
 
-export type { Arguments, ToolResult } from './result.ts';
+export { type Arguments, type ResultStatus, statusOf, type ToolResult } from './result.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -27,6 +27,8 @@ export type Answer = { text: string } | { text: null; why: 'timeout' | 'dismisse
 export interface ToolContext {
   /** Aborted on a cancel, a timeout or a stop. A motion must then stop commanding the robot, and return or throw. */
   signal: AbortSignal;
+  /** Aborted some time after `signal`: remote work that has not answered by then is to be given up on. */
+  giveUp?: AbortSignal;
   /** 1 for the first segment of a call. */
   segment: number;
   /** Unique to this call; the same for all its segments. */
@@ -63,7 +65,7 @@ export interface ToolTraits {
   segmented?: boolean;
   /** Used when `evaluation.max_segments` is not set. */
   maxSegments?: number;
-  /** The robot never moves once `run` has returned, so a call that ends between two segments needs no halt. */
+  /** The robot never moves once `run` has returned, so no halt is needed between two segments. Positions overrule this. */
   restsOnReturn?: boolean;
   /** A call is refused if an argument reads as a ref that the Scene Graph lacks. Every MCP motion has this. */
   knownRefsOnly?: boolean;

@@ -1,5 +1,5 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
-import { askToHalt } from '../actors/driver/hardware.ts';
+import { haltDriver } from '../actors/driver/hardware.ts';
 import { readObservation } from '../actors/observation/visuals.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
@@ -66,8 +66,12 @@ async function everyone<T, R>(parts: T[], ask: (part: T) => Awaitable<R>): Promi
 function oneDriver(drivers: Driver[], unhalted: Witness[], keeper: KeeperPlan | undefined): Driver {
   const witnesses = [...drivers.flatMap(witnessesOf), ...unhalted];
   const whole: Driver = {
-    halt: () => everyone(drivers, (driver) => askToHalt(() => driver.halt())),
-    [INSIDE]: { witnesses, keeper: keeper ?? drivers.map((driver) => driver[INSIDE]?.keeper).find(Boolean) },
+    halt: async () => void (await everyone(drivers, haltDriver)),
+    [INSIDE]: {
+      witnesses,
+      combined: true,
+      keeper: keeper ?? drivers.map((driver) => driver[INSIDE]?.keeper).find(Boolean),
+    },
   };
   const sensing = witnesses.filter(({ positions }) => positions !== undefined);
   if (sensing.length)

@@ -30,7 +30,7 @@ export type RobotControl = Pick<
   readonly hasDriver: boolean;
   /** What stands behind the latest halt. */
   readonly proof?: Proof;
-};
+} & Partial<Pick<Robot, 'unproven' | 'unwritten' | 'haltIfFree'>>;
 
 /** One user's session. */
 export interface Harness {

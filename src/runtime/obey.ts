@@ -1,14 +1,15 @@
 /** Carries out a person's command. A channel only translates: its input to a command, and the reply to its own words. */
-import { PROOFS } from '../actors/driver/notices.ts';
+import { proofInWords, unwrittenMessage } from '../actors/driver/notices.ts';
 import { type Command, messageOf, parseCommand, type Reply } from '../protocols/index.ts';
 import type { Harness, RobotControl } from './harness.ts';
 
 /** A harness, or as much of one as takes commands. */
 export interface Commanded extends Pick<Harness, 'busy' | 'send'>, Partial<Pick<Harness, 'reset'>> {
-  robot: Pick<RobotControl, 'status' | 'proof' | 'stop' | 'resume'> & { warning?: string };
+  robot: Pick<RobotControl, 'status' | 'proof' | 'stop' | 'resume'> &
+    Partial<Pick<RobotControl, 'warning' | 'unproven' | 'unwritten' | 'haltIfFree'>>;
 }
 
-const NEEDS_TASK = ['cancel', 'replan', 'answer', 'approval'];
+const NEEDS_TASK = ['replan', 'answer', 'approval'];
 
 /** The command takes effect before this returns. It never rejects: a command that is not valid is `refused`. */
 export async function obey(target: Commanded, given: Command): Promise<Reply> {
@@ -16,12 +17,24 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
   const reply = (outcome: Reply['outcome'], message = ''): Reply => {
     return { outcome, message, robot: robot.status, proof: robot.proof ?? 'none' };
   };
+  const proof = (): string => proofInWords(robot.proof ?? 'none', robot.unproven);
   try {
     const command = parseCommand(given);
     switch (command.type) {
       case 'stop':
         if ((await robot.stop(command.reason)) === 'faulted') return reply('latched', robot.warning);
-        return reply('done', PROOFS[robot.proof ?? 'none']);
+        return reply('done', [proof(), robot.unwritten && unwrittenMessage(robot.unwritten)].filter(Boolean).join(' '));
+      case 'cancel': {
+        const { busy } = target;
+        if (busy) target.send(command);
+        // A Task halts only a robot that it has moved itself.
+        const halting = robot.status === 'free' && robot.haltIfFree?.('a person cancelled');
+        if (busy) return reply('done');
+        if (!(await halting)) return reply('no_task', 'No Task is running.');
+        return robot.status === 'faulted'
+          ? reply('latched', robot.warning)
+          : reply('no_task', `No Task is running. ${proof()}`);
+      }
       case 'resume':
         if (robot.status === 'held')
           return robot.resume() === 'held' ? reply('refused', 'This harness is closed.') : reply('done');

@@ -2,6 +2,7 @@ import { describeInterrupted } from '../actors/driver/notices.ts';
 import type { Robot } from '../actors/driver/robot.ts';
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { readRules } from '../actors/rules/read-rules.ts';
+import { hasUnusedClearance, UNUSED_CLEARANCE } from '../actors/safety/base-safety.ts';
 import { isAllowed } from '../actors/safety/controls.ts';
 import { within, yieldToEventLoop } from '../actors/timing.ts';
 import { checkTools } from '../actors/tools/plan.ts';
@@ -45,7 +46,8 @@ export class Session implements SessionPort, Home {
   /** The Task that was opened last, and the last that got as far as its history. */
   opened?: TaskRun;
   #latest?: TaskRun;
-  #noticesTaken = 0;
+  /** How many of the robot's interrupted motions are in the history, and how many a model has read there. */
+  readonly #notices = { taken: 0, told: 0 };
   #closed?: Promise<void>;
 
   constructor(config: Config, parts: HarnessParts) {
@@ -65,6 +67,8 @@ export class Session implements SessionPort, Home {
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
     if (parts.trial?.reset && !this.tools.has(RESET_TOOL)) this.tools.register(resetTool(parts));
     checkTools([...this.tools], config, parts);
+    const moves = [...this.tools].some(({ effect }) => effect === 'motion');
+    if (moves && hasUnusedClearance([...this.tools], config, parts)) this.warnings.push(UNUSED_CLEARANCE);
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]));
     this.robot = this.#use.robot;
   }
@@ -106,6 +110,7 @@ export class Session implements SessionPort, Home {
     readInstruction(run.instruction);
     this.#latest = run;
     if (this.robot.rules.any) await this.robot.rules.load();
+    if (this.robot.store.untold) this.robot.ledger.addInterrupted(await this.robot.store.untold());
     await this.context.beginTask({ userId: run.userId, signal });
   }
 
@@ -116,9 +121,18 @@ export class Session implements SessionPort, Home {
 
   /** Motions that a dead process left open, of which this session's model has not been told. */
   takeNotices(): Said[] {
-    const unheard = this.robot.interrupted.slice(this.#noticesTaken);
-    this.#noticesTaken += unheard.length;
+    const unheard = this.robot.interrupted.slice(this.#notices.taken);
+    this.#notices.taken += unheard.length;
     return unheard.map((intent) => ({ text: `[From the harness] ${describeInterrupted(intent)}` }));
+  }
+
+  /** A model has decided on a history that holds the notices. A call by hand reads nothing. */
+  markNoticesTold(): void {
+    const { taken, told } = this.#notices;
+    if (taken === told || this.byHand) return;
+    this.#notices.told = taken;
+    const ids = this.robot.interrupted.slice(told, taken).map(({ intent_id }) => intent_id);
+    this.robot.store.markTold?.(ids).catch(() => {});
   }
 
   /** Ends a running Task, lets go of the robot once it is still, then closes every owned resource even if one fails. */

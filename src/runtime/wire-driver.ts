@@ -1,8 +1,8 @@
 /** Puts the actors into the driver chart, once for all robots. */
 import { type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import { REPEAT_HALT_MS } from '../actors/driver/hardware.ts';
+import { reminder, restChart } from '../actors/driver/rest.ts';
+import { watchRest } from '../actors/driver/rest-watch.ts';
 import { Robot } from '../actors/driver/robot.ts';
-import { unrefInterval } from '../actors/timing.ts';
 import { driverMachine } from '../machines/driver.ts';
 import { messageOf, type RobotPort, type RunnerRequest, type TaskPort } from '../protocols/index.ts';
 import { TaskHandle } from './task/handle.ts';
@@ -50,13 +50,10 @@ export const driverChart = driverMachine.provide({
     toolRunner: fromCallback<RunnerRequest, { run: TaskPort }>(({ input, receive, sendBack }) =>
       startRunner(TaskHandle.open(input.run)!, receive, sendBack),
     ),
-    // Only the hardware can speak for a motion that a dead process started, or whose halt has failed.
-    hardware: robotActor(({ hardware, ledger, insisting }) =>
-      hardware.halt({ needsDriver: ledger.found.condition === 'orphaned' || insisting }),
+    rest: restChart,
+    restWatch: fromCallback<EventObject, RobotPort>(({ input, sendBack }) =>
+      watchRest(input as Robot, () => sendBack({ type: 'unexplained' })),
     ),
-    stillness: robotActor(({ hardware }, signal) => hardware.prove(signal)),
-    reminder: fromCallback<EventObject, RobotPort>(({ sendBack }) =>
-      unrefInterval(() => sendBack({ type: 'remind' }), REPEAT_HALT_MS),
-    ),
+    reminder,
   },
 });

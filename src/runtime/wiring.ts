@@ -103,6 +103,7 @@ export const toolExecutionChart = toolExecutionMachine.provide({
       const run = liveRun(input?.run, self);
       return run && watchBase(run, () => sendBack({ type: 'danger' }));
     }),
+    untilRest: taskActor(({ session }, signal) => session.robot.hardware.monitor.untilRest(signal)),
     evaluation: evaluationChart,
     updateSceneGraph: taskActor(async ({ call, session }, signal) => {
       const action = { name: call.name, arguments: call.arguments, result: call.result! };

@@ -153,7 +153,8 @@ test('every property holds over random runs of two sessions on one robot', async
   const seen = new Set<string>();
   const property = fc.asyncProperty(plan, async (given) => {
     const { violations, events, unfinished } = await play(given);
-    for (const { type, status, result } of events) seen.add([type, status ?? result?.kind].filter(Boolean).join(' '));
+    for (const { type, status, result } of events)
+      seen.add([type, result ? result.kind : status].filter(Boolean).join(' '));
     expect(
       [...violations, ...unfinished],
       events.map(({ task_id, type, status }) => `${task_id} ${type} ${status ?? ''}`).join('\n'),

@@ -2,63 +2,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { OpenMotion } from '../../src/actors/driver/open-motion.ts';
-import { readPositions, Track, untilStill } from '../../src/actors/driver/stillness.ts';
+import { RestMonitor } from '../../src/actors/driver/rest-monitor.ts';
 import { parseConfig } from '../../src/index.ts';
 import { forever, intent, result } from '../journal/state-folder.ts';
 import { deferred, rig, scripted } from '../support/rig.ts';
-
-describe('stillness', () => {
-  const trackOf = (times: number[], valueAt: (at: number) => number = () => 0) => {
-    const track = new Track(100);
-    for (const at of times) track.add(1000 + at, valueAt(at));
-    return track;
-  };
-  async function isStill(positions: () => object, limitOf?: () => number) {
-    const still = { ...parseConfig({}).robot.still, for_sec: 0.06 };
-    const witness: any = { label: 'the arm', positions, limitOf };
-    let doubt = '';
-    return untilStill(witness, still, AbortSignal.timeout(600), (why) => (doubt = why)).then(
-      () => true,
-      () => doubt,
-    );
-  }
-
-  test('a rate needs three readings that span the window, all from after the last gap, and forgets older ones', () => {
-    expect([trackOf([0, 100]).rate(), trackOf([0, 50, 99]).rate(), trackOf([0, 50, 100]).rate(1001)]).toEqual([
-      undefined,
-      undefined,
-      undefined,
-    ]);
-    expect(trackOf([0, 50, 100], (at) => at / 1000).rate()).toBeCloseTo(1);
-    expect(trackOf([0, 50, 100, 150, 200, 250], (at) => Math.min(at, 100)).rate()).toBe(0);
-  });
-
-  test.each([[null], ['x'], [{}], [{ x: NaN }], [{ x: '1' }], [Array(1001).fill(0)]])('%j are no positions', (raw) => {
-    expect(() => readPositions(raw)).toThrow(/empty|finite|more than/);
-  });
-
-  test('every joint must be seen at rest, by its own limit', async () => {
-    let reads = 0;
-    expect(await isStill(() => ({ a: 0, b: 1 }))).toBe(true);
-    expect(await isStill(() => ({ a: 0, b: performance.now() / 1000 }))).toMatch(/b of the arm still moves/);
-    expect(
-      await isStill(
-        () => ({ b: performance.now() / 1000 }),
-        () => 50,
-      ),
-    ).toBe(true);
-    expect(await isStill(() => (reads++ ? { a: 0 } : { a: 0, b: 0 }))).toMatch(/b has dropped out/);
-    reads = 0;
-    expect(await isStill(() => ({ a: 0, ...(reads++ > 1 && { late: reads }) }))).toMatch(/late of the arm still moves/);
-  });
-});
 
 describe('an open motion', () => {
   function opened(lastLook = async () => {}) {
     const did: string[] = [];
     const append = async (...entries: any[]) => void did.push(entries.flatMap((entry) => entry?.type ?? []).join('+'));
     const keepers: any = { guard: async () => void did.push('guard'), rest: () => did.push('rest') };
-    const motion = new OpenMotion({ append, lastLook: () => (did.push('look'), lastLook()) } as any, keepers);
+    const motion = new OpenMotion(
+      { append, lastLook: () => (did.push('look'), lastLook()) } as any,
+      keepers,
+      new RestMonitor(parseConfig({}).robot.still, () => []),
+    );
     return { did, motion, begin: (signal = forever) => motion.begin(intent('a'), (value) => value, signal) };
   }
 

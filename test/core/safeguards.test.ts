@@ -54,7 +54,7 @@ test('a halt, and its proof, wait for every part of the robot', async () => {
   onTestFinished(hardware.attach({ halt() {} }));
   onTestFinished(hardware.attach({ halt: () => sleep(20).then(() => false), positions: () => ({ x: x++ }) }));
   await expect(hardware.halt()).rejects.toThrow(/false/);
-  await expect(hardware.prove(AbortSignal.timeout(100))).rejects.toThrow(/abort|timeout/i);
+  expect(await hardware.monitor.prove(AbortSignal.timeout(5000), false)).toBe('moving');
 });
 
 test('a host that dies between segments has the robot halted', async () => {

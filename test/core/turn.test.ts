@@ -77,17 +77,13 @@ describe('a Turn', () => {
     expect(results).toMatchObject([saying('m must be number'), saying('m must be <= 1'), { success: true, m: 0.5 }]);
   });
 
-  test.each([
-    [undefined],
-    ['ok'],
-    [{ success: true }],
-    [{ success: false }],
-    [{ success: 'yes', n: 1 }],
-    [{ success: true, n: 1n }],
-  ])('a bad envelope is a tool_protocol_violation (%#)', async (envelope) => {
-    const { results } = await runTask(await rig({ model: scripted(call('look')), tools: [look(() => envelope)] }));
-    expect(results).toMatchObject([{ success: false, kind: 'tool_protocol_violation' }]);
-  });
+  test.each([[undefined], ['ok'], [{ success: false }], [{ success: 'yes', n: 1 }], [{ success: true, n: 1n }]])(
+    'a bad envelope is a tool_protocol_violation (%#)',
+    async (envelope) => {
+      const { results } = await runTask(await rig({ model: scripted(call('look')), tools: [look(() => envelope)] }));
+      expect(results).toMatchObject([{ success: false, kind: 'tool_protocol_violation' }]);
+    },
+  );
 
   test('a read Tool that throws or hangs fails its Turn, and the robot is left alone', async () => {
     const steps = [() => Promise.reject(new Error('lens cap')), never];

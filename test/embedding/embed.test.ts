@@ -146,7 +146,7 @@ describe('in mid-motion, the robot is halted and no further segment runs when', 
     expect(halt).toHaveBeenCalled();
     await vi.waitFor(() => expect(events.at(-1)).toMatchObject({ type: 'done', task_status: 'aborted' }));
     await new Promise((resolve) => setTimeout(resolve, 30));
-    expect(events.slice(-4).map(({ type, status }) => status ?? type)).toEqual([
+    expect(events.slice(-4).map(({ type, status }) => (type === 'halt' ? status : type))).toEqual([
       'requested',
       'confirmed',
       'tool_result',

@@ -107,27 +107,27 @@ describe('the robot is latched when', () => {
 
   test.each<[string, (robot: any) => unknown, RegExp]>([
     ['the goal ignores its cancel', (robot) => (robot.ignoresCancel = true), /action \/navigate_to_pose/],
-    ['the base rolls on', (robot) => (robot.ignoresBrake = true), /the base still moves, at 0.02 m\/s/],
-    ['a joint moves', (robot) => (robot.joints.velocity = [0.3]), /joint elbow still moves/],
+    ['the base rolls on', (robot) => (robot.ignoresBrake = true), /base.x .*still moves, at 0.020 a second/],
+    ['a joint moves', (robot) => (robot.joints.velocity = [0.3]), /elbow .*still moves/],
     [
       'a joint gives no reading',
       (robot) => Object.assign(robot.joints, { position: [], velocity: [] }),
-      /joint elbow has neither/,
+      /elbow has dropped out/,
     ],
-    ['a joint falls silent', (robot) => (robot.joints.name = ['finger']), /joint elbow has not been seen at rest/],
-    ['odometry falls silent', (robot) => robot.silent.add('/odom'), /the base /],
+    ['a joint falls silent', (robot) => (robot.joints.name = ['finger']), /elbow has dropped out/],
+    ['odometry falls silent', (robot) => robot.silent.add('/odom'), /base.x has dropped out|\/odom was last heard/],
   ])('%s', async (_, fault, message) => {
     const { harness, robot, cancelled } = await onRos([FAR], options);
     expect(haltsOf(await cancelled(() => void fault(robot)))).toEqual(['requested', 'unconfirmed']);
     expect(harness.robot.warning).toMatch(message);
   });
 
-  test('the connection drops in mid-goal, though it returns and the base is then stopped', async () => {
-    const { harness, robot, drop } = await onRos([FAR], { ...options, safety: { halt_timeout_sec: 3, poll_hz: 0 } });
+  test('but not when the connection drops in mid-goal, and is back in time to stop the base', async () => {
+    const { harness, robot, drop } = await onRos([FAR], { ...options, safety: { halt_timeout_sec: 5, poll_hz: 0 } });
     const task = await runTask(harness, { on: onceMoving(drop) });
-    expect(haltsOf(task)).toEqual(['requested', 'unconfirmed']);
-    expect(harness.robot.warning).toMatch(/the connection to rosbridge at 127.0.0.1:\d+ was lost/);
-    await until(() => (void harness.robot.stop(), !robot.goal && robot.speed === 0));
+    expect(haltsOf(task)).toEqual(['requested', 'confirmed']);
+    expect(task.results[0].reason).toMatch(/the connection to rosbridge at 127.0.0.1:\d+ was lost/);
+    expect([robot.goal, robot.speed]).toEqual([undefined, 0]);
     expect(robot.goals).toHaveLength(1);
   });
 

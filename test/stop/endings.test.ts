@@ -22,8 +22,11 @@ describe('case S10: a motion that may be under way is halted', () => {
     expectStill(site.robot, run);
   });
 
-  test('but not one that is said to rest between its segments', async () => {
-    const site = await siteOf('factory', { config: { safety: { resting_tools: ['policy'] } }, calls: [['policy']] });
+  test('but not one that is said to rest between its segments, on a robot with no positions', async () => {
+    const site = await siteOf('factory', {
+      config: { safety: { resting_tools: ['policy'] }, rig: { positions: false } },
+      calls: [['policy']],
+    });
     expect((await site.run(ONE_TASK)).events('halt')).toEqual([]);
   });
 
@@ -51,15 +54,18 @@ describe('case S10: a motion that may be under way is halted', () => {
     ['a cancel between calls', {}, (thea: any) => thea.type('/cancel')],
     ['SIGTERM between calls', {}, (thea: any) => thea.child.kill('SIGTERM')],
     ['a cancel in afterTool', { slowHook: true }, (thea: any) => thea.type('/cancel')],
-  ])('on %s', async (_, rig: any, act) => {
-    const site = await siteOf('factory', { config: { rig }, calls: [['set_off'], ['wait']] });
+  ])('on %s, with no positions to show that it rolls on', async (_, rig: any, act) => {
+    const site = await siteOf('factory', {
+      config: { rig: { ...rig, positions: false } },
+      calls: [['set_off'], ['wait']],
+    });
     const thea = await site.moving();
     await until(() =>
       rig.slowHook ? site.robot.record.some(({ body }: any) => body.hook) : thea.events('tool_call')[1],
     );
     act(thea);
     await until(() => thea.events('done').length);
-    expectStill(site.robot, thea);
+    expectStill(site.robot, thea, 'driver');
   });
 
   test('by the next start, when Thea was killed between two segments', async () => {

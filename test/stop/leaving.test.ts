@@ -4,15 +4,18 @@ import { says, siteOf } from './sites.ts';
 
 const NO_KEEPER = { config: { robot: { keeper: false } } };
 
-test.each(['/quit', 'SIGTERM'])('%s halts a robot that a finished Task has left moving', async (how) => {
-  const site = await siteOf('factory', { calls: [['set_off']] });
-  const thea = await site.moving();
-  await until(() => thea.events('done').length);
-  if (how === 'SIGTERM') thea.child.kill(how);
-  else thea.type(how);
-  await thea.ended;
-  expect([site.robot.speed, site.journal().includes('"held"')]).toEqual([0, false]);
-});
+test.each(['/quit', 'SIGTERM'])(
+  '%s halts a robot with no positions that a finished Task has left moving',
+  async (how) => {
+    const site = await siteOf('factory', { config: { rig: { positions: false } }, calls: [['set_off']] });
+    const thea = await site.moving();
+    await until(() => thea.events('done').length);
+    if (how === 'SIGTERM') thea.child.kill(how);
+    else thea.type(how);
+    await thea.ended;
+    expect([site.robot.speed, site.journal().includes('"held"')]).toEqual([0, false]);
+  },
+);
 
 test('an idle Thea halts the robot of one that dies in mid-motion', async () => {
   const site = await siteOf('http', NO_KEEPER);

@@ -1,37 +1,5 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Track } from '../../src/actors/driver/stillness.ts';
-import { seeded } from '../../src/sim/world/random.ts';
 import { expectStill, ONE_TASK, QUICK, says, siteOf, until } from './sites.ts';
-
-describe('the rate of a position', () => {
-  const rateOf = (at: (sec: number) => number) => {
-    const track = new Track(300);
-    for (let ms = 0; ms <= 600; ms += 15) track.add(ms, at(ms / 1000));
-    return track.rate()!;
-  };
-
-  test('rides out jitter, and shows a creep, a swing and a shake through it', () => {
-    const property = fc.property(fc.nat(), (seed) => {
-      const random = seeded(seed, 1);
-      const jittering = (at: (sec: number) => number) => rateOf((sec) => at(sec) + 0.0015 * (2 * random() - 1));
-      expect(jittering(() => 1)).toBeLessThan(0.01);
-      expect(jittering((sec) => 0.025 * sec)).toBeGreaterThan(0.01);
-      // At the turn of a swing, the window ends where it began.
-      expect(jittering((sec) => 0.3 * (sec - 0.45) ** 2 + 0.3 * Math.abs(sec - 0.45))).toBeGreaterThan(0.01);
-      expect(jittering((sec) => 0.02 * Math.sin(sec * 84))).toBeGreaterThan(0.01);
-    });
-    fc.assert(property, { seed: 13 });
-  });
-
-  test('is unknown until readings from after a moment span the window', () => {
-    const track = new Track(300);
-    for (const ms of [0, 100, 200]) track.add(ms, 1);
-    expect(track.rate()).toBeUndefined();
-    track.add(300, 1);
-    expect([track.rate(), track.rate(1)]).toEqual([0, undefined]);
-  });
-});
 
 describe('a halt is confirmed', () => {
   test.each(['factory', 'stdio'] as const)(
@@ -51,7 +19,7 @@ describe('a halt is confirmed', () => {
   ])('with %j, and the terminal and `thea stop` say "%s"', async (rig, words, code) => {
     const site = await siteOf('factory', { config: { rig }, calls: [['set_off'], ['wait']] });
     const thea = await site.moving(['--mode', 'cli']);
-    await thea.says('→ wait');
+    await thea.says('positions' in rig || 'driver' in rig ? '→ wait' : '→ set_off');
     const stopped = await site.run(['stop']);
     await thea.says(words);
     expect(stopped).toMatchObject({ code, text: expect.stringContaining(words) });
@@ -115,7 +83,7 @@ describe('a halt that fails', () => {
   );
 
   test('is repeated before a one-Task run exits', async () => {
-    const site = await siteOf('stdio', { config: QUICK, quirks: { next: Array(6).fill('throws') } });
+    const site = await siteOf('stdio', { config: QUICK, quirks: { next: Array(11).fill('throws') } });
     const thea = await site.moving(ONE_TASK);
     thea.child.kill('SIGTERM');
     await thea.ended;

@@ -20,7 +20,7 @@ describe('case S17: joints', () => {
   test('with velocity 0 and changing positions refute a halt', async () => {
     const site = await siteOf('ros', { config: ros({}, QUICK), quirks: { creep: 0.1 } });
     await site.moving();
-    expect(await site.run(['stop'])).toMatchObject(says(1, /joint elbow still moves: its position changes/));
+    expect(await site.run(['stop'])).toMatchObject(says(1, /elbow of robot.ros still moves/));
   });
 
   test.each([[[]], [[null]]])('with velocities %j and steady positions confirm one', async (velocity) => {

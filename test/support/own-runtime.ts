@@ -5,4 +5,5 @@ import { join } from 'node:path';
 import { afterAll } from 'vitest';
 
 const dir = (process.env.THEA_RUNTIME_DIR = mkdtempSync(join(tmpdir(), 'thea-run-')));
+process.env.THEA_HOME = join(dir, 'home');
 afterAll(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }));

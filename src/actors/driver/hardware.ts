@@ -1,25 +1,32 @@
 import type { Awaitable, Config, Proof } from '../../protocols/index.ts';
-import { type Driver, weakest, type Witness, witnessesOf } from '../../protocols/driver-parts.ts';
+import { type Driver, INSIDE, weakest, type Witness, witnessesOf } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import { failureIn } from '../../protocols/failure-shapes.ts';
+import { failureIn, isPlainYes } from '../../protocols/failure-shapes.ts';
+import { oneLine } from '../../text/clip.ts';
 import { unrefInterval } from '../timing.ts';
-import { untilStill } from './stillness.ts';
+import { RestMonitor } from './rest-monitor.ts';
 
-/** Twice in the second that is promised, so that a late timer does not break the promise. */
-export const REPEAT_HALT_MS = 400;
-
-/** Calls a halt, and takes an answer that reads as a failure for one. */
-export async function askToHalt(halt: () => Awaitable<unknown>): Promise<void> {
-  const failure = failureIn(await halt(), 'halt');
+/** Calls a halt. It throws for an answer that reads as a failure, and resolves to the words of one that is no plain yes. */
+export async function askToHalt(halt: () => Awaitable<unknown>): Promise<string | undefined> {
+  const answer = await halt();
+  const failure = failureIn(answer, 'halt');
   if (failure) throw new Error(`halt() failed: ${failure}`);
+  return isPlainYes(answer, 'halt') ? undefined : oneLine(messageOf(answer), 200);
+}
+
+/** Halts one driver, and notes on its parts what it answered. */
+export async function haltDriver(driver: Driver): Promise<void> {
+  const unread = await askToHalt(() => driver.halt());
+  if (!driver[INSIDE]?.combined) for (const witness of witnessesOf(driver)) witness.unreadAnswer = unread;
 }
 
 /** The hardware driver actor's reach: every part of one robot, whichever session attached it. */
 export class Hardware {
-  /** Why the latest halt failed, or has not been confirmed yet. */
+  /** Why a call to halt has failed, if one has since the present halt began. */
   failure?: string;
-  /** A call to halt has failed since the present halt began. */
-  failed = false;
+  /** Why the latest halt has the proof `none`, if a part has said. */
+  unproven?: string;
+  readonly monitor: RestMonitor;
   /** For the drill: no heartbeat is sent. */
   muted = false;
   readonly #attached: { driver: Driver }[] = [];
@@ -34,6 +41,12 @@ export class Hardware {
   constructor(settings: Config['robot'], silenced: () => Promise<boolean>) {
     this.#silenced = silenced;
     this.#settings = settings;
+    this.monitor = new RestMonitor(settings.still, () => this.witnesses);
+  }
+
+  /** Why the present halt has not been confirmed. */
+  get doubt(): string | undefined {
+    return this.failure ?? this.monitor.doubt;
   }
 
   get drivers(): Driver[] {
@@ -42,6 +55,11 @@ export class Hardware {
 
   get witnesses(): Witness[] {
     return this.drivers.flatMap(witnessesOf);
+  }
+
+  /** Every part gives positions, so a motion that has ended has been seen to. */
+  get isMeasured(): boolean {
+    return this.monitor.measures && this.witnesses.every(({ positions }) => positions !== undefined);
   }
 
   /** The sessions that brought a driver have closed, so nothing can stop the robot now. */
@@ -58,6 +76,7 @@ export class Hardware {
     const entry = { driver };
     this.#attached.push(entry);
     this.#hadDriver = true;
+    this.monitor.startReading();
     if (driver.heartbeat) this.#stopBeating ??= unrefInterval(() => this.beat(), this.#settings.heartbeat_sec * 1000);
     return () => {
       if (this.#attached.includes(entry)) this.#attached.splice(this.#attached.indexOf(entry), 1);
@@ -67,27 +86,34 @@ export class Hardware {
     };
   }
 
+  beginHalt(): void {
+    this.failure = this.unproven = undefined;
+    this.monitor.beginHalt();
+  }
+
   /** Calls every part at once, even if one throws. Resolves when all have answered. */
   async halt({ needsDriver = false } = {}): Promise<void> {
     try {
       if ((needsDriver || this.#hadDriver) && !this.#attached.length) throw new Error('there is no driver to ask');
-      await Promise.all(this.drivers.map((driver) => askToHalt(() => driver.halt())));
+      await Promise.all(this.drivers.map(haltDriver));
     } catch (error) {
       this.failure = messageOf(error);
-      this.failed = true;
       throw error;
     }
   }
 
-  /** After a halt: waits for every part with positions to stand still. The robot's proof is its weakest part's. */
-  async prove(signal: AbortSignal): Promise<Proof> {
-    const proofs = this.witnesses.map(async (witness): Promise<Proof | undefined> => {
-      if (witness.vouches) return witness.vouches();
-      if (!witness.positions) return 'driver';
-      await untilStill(witness, this.#settings.still, signal, (why) => (this.failure = why));
-      return 'sensors';
+  /** The robot's proof is its weakest part's. `shown` is what the positions prove, of the parts that have any. */
+  proofWith(shown: Proof): Proof {
+    const reasons: string[] = [];
+    const proofs = this.witnesses.flatMap(({ label, positions, unhalted, doubt, unreadAnswer }): Proof[] => {
+      const proof = positions ? shown : 'driver';
+      const unread = proof === 'driver' && unreadAnswer !== undefined;
+      const why = doubt?.() ?? (unread ? `the halt of ${label} answered: ${unreadAnswer}` : undefined);
+      if (why ?? proof === 'none') reasons.push(why ?? 'its positions would read the same from a sensor that has died');
+      return why ? ['none'] : unhalted ? [] : [proof];
     });
-    return weakest((await Promise.all(proofs)).filter((proof) => proof !== undefined));
+    this.unproven = reasons[0];
+    return weakest(proofs);
   }
 
   /** For a robot that is latched already, where a failure changes nothing. */

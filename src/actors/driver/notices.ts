@@ -3,9 +3,16 @@ import type { Intent, Proof } from '../../protocols/index.ts';
 
 export const PROOFS: Record<Proof, string> = {
   sensors: 'The robot stands still. Its sensors confirm it.',
-  driver: 'The robot stands still. Its driver says so, and no sensor was read.',
+  driver: 'The robot stands still. Its driver says so, and no sensor confirms it.',
   none: 'Thea has ended its commands, but nothing confirms that the robot has stopped. Look at it.',
 };
+
+/** `why` says what stands in the way of a better proof. */
+export const proofInWords = (proof: Proof, why?: string): string =>
+  proof === 'none' && why ? `${PROOFS.none} The reason: ${why.replace(/\.$/, '')}.` : PROOFS[proof];
+
+export const unwrittenMessage = (why: string): string =>
+  `The hold was NOT recorded, so a Thea that starts now could move the robot: ${why}.`;
 
 export const heldMessage = (reason: string): string =>
   `The robot is held: ${reason}. No motion will start until someone sends /resume or runs \`thea recover\`.`;

@@ -1,5 +1,6 @@
 import type { Intent, JournalEntry, Redact, RobotStore } from '../../protocols/index.ts';
 import type { Keepers } from './keepers.ts';
+import type { RestMonitor } from './rest-monitor.ts';
 
 type Result = Extract<JournalEntry, { type: 'result' }>;
 
@@ -13,16 +14,19 @@ const FRESH_MS = 250;
 export class OpenMotion {
   readonly #store: RobotStore;
   readonly #keepers: Keepers;
+  readonly #monitor: RestMonitor;
   /** The result that would close the open intent. */
   #withheld?: Result;
 
-  constructor(store: RobotStore, keepers: Keepers) {
+  constructor(store: RobotStore, keepers: Keepers, monitor: RestMonitor) {
+    this.#monitor = monitor;
     this.#store = store;
     this.#keepers = keepers;
   }
 
   /** Resolves when the segment may start. Nothing but microtasks may come between that and its start. */
   async begin(intent: Intent & { checked_at?: number }, redact: Redact, signal: AbortSignal): Promise<void> {
+    if (this.#monitor.measures) await this.#monitor.baseline(signal).then(() => signal.throwIfAborted());
     const earlier = this.#withheld;
     this.#withheld = undefined;
     await this.#store.append(redact({ type: 'intent', ...intent }), earlier);
@@ -42,6 +46,7 @@ export class OpenMotion {
   /** The Tool has returned, which need not mean that the robot has stopped. */
   returned(result: Result): void {
     this.#withheld = result;
+    this.#monitor.noteReturn();
   }
 
   /** A halt has begun. From here on, the journal shows that instead. */
@@ -53,6 +58,7 @@ export class OpenMotion {
   rest(result = this.#withheld): void {
     this.#write(result);
     this.#keepers.rest();
+    this.#monitor.endMotion();
   }
 
   #write(result: Result | undefined): void {

@@ -17,7 +17,7 @@ import { type Redact, redactor } from '../../protocols/secrets.ts';
 import { deliver } from '../deliver.ts';
 import type { OpenCall } from '../tools/open-call.ts';
 import { Hardware } from './hardware.ts';
-import { describeInterrupted, heldMessage, latchedMessage, restedMessage } from './notices.ts';
+import { describeInterrupted, heldMessage, latchedMessage, proofInWords, restedMessage } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
 
 /** A Task, as its robot knows it. */
@@ -29,6 +29,8 @@ export interface Tenant {
   /** Why it halts the robot, if it is no Task. */
   readonly purpose?: string;
   emit(body: EventBody): void;
+  /** Tells its model something, before its next decision. */
+  tell?(text: string): void;
   onDriverDeath?: (error: unknown) => void;
 }
 
@@ -41,6 +43,7 @@ interface Recorded {
   readonly hasDriver: boolean;
   readonly durable: boolean;
   motions: number;
+  unexplainedMoves: number;
   obstacle?: unknown;
   weigh(heard: OthersHeard): Promise<void>;
 }
@@ -55,7 +58,8 @@ export class RobotLedger {
   moved = false;
   /** How the latest halt ended, for a process that asked for it. Until it has, nothing is confirmed. */
   answer: StopAnswer = { status: 'unconfirmed' };
-  stops = 0;
+  /** What the watch over the resting robot has seen, from its alarm until the end of that halt. */
+  unexplained?: string;
   /** Resolves when the other processes have answered the latest stop. */
   othersHeard?: Promise<void>;
   readonly #robot: Recorded;
@@ -81,10 +85,16 @@ export class RobotLedger {
     const robot = this.#robot;
     switch (fact.type) {
       case 'halt':
+        if (fact.status === 'requested') this.#beginHalt();
         return this.#recordHalt(fact.status, fact.proof ?? 'none', this.#runs.get(fact.run));
+      case 'unexplained':
+        robot.unexplainedMoves++;
+        for (const run of this.#runs.values()) run.tell?.(`${this.unexplained} Thea has halted the robot.`);
+        return this.announce('interrupted', `${this.unexplained} Thea is halting the robot.`);
       case 'halt_again':
         return robot.hardware.haltQuietly();
       case 'came_to_rest':
+        this.unexplained = undefined;
         this.#journalHalt('confirmed', 'a halt was repeated', fact.proof);
         return this.announce('faulted', restedMessage(this.#latchReason, fact.proof));
       case 'latched':
@@ -106,6 +116,7 @@ export class RobotLedger {
         this.#stopReason = robot.obstacle = undefined;
         this.found = { condition: 'clear' };
         robot.motion.rest();
+        if (fact.type === 'recovered') for (const detector of robot.hardware.monitor.detectors) detector.forgetJitter();
         if (!fact.remote) robot.store.append({ type: fact.type }).catch(() => {});
         return this.announce('ready', 'The robot may move again.');
     }
@@ -128,7 +139,6 @@ export class RobotLedger {
   #recordStop(reason: string, { remote, latch }: { remote: boolean; latch?: boolean }): void {
     const robot = this.#robot;
     this.#stopReason = reason;
-    this.stops++;
     if (!remote)
       this.othersHeard = robot.store
         .hold?.(this.#redact(reason), this.#config.safety.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS)
@@ -140,16 +150,27 @@ export class RobotLedger {
   #recordHalt(status: HaltStatus, proof: Proof, run: Tenant | undefined): void {
     const robot = this.#robot;
     if (run) robot.motions++;
-    if (status === 'requested') {
-      this.#haltReason = this.#stopReason ?? reasonToHalt(run);
-      Object.assign(robot.hardware, { failure: undefined, failed: false });
-    }
+    const { unexplained } = this;
+    if (status === 'requested') this.#haltReason = this.#stopReason ?? reasonToHalt(run);
+    if (status === 'requested' && unexplained) this.#haltReason = unexplained.replace(/\.( .*)?$/, '');
     if (status !== 'unconfirmed') this.#journalHalt(status, this.#haltReason, proof);
-    const why = robot.hardware.failure ?? 'the Tool did not settle, or halt() did not answer, in time';
+    const why = robot.hardware.doubt ?? 'the Tool did not settle, or halt() did not answer, in time';
     const reason = `${this.#haltReason}${status === 'unconfirmed' ? `, and the halt was not confirmed: ${why}` : ''}`;
     if (status !== 'confirmed') this.answer = { status: 'unconfirmed', reason: this.#redact(reason) };
-    run?.emit({ type: 'halt', status, reason, proof });
+    const { unproven } = robot.hardware;
+    run?.emit({ type: 'halt', status, reason, proof, ...(unproven && { unproven }) });
     if (status === 'unconfirmed') this.latch(reason);
+    if (status === 'requested' || !unexplained) return;
+    this.unexplained = undefined;
+    robot.unexplainedMoves++;
+    if (status === 'confirmed' && !run) this.announce('interrupted', proofInWords(proof, unproven));
+  }
+
+  #beginHalt(): void {
+    const { hardware } = this.#robot;
+    // Nothing was read of a dead process's motion, so positions that never change prove nothing of it.
+    if (this.found.condition === 'orphaned') hardware.monitor.beginMotion({ own: false });
+    hardware.beginHalt();
   }
 
   #journalHalt(status: 'requested' | 'confirmed', reason: string, proof: Proof): void {
@@ -159,19 +180,28 @@ export class RobotLedger {
     this.proof = proof;
     this.#journal({ type: 'halt', status, reason, has_driver, ...reach });
     if (status === 'requested') return motion.halting();
-    this.answer = { status: has_driver ? 'confirmed' : 'no_driver', ...reach };
+    this.answer = {
+      status: has_driver ? 'confirmed' : 'no_driver',
+      ...reach,
+      unproven: this.#redact(hardware.unproven),
+    };
     this.found = { condition: 'clear' };
     this.moved &&= proof === 'none';
     motion.rest();
   }
 
+  /** Returns those that it did not know of. */
+  addInterrupted(intents: Intent[]): Intent[] {
+    const known = new Set(this.interrupted.map(({ intent_id }) => intent_id));
+    const unheard = intents.filter(({ intent_id }) => !known.has(intent_id));
+    this.interrupted.push(...unheard);
+    return unheard;
+  }
+
   #recordFound(): void {
     const { condition, reason = 'see the journal', open_intents = [] } = this.found;
     if (condition === 'held') return this.announce('held', heldMessage(reason));
-    const known = new Set(this.interrupted.map(({ intent_id }) => intent_id));
-    const unheard = open_intents.filter(({ intent_id }) => !known.has(intent_id));
-    this.interrupted.push(...unheard);
-    for (const intent of unheard) this.announce('interrupted', describeInterrupted(intent));
+    for (const intent of this.addInterrupted(open_intents)) this.announce('interrupted', describeInterrupted(intent));
     if (condition === 'latched') this.announce('faulted', latchedMessage((this.#latchReason = reason)));
   }
 

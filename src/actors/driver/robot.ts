@@ -22,7 +22,7 @@ import { unrefInterval } from '../timing.ts';
 import { Hardware } from './hardware.ts';
 import { Keepers } from './keepers.ts';
 import { memoryStore } from './memory-store.ts';
-import { OUT_OF_REACH } from './notices.ts';
+import { OUT_OF_REACH, unwrittenMessage } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
 import { RobotLedger, type Tenant } from './robot-ledger.ts';
 
@@ -33,6 +33,7 @@ const BORROW_MS = 1000;
 export interface Mark {
   motions: number;
   leases: number;
+  unexplainedMoves?: number;
   /** The end of the journal. */
   tip?: string;
 }
@@ -52,6 +53,12 @@ export class Robot implements RobotPort {
   readonly ledger: RobotLedger;
   /** Rises whenever a motion of any Task in this process starts or ends. */
   motions = 0;
+  /** Rises when the robot is seen to move with no motion open, and when the halt for that ends. */
+  unexplainedMoves = 0;
+  /** The latest call of a Tool that is no motion. */
+  latestRead?: { name: string; at: number };
+  /** Why the journal does not have the latest hold, if it does not. */
+  unwritten?: string;
   /** The side on which the base watch last halted the base, and in which Task. */
   obstacle?: { side: Side; taskId: string };
   /** Aborts the Tool that is moving, for when the driver chart cannot. */
@@ -77,7 +84,7 @@ export class Robot implements RobotPort {
       fired: (reason) => this.#send({ type: 'stop', reason, latch: true }),
       lost: (why) => this.ledger.announce('interrupted', why),
     });
-    this.motion = new OpenMotion(store, this.keepers);
+    this.motion = new OpenMotion(store, this.keepers, this.hardware.monitor);
     this.ledger = new RobotLedger(this, config, this.#runs);
     const input = { robot: this, haltTimeoutMs: halt_timeout_sec * 1000, openTimeoutMs: hook_timeout_sec * 1000 };
     this.actor = createActor(chart, { id: 'driver', input });
@@ -95,7 +102,7 @@ export class Robot implements RobotPort {
     const before = this.#orphans;
     this.#orphans = this.status === 'free' && (await this.store.hasOrphans!().catch(() => false));
     if (!this.#orphans || before) return;
-    if (this.hasDriver && !this.hardware.witnesses.some(({ ownServer }) => ownServer)) await this.#borrow(false);
+    if (this.hasDriver && !this.hardware.witnesses.some(({ ownServer }) => ownServer)) await this.#borrow();
     else this.ledger.announce('interrupted', OUT_OF_REACH);
   }
 
@@ -134,6 +141,16 @@ export class Robot implements RobotPort {
     return this.ledger.proof;
   }
 
+  /** Why the latest halt has the proof `none`, if that is known. */
+  get unproven(): string | undefined {
+    return this.hardware.unproven;
+  }
+
+  /** Only the hardware can speak for a motion that a dead process started, or whose halt has failed. */
+  get needsDriver(): boolean {
+    return this.ledger.found.condition === 'orphaned' || this.insisting;
+  }
+
   /** Motions that a dead process left open. */
   get interrupted(): Intent[] {
     return this.ledger.interrupted;
@@ -168,16 +185,14 @@ export class Robot implements RobotPort {
       if (this.status === 'halting') return this.settled().then(() => this.ledger.answer);
       return { status: 'latched', reason: 'it is latched already, and has called halt() again' };
     }
-    const { stops } = this.ledger;
-    const send = (): void => this.actor.send({ type, remote: true });
-    // The chart ignores these while it halts, and a quick one would leave only this process held.
-    if (this.status !== 'halting') send();
-    else void this.settled().then((status) => status !== 'faulted' && stops === this.ledger.stops && send());
+    this.actor.send({ type, remote: true });
     return { status: 'heard' };
   }
 
   /** Another process may be the one that moves the robot, so its word counts as much as this one's. */
-  async weigh({ replies, orphans, latched }: OthersHeard): Promise<void> {
+  async weigh({ replies, orphans, latched, unwritten }: OthersHeard): Promise<void> {
+    this.unwritten = unwritten;
+    if (unwritten) this.ledger.announce('interrupted', unwrittenMessage(unwritten));
     if ((await this.settled()) !== 'held') return;
     const failed = replies.find(({ status }) => status === 'silent' || status === 'unconfirmed');
     const reason = failed
@@ -236,27 +251,35 @@ export class Robot implements RobotPort {
     });
   }
 
-  /** For a person who leaves: a Tool that is not judged may have left the robot moving, with no Task to cancel. */
+  /** For a person who leaves: a robot with no positions may have gone on moving after its Tool returned. */
   async haltIfMoved(): Promise<void> {
-    if (this.ledger.moved && this.hasDriver) await this.#borrow(true);
+    if (this.ledger.moved && !this.hardware.isMeasured)
+      await this.haltIfFree('Thea has moved the robot, and is done with it');
   }
 
-  /** Takes the lease as a Task would, unless another has it, and gives it back: with a halt, if `halt` is set. */
-  async #borrow(halt: boolean): Promise<void> {
-    if (this.actor.getSnapshot().status !== 'active') return;
-    const { run, leave } = this.enterAsGuest();
+  /** Halts with no hold, unless a Task has the robot. Resolves to whether it did. */
+  async haltIfFree(reason: string): Promise<boolean> {
+    return this.hasDriver && this.#borrow(reason);
+  }
+
+  /** Takes the lease as a Task would, unless another has it, and gives it back: with a halt, if there is a reason for one. */
+  async #borrow(haltReason?: string): Promise<boolean> {
+    if (this.actor.getSnapshot().status !== 'active') return false;
+    const { run, leave } = this.enterAsGuest(haltReason);
     const from = createActor(fromCallback(() => {})).start();
     this.actor.send({ type: 'acquire', run, from });
     await waitFor(this.actor, ({ context }) => !context.queue.some((each) => each.run === run), {
       timeout: BORROW_MS,
     }).catch(() => {});
-    this.actor.send({ type: 'release', run, from, broken: halt });
+    const granted = this.actor.getSnapshot().context.holder === run;
+    this.actor.send({ type: 'release', run, from, broken: haltReason !== undefined });
     await this.settled();
     leave();
+    return granted;
   }
 
   mark(): Mark {
-    return { motions: this.motions, leases: this.#leases };
+    return { motions: this.motions, leases: this.#leases, unexplainedMoves: this.unexplainedMoves };
   }
 
   /** What other processes did is known only once the lease has been taken. */
@@ -268,6 +291,7 @@ export class Robot implements RobotPort {
   noteLease(foreignTip: string | undefined): void {
     this.#leases++;
     this.#foreignTip = foreignTip;
+    if (foreignTip) this.hardware.monitor.forgetRestPositions();
   }
 
   /** Tells the Tasks that wait for the lease why they cannot have it. */
@@ -306,7 +330,7 @@ export class Robot implements RobotPort {
   }
 
   get #haltHasFailed(): boolean {
-    return this.status === 'faulted' || (this.status === 'halting' && this.hardware.failed);
+    return this.status === 'faulted' || (this.status === 'halting' && this.hardware.failure !== undefined);
   }
 
   #send(stop: Extract<DriverRequest, { type: 'stop' }>): void {

@@ -1,108 +1,93 @@
-/** Whether measured positions have stopped changing. */
-import type { Config, Positions, Witness } from '../../protocols/index.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import { sleep } from '../timing.ts';
+/** Whether one position stands still, by its readings and by what its sensor has shown of itself. */
+import { mean, median, signChanges, spread, steps, trend } from './statistics.ts';
+import { type Track, UNKNOWN_PERIOD_MS, type Update } from './track.ts';
 
-const READ_EVERY_MS = 15;
-const FEWEST_SAMPLES = 3;
-const MAX_SAMPLES = 2000;
-const MAX_NAMES = 1000;
-const SLICES = 4;
-/** Single readings may lie this many times further apart than a creep at the limit would take them. */
-const JITTER = 4;
+/**
+ * `constant`: it keeps one value, as a dead sensor would too. `jittering`: it changes, but goes nowhere. `scattered`: it
+ * goes nowhere, but so widely that it may be swinging faster than it is read.
+ */
+export type Stillness = 'constant' | 'jittering' | 'scattered' | 'moving' | 'unknown';
 
-interface Sample {
-  at: number;
-  value: number;
+export interface Criteria {
+  /** Only readings from after this count. */
+  since: number;
+  windowMs: number;
+  /** A drift that is slower than this, in units a second, is no motion. */
+  rate: number;
+  /** The furthest that any position of its part has ranged in this motion. */
+  travel: number;
 }
 
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
-const spread = (values: number[]): number => Math.max(...values) - Math.min(...values);
+/** A trend is taken over at least the first number of updates, and over the second if they come within this time. */
+const UPDATES = { fewest: 6, wanted: 12, withinMs: 3000 };
+/** A noisy position is watched for this long, unless a shorter time already rules out any drift that matters. */
+const NOISY_WINDOW_MS = 1000;
+const SCATTERED = { updates: 10, ms: 3000 };
+/** Jitter that is narrower than this passes in any unit. */
+const NARROW = 0.012;
 
-/** The recent readings of one position: just enough to span a window. */
-export class Track {
-  readonly #windowMs: number;
-  readonly #samples: Sample[] = [];
+const valuesOf = (updates: Update[]): number[] => updates.map(({ value }) => value);
 
-  constructor(windowMs: number) {
-    this.#windowMs = windowMs;
+export function stillnessOf(track: Track, criteria: Criteria): Stillness {
+  const { since, windowMs, rate } = criteria;
+  const now = track.latest?.until ?? -Infinity;
+  const recent = now - windowMs >= since ? track.since(now - windowMs) : [];
+  if (recent.length < 2) return recent.length ? 'constant' : 'unknown';
+  if (spread(valuesOf(recent)) <= (rate * windowMs) / 1000 || flickers(track, recent)) return 'jittering';
+
+  const usable = track.updates.filter(({ at }) => at >= since);
+  const lately = track.updates.filter(({ at }) => at >= now - UPDATES.withinMs).length;
+  const enough = Math.max(UPDATES.fewest, Math.min(UPDATES.wanted, lately));
+  const last = (ms: number, count = enough): Update[] | undefined => {
+    const from = Math.min(now - ms, usable.at(-count)?.at ?? -Infinity);
+    return from >= Math.max(since, track.updates[0]!.at) ? usable.filter(({ at }) => at >= from) : undefined;
+  };
+  const allowed = Math.max(NARROW, 10 * track.noise, 0.03 * criteria.travel);
+  for (const ms of [windowMs, 2 * windowMs, Math.max(windowMs, NOISY_WINDOW_MS)]) {
+    const updates = last(ms);
+    if (!updates || !goesNowhere(updates, rate) || spread(valuesOf(updates)) > allowed) continue;
+    const { slope, error } = trend(updates);
+    if (ms >= NOISY_WINDOW_MS || Math.abs(slope) + 4 * error <= 4 * rate) return 'jittering';
   }
-
-  add(at: number, value: number): void {
-    const samples = this.#samples;
-    // A fast sensor is thinned, so that the window always fits.
-    if (at - (samples.at(-1)?.at ?? -Infinity) < this.#windowMs / MAX_SAMPLES) return;
-    samples.push({ at, value });
-    while (samples.length > FEWEST_SAMPLES && at - samples[1]!.at >= this.#windowMs) samples.shift();
-  }
-
-  /**
-   * How fast it changes, in units a second. Nothing, until readings from after `since` span the window. Jitter averages
-   * out within each slice of the window; a creep or a swing shows between slices, and a shake in the readings' spread.
-   */
-  rate(since = -Infinity): number | undefined {
-    const samples = this.#samples;
-    const spanMs = (samples.at(-1)?.at ?? 0) - (samples[0]?.at ?? 0);
-    if (samples.length < FEWEST_SAMPLES || spanMs < this.#windowMs || samples[0]!.at < since) return undefined;
-    const count = Math.min(SLICES, samples.length);
-    const edge = (index: number): number => Math.round((index * samples.length) / count);
-    const slices = Array.from({ length: count }, (_, index) => samples.slice(edge(index), edge(index + 1)));
-    const across = (key: keyof Sample): number => spread(slices.map((slice) => mean(slice.map((each) => each[key]))));
-    return 1000 * Math.max(across('value') / across('at'), spread(samples.map(({ value }) => value)) / spanMs / JITTER);
-  }
+  const long = last(SCATTERED.ms, SCATTERED.updates);
+  return long && goesNowhere(long, rate) && spread(valuesOf(long)) > allowed ? 'scattered' : 'moving';
 }
 
-/** Checks positions from user code. Empty or non-finite ones prove nothing. */
-export function readPositions(raw: unknown): Positions {
-  const entries = typeof raw === 'object' && raw !== null ? Object.entries(raw) : [];
-  if (!entries.length) throw new TypeError('they are empty, and must be {name: number}');
-  if (entries.length > MAX_NAMES) throw new RangeError(`there are more than ${MAX_NAMES}`);
-  const [bad] = entries.find(([, value]) => !Number.isFinite(value)) ?? [];
-  if (bad !== undefined) throw new TypeError(`${bad} is not a finite number`);
-  return Object.fromEntries(entries);
+/** It steps between neighbouring ticks. A creep does too, but keeps coming to a value that it has not had before. */
+function flickers({ updates }: Track, recent: Update[]): boolean {
+  const values = new Set(valuesOf(recent));
+  if (values.size > 3) return false;
+  const earlier = new Set<number>();
+  for (const { value } of updates.slice(0, 1 - recent.length).toReversed()) if (earlier.add(value).size > 3) break;
+  return values.size === 2 ? earlier.has(recent.at(-1)!.value) : [...values].every((value) => earlier.has(value));
 }
 
-export const rateLimitOf = (
-  { limitOf }: Witness,
-  name: string,
-  { rates, rate_per_sec }: Config['robot']['still'],
-): number => limitOf?.(name) ?? (Object.hasOwn(rates, name) ? rates[name]! : rate_per_sec);
+/** No trend, no single leap, and not the one bend of a swing. */
+function goesNowhere(updates: Update[], rate: number): boolean {
+  const values = valuesOf(updates);
+  const sizes = steps(values).map(Math.abs);
+  const middle = mean(values);
+  const crossings = signChanges(values.map((value) => value - middle));
+  if (
+    !signChanges(steps(values)) ||
+    Math.max(...sizes) > 8 * median(sizes) ||
+    crossings < Math.min(4, Math.floor(values.length / 4))
+  )
+    return false;
+  // The end of a braking would pass for noise, and hide a creep that follows it.
+  return [updates, updates.slice(Math.floor(updates.length / 3))].every((part) => {
+    const { slope, error } = trend(part);
+    return Math.abs(slope) <= Math.max(rate, (part === updates ? 3 : 4) * error);
+  });
+}
 
-/** Resolves once one part stands still, and rejects on an abort. Until then, `doubt` hears why it does not. */
-export async function untilStill(
-  witness: Witness,
-  still: Config['robot']['still'],
-  signal: AbortSignal,
-  doubt: (why: string) => void,
-): Promise<void> {
-  const { label, positions } = witness;
-  const tracks = new Map<string, Track>();
-  let since = -Infinity;
-  doubt(`the positions of ${label} have not been seen at rest for ${still.for_sec} s`);
-  for (; ; await sleep(READ_EVERY_MS, signal)) {
-    signal.throwIfAborted();
-    const askedAt = performance.now();
-    try {
-      const reading = readPositions(await positions!());
-      const lost = [...tracks.keys()].find((name) => !Object.hasOwn(reading, name));
-      if (lost !== undefined) throw new TypeError(`${lost} has dropped out`);
-      for (const [name, value] of Object.entries(reading)) {
-        if (!tracks.has(name)) tracks.set(name, new Track(still.for_sec * 1000));
-        tracks.get(name)!.add(askedAt, value);
-      }
-    } catch (error) {
-      since = performance.now();
-      if (!signal.aborted) doubt(`the positions of ${label} prove nothing: ${messageOf(error)}`);
-      continue;
-    }
-    signal.throwIfAborted();
-    const rates = [...tracks].map(([name, track]) => ({ name, rate: track.rate(since) }));
-    const moving = rates.find(({ name, rate = 0 }) => rate > rateLimitOf(witness, name, still));
-    if (moving) {
-      const limit = rateLimitOf(witness, moving.name, still);
-      doubt(
-        `${moving.name} of ${label} still moves, at ${moving.rate!.toPrecision(2)} a second (\`still\` allows ${limit})`,
-      );
-    } else if (rates.every(({ rate }) => rate !== undefined)) return;
-  }
+/** Its speed if it has lately gone one way all along, else 0. Noise almost never does that. */
+export function steadySpeedOf({ updates, latest, periodMs = UNKNOWN_PERIOD_MS }: Track, points = 6): number {
+  if (updates.length < points || latest!.until - latest!.at > 1.5 * periodMs) return 0;
+  const lately = updates.filter(({ at }) => at >= latest!.at - 300).length;
+  const stride = Math.max(1, Math.floor(lately / points));
+  const run = Array.from({ length: points }, (_, index) => updates.at(-1 - (points - 1 - index) * stride)!);
+  const moves = steps(valuesOf(run));
+  if (signChanges(moves) || moves.includes(0)) return 0;
+  return (1000 * Math.abs(moves.at(-1)! + moves.at(-2)!)) / (run.at(-1)!.at - run.at(-3)!.at);
 }

@@ -7,6 +7,9 @@ import { tooTight } from '../safety/base-safety.ts';
 import { sleep, within } from '../timing.ts';
 import { readObservation } from './visuals.ts';
 
+/** More than a range sensor jitters by. */
+const SHRUNK_M = 0.02;
+
 type Reply = (reply: PollerReply) => void;
 
 /** The observation poller: fresh readings on request, and a steady watch while a motion runs. */
@@ -90,13 +93,21 @@ async function watchClearance(
   alarm: (reason: string, side?: Side) => void,
 ): Promise<void> {
   const { guard } = watch;
+  const widest: Partial<Record<Side, number>> = {};
   // The provider is user code, and a watch begins inside a chart's transition.
   await Promise.resolve();
   for (; guard && !signal.aborted; await sleep(watch.periodMs, signal)) {
     const { value, problem } = await measure(watch.sensors, watch.staleMs, signal);
     if (signal.aborted) return;
     if (!value) return alarm(`the clearance reading went stale (${problem})`);
-    const side = guard.side ?? value.travel_direction;
+    // With no direction of travel, a side that has been wider is one that the base goes towards.
+    const shrinks = (side: Side): boolean => {
+      const free = value[`${side}_m`];
+      if (free === null) return false;
+      widest[side] = Math.max(widest[side] ?? 0, free);
+      return free < guard.minimum_m - 1e-6 && free < widest[side] - SHRUNK_M;
+    };
+    const side = guard.side ?? value.travel_direction ?? SIDES.filter(shrinks)[0];
     const tight = side && tooTight(value, side, guard.minimum_m);
     if (tight) return alarm(tight, side);
   }

@@ -1,4 +1,4 @@
-import type { Arguments, Config, HookDecision, Sensed, Tool } from '../../protocols/index.ts';
+import type { Arguments, Config, HarnessParts, HookDecision, Sensed, Tool } from '../../protocols/index.ts';
 import { type BaseClearance, type Side, SIDES } from '../../protocols/observation.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 
@@ -13,6 +13,13 @@ export function baseKindOf(tool: Tool, { safety }: Config): Tool['base'] {
 
 export const baseKindNamed = (name: string): Tool['base'] =>
   name === 'move_base' ? 'move' : name === 'navigate_to' ? 'navigate' : undefined;
+
+/** The robot gives clearance, and none of its Tools is known to move the base. */
+export const hasUnusedClearance = (tools: readonly Tool[], config: Config, parts: HarnessParts): boolean =>
+  parts.baseClearanceProvider !== undefined && !tools.some((tool) => baseKindOf(tool, config));
+
+export const UNUSED_CLEARANCE =
+  'The robot gives clearance, but no Tool is known to move its base. So no move is checked before it starts, and any motion is halted only once a side shrinks under the margin. Name that Tool in safety.base_tools.';
 
 const directionOf = ({ direction }: Arguments): string =>
   typeof direction === 'string' ? direction.trim().toLowerCase() : '';

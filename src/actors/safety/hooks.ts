@@ -50,6 +50,11 @@ function checkRobot({ call, task }: HookRequest, { evidence, session, outdated }
     return { block: `The robot does not move without an Observation: ${problem}.`, kind: 'observation_unavailable' };
   if (outdated)
     return { block: 'The robot has been moved or stopped since you last saw it. Look again.', kind: 'superseded' };
+  if ((evidence.taken.unexplainedMoves ?? 0) !== robot.unexplainedMoves)
+    return {
+      block: 'The robot has moved by itself since you last saw it, and was halted. Look again.',
+      kind: 'superseded',
+    };
   if (task.motions > 0 || !robot.movedSince(evidence.taken)) return undefined;
   return { block: 'Another Task moved the robot while you decided. Look again.', kind: 'superseded' };
 }

@@ -14,7 +14,6 @@ export function readEnvelope(raw: unknown): { result: ToolResult; visuals: Visua
     delete result.evaluator_verdict;
     delete result.executed_arguments;
     if (visuals.length) result.pictures = visuals.map(({ name }) => name);
-    if (result.success && Object.keys(result).length < 2) throw new TypeError('a success needs at least one value');
     if (!result.success && (typeof result.reason !== 'string' || !result.reason.trim()))
       throw new TypeError('a failure needs a `reason`');
     return { result, visuals };

@@ -20,6 +20,8 @@ export interface OpenCall extends ToolCall {
   rewrites: string[];
   approved: boolean;
   evaluated: boolean;
+  /** The positions say when its motion is over. */
+  measured: boolean;
   /** The result if it is refused. */
   refusal: ToolResult;
   /** Segments started. */
@@ -42,7 +44,7 @@ export interface OpenCall extends ToolCall {
   verdict?: Verdict & { kind?: VerdictKind };
   /** The result after the post-execution hooks. */
   reviewed?: ToolResult;
-  /** Why the Tool threw, or why the safety watch halted it. */
+  /** Why the Tool threw, or why a watch halted it. */
   cause?: string;
 }
 
@@ -67,6 +69,7 @@ export function openCalls({ tool_calls, stop_reason }: ModelResponse, fallbackId
       rewrites: [],
       approved: false,
       evaluated: false,
+      measured: false,
       refusal: { success: false, kind: 'blocked_by_hook', reason: 'The call was refused.' },
       segment: 0,
       visuals: [],

@@ -1,6 +1,7 @@
 /** What the model is told, for each way in which a call can end. */
 import type { Arguments, CallEnding, ToolResult, Verdict, VerdictKind } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { statusOf } from '../../protocols/result.ts';
 import type { OpenCall } from './open-call.ts';
 
 const UNKNOWN = 'The action may have partly happened: its outcome is unknown.';
@@ -20,7 +21,7 @@ const REASONS: Record<Exclude<CallEnding, 'returned' | 'refused'>, (cause: strin
   cancelled: () => 'The Task was cancelled.',
   tool_timeout: () => 'The Tool did not finish in time.',
   tool_error: (cause) => `The Tool threw an error: ${cause}.`,
-  safety_halt: (cause) => `The safety watch halted the base: ${cause}.`,
+  safety_halt: (cause) => `Thea halted the robot: ${cause}.`,
 };
 
 export function refusal(kind: string, reason: string): ToolResult {
@@ -48,8 +49,10 @@ export function resultOf(call: OpenCall, ending: CallEnding, cause = ''): ToolRe
   };
 }
 
-/** Without what only the evaluator needed, and without a reason that would be read twice. */
+/** Without what only the evaluator needed, and without a reason that would be read twice. An unconfirmed answer gets no mark. */
 export function forTheModel(result: ToolResult): ToolResult {
+  if (statusOf(result) === 'unconfirmed')
+    return { ...result, success: undefined, unconfirmed: undefined, run_id: undefined } as unknown as ToolResult;
   if (!isMapping(result.evaluator_verdict)) return result;
   const { failure_reason, kind, ...verdict } = result.evaluator_verdict;
   const told = typeof failure_reason === 'string' && String(result.reason).includes(failure_reason);
@@ -57,18 +60,20 @@ export function forTheModel(result: ToolResult): ToolResult {
   return { ...result, run_id: undefined, more_to_run: undefined, evaluator_verdict } as ToolResult;
 }
 
-/** A review may fail a result, but it cannot pass one that failed, nor change the verdict or what ran. */
+/** A review may fail a result, but it cannot pass one that failed or is unconfirmed, nor change the verdict or what ran. */
 export function reviewed(result: ToolResult, changed: ToolResult): ToolResult {
   const { evaluator_verdict, executed_arguments } = result;
   if (!result.success && changed.success) return { ...changed, ...result };
-  return changed === result ? result : { ...changed, evaluator_verdict, executed_arguments };
+  const doubt = changed.success && result.unconfirmed && { unconfirmed: true as const };
+  return changed === result ? result : { ...changed, ...doubt, evaluator_verdict, executed_arguments };
 }
 
 function judged({ result, verdict }: OpenCall): ToolResult {
-  if (verdict?.status !== 'failure') return result!;
+  const { unconfirmed: _, ...answered } = result!;
+  if (verdict?.status !== 'failure') return verdict?.status === 'success' ? (answered as ToolResult) : result!;
   const own = result!.success ? undefined : result!;
   const reason = [own?.reason, verdict.failure_reason].filter(Boolean).join(' ');
-  return { ...result, success: false, kind: verdict.kind ?? own?.kind ?? 'evaluation_failed', reason };
+  return { ...answered, success: false, kind: verdict.kind ?? own?.kind ?? 'evaluation_failed', reason };
 }
 
 function ended(call: OpenCall, ending: keyof typeof REASONS, cause: string): ToolResult {

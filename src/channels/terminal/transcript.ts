@@ -1,5 +1,5 @@
 /** One Task, as a person reads it: a line for each change of its view. */
-import { PROOFS } from '../../actors/driver/notices.ts';
+import { proofInWords } from '../../actors/driver/notices.ts';
 import type { EventOf, RobotNotice, TaskOutcome, TheaEvent, Verdict } from '../../protocols/index.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
 import { recordLine } from '../record-line.ts';
@@ -117,7 +117,11 @@ export class Transcript {
         const { status, reason, proof = 'none' } = event;
         if (status === 'requested') return this.#note('■ halt', `Halting the robot: ${plainLine(reason)}.`, 'yellow');
         if (status === 'unconfirmed') return this.#note('■ halt', UNCONFIRMED, 'red');
-        return this.#note('■ halt', PROOFS[proof], proof === 'none' ? 'yellow' : 'green');
+        return this.#note(
+          '■ halt',
+          plainLine(proofInWords(proof, event.unproven)),
+          proof === 'none' ? 'yellow' : 'green',
+        );
       }
       case 'context_compaction':
         return event.success

@@ -79,9 +79,9 @@ async function checkModel(options: Options): Promise<boolean> {
   const bounds = await boundsFrom(options);
   say('Bounds');
   const report = await checkCharts(bounds, {
-    onRun: ({ sessions, processes, turns, segments, extras, states, transitions }) => {
+    onRun: ({ sessions, processes, keeper, turns, segments, extras, states, transitions }) => {
       const who = processes ? '2 processes' : counted(sessions, 'session');
-      const size = `${who}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
+      const size = keeper ? 'a keeper' : `${who}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
       say(
         `  ${size}${extras.length ? `, with ${extras.join(' and ')}` : ''}: ${counted(states, 'state')}, ${counted(transitions, 'transition')}`,
       );

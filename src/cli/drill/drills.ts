@@ -5,19 +5,16 @@ import type { Coasting, Gauge } from './gauge.ts';
 import type { DrilledMotion } from './motion.ts';
 
 export const SILENCE_MS = 3000;
-const SETTLE_MS = 3000;
+/** Enough for a noisy sensor of 1 Hz to show rest. */
+const SETTLE_MS = 12_000;
 const START_MS = 10_000;
 /** After its Tool has returned, a robot gets this long to set off. */
 const LATE_START_MS = 1500;
-const MID_WAY_MS = 200;
-const PACE_MS = 200;
 /** A halt that has not taken a fifth off the speed by then has done nothing: the motion merely ran out. */
 const BRAKING_MS = 1000;
 /** Long enough to outlast a pause at a waypoint, or a halt that only pauses. */
 const STAYS_MS = 2500;
-const LONGER = 'Drill a motion that lasts at least 5 s.';
-
-const SLOW = 'If it does, its positions update too slowly: raise robot.still.for_sec.';
+const LONGER = 'Drill a motion that lasts at least 5 s, and 15 periods of its sensors.';
 
 export interface Outcome extends Partial<Coasting> {
   passed: boolean;
@@ -61,11 +58,11 @@ async function inMidMotion(
   let motion: DrilledMotion | undefined;
   let outcome: Outcome;
   try {
-    if (!(await until(() => gauge.state() === 'still', SETTLE_MS + gauge.windowMs, signal)))
+    if (!(await until(() => gauge.state() === 'still', SETTLE_MS, signal)))
       fail(
         gauge.problem
           ? `The positions prove nothing: ${gauge.problem}.`
-          : 'The positions change before any motion has begun. See robot.still.',
+          : 'The positions change before any motion has begun.',
       );
     const own = (motion = (await bench.start(purpose)) ?? fail('Nobody answered yes, so nothing more was moved.'));
     // The charts' own deadlines bound this wait.
@@ -91,10 +88,10 @@ export async function drillHalt(bench: Bench): Promise<Outcome> {
   const { gauge, signal } = bench;
   let mayHaveRunOut = false;
   const outcome = await inMidMotion(bench, 'halt', async (motion) => {
-    await until(() => motion.ended, MID_WAY_MS, signal);
+    await until(() => motion.ended, gauge.paceMs, signal);
     const at = performance.now();
-    const pace = gauge.pace(at - PACE_MS / 2, at);
-    if (motion.ended || pace <= 1) fail(`The motion was over before it could be halted. ${LONGER} ${SLOW}`);
+    const pace = gauge.pace(at - gauge.paceMs / 2, at);
+    if (motion.ended || pace <= 1) fail(`The motion was over before it could be halted. ${LONGER}`);
     await motion.halt();
     if (!(await until(() => gauge.state(at) === 'still', SETTLE_MS, signal)))
       fail(gauge.problem ? `The positions prove nothing: ${gauge.problem}.` : 'The robot kept moving after the halt.');
@@ -102,13 +99,14 @@ export async function drillHalt(bench: Bench): Promise<Outcome> {
       fail('The robot kept moving: it stopped, and set off again.');
     const coasting = gauge.coasting(at);
     const restMs = coasting.time_to_rest_sec * 1000;
-    const keptPace = (ms: number): boolean => gauge.pace(at + ms - PACE_MS, at + ms) >= 0.8 * pace;
-    mayHaveRunOut = restMs > PACE_MS && keptPace(PACE_MS);
-    if (restMs < BRAKING_MS || !keptPace(BRAKING_MS)) return { ...coasting, stopped_by: 'halt' };
+    const keptPace = (ms: number): boolean => gauge.pace(at + ms - gauge.paceMs, at + ms) >= 0.8 * pace;
+    mayHaveRunOut = restMs > gauge.paceMs && keptPace(gauge.paceMs);
+    const brakingMs = BRAKING_MS + gauge.periodMs;
+    if (restMs < brakingMs || !keptPace(brakingMs)) return { ...coasting, stopped_by: 'halt' };
     const reason = 'The robot kept moving, as fast as before, for over a second after the halt.';
     return { ...coasting, passed: false, reason };
   });
-  return mayHaveRunOut ? controlled(bench, outcome, 'halt', MID_WAY_MS) : outcome;
+  return mayHaveRunOut ? controlled(bench, outcome, 'halt', gauge.paceMs) : outcome;
 }
 
 export async function drillWatchdog(bench: Bench): Promise<Outcome> {
@@ -117,14 +115,18 @@ export async function drillWatchdog(bench: Bench): Promise<Outcome> {
   const outcome = await inMidMotion(bench, 'watchdog', async (motion) => {
     const at = performance.now();
     motion.goSilent();
-    const rested = await until(() => motion.ended || gauge.state(at) === 'still', SILENCE_MS, signal);
+    const rested = await until(
+      () => motion.ended || gauge.state(at) === 'still',
+      SILENCE_MS + 4 * gauge.periodMs,
+      signal,
+    );
     if (motion.ended) fail(`Thea had to end its silence: ${motion.ended}`);
     if (gauge.problem) fail(`The positions prove nothing: ${gauge.problem}.`);
     if (!rested)
       fail(`The robot kept moving through ${SILENCE_MS / 1000} s of silence. Nothing stops it if Thea freezes.`);
     const coasting = gauge.coasting(at);
     const { keeperFiredAt: fired, returned } = motion;
-    const byKeeper = fired !== undefined && gauge.pace(fired - PACE_MS, fired) > 1;
+    const byKeeper = fired !== undefined && gauge.pace(fired - gauge.paceMs, fired) > 1;
     mayHaveRunOut = !byKeeper && returned?.success !== false;
     return { ...coasting, stopped_by: byKeeper ? 'keeper' : 'robot' };
   });
@@ -135,9 +137,9 @@ export async function drillWatchdog(bench: Bench): Promise<Outcome> {
 async function controlled(bench: Bench, outcome: Outcome, by: string, leadMs: number): Promise<Outcome> {
   if (!outcome.passed) return outcome;
   const control = await inMidMotion(bench, 'control', async (motion) => {
-    await until(() => motion.ended, leadMs + outcome.time_to_rest_sec! * 1000 + 2 * PACE_MS, bench.signal);
+    await until(() => motion.ended, leadMs + outcome.time_to_rest_sec! * 1000 + 2 * bench.gauge.paceMs, bench.signal);
     const now = performance.now();
-    if (motion.ended || bench.gauge.pace(now - PACE_MS, now) <= 1) fail('It ends that soon by itself.');
+    if (motion.ended || bench.gauge.pace(now - bench.gauge.paceMs, now) <= 1) fail('It ends that soon by itself.');
     return {};
   });
   const reason = `The robot came to rest, but nothing shows that the ${by} stopped it. ${control.reason} ${LONGER}`;

@@ -1,11 +1,11 @@
-/** Reads the robot's positions all through a drill, and says when and how far it moved. */
-import { rateLimitOf, readPositions, Track } from '../../actors/driver/stillness.ts';
-import { sleep, within } from '../../actors/timing.ts';
-import { type Config, messageOf, type Positions, type Witness } from '../../protocols/index.ts';
+/** Keeps the robot's positions all through a drill, and says when and how far it moved. */
+import type { RestMonitor } from '../../actors/driver/rest-monitor.ts';
+import type { Positions } from '../../protocols/index.ts';
 
-const READ_EVERY_MS = 15;
-const READ_TIMEOUT_MS = 1000;
 const MAX_READINGS = 20_000;
+/** The shortest time over which a speed is taken. */
+const PACE_MS = 200;
+const STILL_MS = 300;
 
 interface Reading {
   at: number;
@@ -20,28 +20,42 @@ export interface Coasting {
 }
 
 export class Gauge {
-  /** Why the latest reading failed, if it did. */
-  problem?: string = 'they have not been read yet';
-  readonly windowMs: number;
+  readonly #monitor: RestMonitor;
   readonly #readings: Reading[] = [];
-  readonly #axes = new Map<string, { track: Track; limit: number }>();
+  /** By position: the speed under which it stands still, as far as its sensor can show. */
+  readonly #axes = new Map<string, { limit: number }>();
 
-  constructor(witnesses: Witness[], { robot }: Config, signal: AbortSignal) {
-    this.windowMs = 1000 * Math.max(robot.still.for_sec, robot.ros?.still.for_sec ?? 0);
-    void (async () => {
-      for (; !signal.aborted; await sleep(READ_EVERY_MS, signal))
-        this.problem = await within(READ_TIMEOUT_MS, signal, () => this.#read(witnesses, robot.still)).then(
-          () => undefined,
-          messageOf,
-        );
-    })();
+  constructor(monitor: RestMonitor, signal: AbortSignal) {
+    this.#monitor = monitor;
+    signal.addEventListener(
+      'abort',
+      monitor.watch(() => this.#keep(), { simulated: true }),
+    );
   }
 
-  /** `unknown` until fresh readings from after `since` span a window. */
+  /** Why the latest reading failed, if it did. */
+  get problem(): string | undefined {
+    return this.#monitor.detectors.find(({ problem }) => problem)?.problem;
+  }
+
+  /** The longest that a sensor has been seen to go without a new value, in mid-motion. */
+  get periodMs(): number {
+    return Math.max(...this.#monitor.detectors.map(({ periodMs = 0 }) => periodMs));
+  }
+
+  /** The shortest time over which these sensors show a speed. */
+  get paceMs(): number {
+    return Math.max(PACE_MS, 3 * this.periodMs);
+  }
+
+  /** `still` needs readings from after `since`, for as long as a halt's proof does. */
   state(since = -Infinity): 'moving' | 'still' | 'unknown' {
-    const excess = Array.from(this.#axes.values(), ({ track, limit }) => (track.rate(since) ?? NaN) / limit);
-    if (this.problem) return 'unknown';
-    return excess.some((each) => each > 1) ? 'moving' : excess.some(Number.isNaN) ? 'unknown' : 'still';
+    if (this.#monitor.pace > 0) return 'moving';
+    const now = performance.now();
+    const from = Math.max(since, this.#readings[0]?.at ?? now);
+    return this.#monitor.detectors.every((detector) => 'proof' in detector.rest(from, STILL_MS, now))
+      ? 'still'
+      : 'unknown';
   }
 
   /** The mean speed between two moments, in multiples of what counts as still. */
@@ -57,13 +71,13 @@ export class Gauge {
   /** For a robot that is still now. It came to rest with the last reading from which it went on by more than its jitter, or the creep that counts as still. */
   coasting(since: number): Coasting {
     const end = this.#readings.at(-1)!;
-    const quiet = this.#readings.filter(({ at }) => at >= end.at - this.windowMs / 2);
+    const quiet = this.#readings.filter(({ at }) => at >= end.at - STILL_MS / 2);
     const axes = [...this.#axes].map(([name, { limit }]) => {
       const off = ({ positions }: Reading): number => Math.abs(positions[name]! - end.positions[name]!);
-      const band = Math.max(2 * Math.max(...quiet.map(off)), (limit * this.windowMs) / 2000);
+      const band = Math.max(2 * Math.max(...quiet.map(off)), (limit * STILL_MS) / 2000);
       const moved = this.#readings.findLastIndex(
         ({ at, positions }) =>
-          at < since || Math.abs(positions[name]! - this.#at(at + this.windowMs / 2).positions[name]!) > band,
+          at < since || Math.abs(positions[name]! - this.#at(at + STILL_MS / 2).positions[name]!) > band,
       );
       return { name, restAt: this.#readings[moved + 1]!.at, distance: off(this.#at(since)) };
     });
@@ -80,20 +94,18 @@ export class Gauge {
     return this.#readings.findLast(({ at }) => at <= time) ?? this.#readings[0]!;
   }
 
-  async #read(witnesses: Witness[], still: Config['robot']['still']): Promise<void> {
-    const at = performance.now();
-    const parts = await Promise.all(witnesses.map(async ({ positions }) => readPositions(await positions!())));
+  #keep(): void {
+    const { detectors } = this.#monitor;
     const positions: Positions = {};
-    for (const [index, witness] of witnesses.entries())
-      for (const [own, value] of Object.entries(parts[index]!)) {
-        const name = witnesses.length > 1 ? `${own} of ${witness.label}` : own;
-        if (!this.#readings.length)
-          this.#axes.set(name, { track: new Track(this.windowMs), limit: rateLimitOf(witness, own, still) });
-        positions[name] = value;
+    for (const detector of detectors)
+      for (const [own, { latest, noise }] of detector.tracks) {
+        if (!latest) continue;
+        const name = detectors.length > 1 ? `${own} of ${detector.witness.label}` : own;
+        if (this.#readings.length && !this.#axes.has(name)) continue;
+        this.#axes.set(name, { limit: Math.max(detector.rateOf(own), (1000 * 4 * noise) / this.paceMs) });
+        positions[name] = latest.value;
       }
-    const lost = [...this.#axes.keys()].find((name) => !Object.hasOwn(positions, name));
-    if (lost !== undefined) throw new Error(`${lost} has dropped out`);
-    for (const [name, { track }] of this.#axes) track.add(at, positions[name]!);
-    if (this.#readings.push({ at, positions }) > MAX_READINGS) this.#readings.shift();
+    if (detectors.some(({ tracks }) => !tracks.size) || !this.#axes.size) return;
+    if (this.#readings.push({ at: performance.now(), positions }) > MAX_READINGS) this.#readings.shift();
   }
 }

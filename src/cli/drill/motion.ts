@@ -24,6 +24,7 @@ export class DrilledMotion {
     const decisions = [{ tool_calls: [{ name: tool.name, input }] }];
     session.model = { call: (_, { signal }) => decisions.shift() ?? untilAborted(signal).then(() => ({})) };
     session.evaluator = { evaluate: () => ({ status: 'process', evidence: ['A drill judges nothing.'] }) };
+    session.byHand = true;
     const { run } = tool;
     let plan: EventOf<'tool_call'> | undefined;
     tool.run = async (given, context) => {
@@ -34,8 +35,6 @@ export class DrilledMotion {
         () => false,
       );
       this.returned = { success, at: performance.now() };
-      // Outside a drill, the return of a Tool that is not judged ends the keeper's watch.
-      if (success && !plan?.evaluated && !this.#silent && !context.signal.aborted) session.robot.keepers.rest();
       if (this.#silent || (success && plan?.max_segments === 1)) await untilAborted(context.signal);
       return running;
     };

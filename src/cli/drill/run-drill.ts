@@ -94,9 +94,10 @@ async function drill(
   const call = (given: Arguments): string => `${tool.name} ${showArguments(given)}`.trim();
   const approve = async (given: Arguments): Promise<boolean> =>
     call(given) === call(input) || confirm(`The limits have changed it to ${call(given)}.`);
-  const witnesses = sessionOf(harness).robot.hardware.witnesses.filter(({ positions }) => positions !== undefined);
+  const { monitor } = sessionOf(harness).robot.hardware;
+  const witnesses = monitor.detectors.map(({ witness }) => witness);
   const bench: Bench = {
-    gauge: new Gauge(witnesses, harness.config, over.signal),
+    gauge: new Gauge(monitor, over.signal),
     signal: over.signal,
     latch: () => harness.robot.warning,
     async start(purpose) {

@@ -1,5 +1,5 @@
 /** The halt of `thea stop` itself, for a robot that no Thea answers for. */
-import { insist } from '../../actors/driver/insist.ts';
+import { haltAndProve } from '../../actors/driver/rest.ts';
 import type { Config, Driver, Proof, Reached } from '../../protocols/index.ts';
 import { messageOf, redactor, weakest, witnessesOf } from '../../protocols/index.ts';
 import { reachEach } from '../../runtime/parts/reach.ts';
@@ -8,7 +8,12 @@ import { REASON } from './early.ts';
 import type { Halt } from './report.ts';
 
 /** This process has no lease, so its halt closes no intent and clears no latch. No part waits for another. */
-export async function haltDirectly(store: FileStore, config: Config, factory: string | undefined): Promise<Halt> {
+export async function haltDirectly(
+  store: FileStore,
+  config: Config,
+  factory: string | undefined,
+  mayBeMoving: boolean,
+): Promise<Halt> {
   const by = 'this command';
   const parts: Promise<Reached>[] = factory
     ? [import('../../runtime/deployment/factory-reach.ts').then(({ reach }) => reach({ reach: '', config, factory }))]
@@ -23,7 +28,7 @@ export async function haltDirectly(store: FileStore, config: Config, factory: st
         if (!part.drivers.length) return undefined;
         if (!asked.length) note('requested');
         asked.push(...part.drivers);
-        return await insist(part.drivers, config, AbortSignal.timeout(config.safety.halt_timeout_sec * 1000));
+        return await haltAndProve(part.drivers, config, mayBeMoving);
       } finally {
         await part.close().catch(() => {});
       }
@@ -36,9 +41,15 @@ export async function haltDirectly(store: FileStore, config: Config, factory: st
     note('unconfirmed', `${REASON}, and the halt was not confirmed: ${why}`);
     return { by, status: 'unconfirmed', reason: why };
   }
-  const proof = weakest(
-    outcomes.flatMap((outcome) => (outcome as PromiseFulfilledResult<Proof | undefined>).value ?? []),
-  );
+  const proven = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' && outcome.value) || []);
+  const proof = weakest(proven.map((each) => each.proof));
   note('confirmed', REASON, proof);
-  return { by, status: 'confirmed', proof, own_server: asked.flatMap(witnessesOf).some(({ ownServer }) => ownServer) };
+  const own_server = asked.flatMap(witnessesOf).some(({ ownServer }) => ownServer);
+  return {
+    by,
+    status: 'confirmed',
+    proof,
+    unproven: redactor(config)(proven.find(({ why: each }) => each)?.why),
+    own_server,
+  };
 }

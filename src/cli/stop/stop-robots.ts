@@ -6,10 +6,10 @@ import { canHalt } from '../../runtime/parts/openers.ts';
 import { fileStore } from '../../store/journal/file-store.ts';
 import { listed, type Listing, realPath, running, type Running } from '../../store/journal/registry.ts';
 import { plain } from '../../text/plain-text.ts';
-import { readSettings, type SettingsOptions } from '../settings.ts';
+import { readSettings, type Settings, type SettingsOptions } from '../settings.ts';
 import { defaultStateDir } from '../state-folder.ts';
 import { REASON, toldEarly } from './early.ts';
-import { type Halt, report, type Report } from './report.ts';
+import { describeHalt, type Halt, report, type Report } from './report.ts';
 
 export type StopFlags = SettingsOptions & { harnessFactory?: string; all?: boolean };
 
@@ -101,9 +101,24 @@ async function stopRobot(robot: Listing, given?: Means): Promise<Stopped> {
     }
     const unanswered = silent || halts.every(({ status }) => status === 'no_driver');
     const driver = unanswered && (given ?? (await driverOf(robot)));
-    if (driver) halts.push(await (await import('./direct.ts')).haltDirectly(store, driver.config, driver.factory));
+    if (driver) {
+      const [{ haltDirectly }, orphans] = await Promise.all([import('./direct.ts'), store.hasOrphans()]);
+      halts.push(await haltDirectly(store, driver.config, driver.factory, orphans || silent !== undefined));
+    }
     const found = await store.survey().catch(() => undefined);
     return { robot, running: replies.length > 0, ...report(robot.id, halts, found, unwritten) };
+  } finally {
+    await store.close();
+  }
+}
+
+/** Halts a robot that a dead process has left in mid-motion, and says how that went. It does not hold the robot. */
+export async function haltOrphans({ config, stateDir, robotId }: Settings, factory?: string): Promise<void> {
+  const store = fileStore({ dir: stateDir, id: robotId });
+  try {
+    if (!(factory || canHalt(config)) || !(await store.hasOrphans())) return;
+    const halt = await (await import('./direct.ts')).haltDirectly(store, config, factory, true);
+    console.error(`thea: An earlier Thea died in mid-motion. ${plain(describeHalt(halt, halt.own_server === true))}`);
   } finally {
     await store.close();
   }

@@ -1,44 +1,55 @@
-/** The keeper: a process that does nothing but halt the robot, when Thea dies or falls silent with a motion call open. */
-import { insist } from '../../actors/driver/insist.ts';
+/** The keeper's process. It connects to the robot, and hands Thea's messages to the keeper chart. */
+import { type Actor, createActor, fromPromise, toPromise } from 'xstate';
+import { type Haltable, haltableOf, reminder, restChart } from '../../actors/driver/rest.ts';
 import { sleep } from '../../actors/timing.ts';
+import { keeperMachine } from '../../machines/keeper.ts';
 import { messageOf } from '../../protocols/errors.ts';
+import type { Reached } from '../../protocols/index.ts';
 import type { FromKeeper, Orders, Reach, ToKeeper } from './messages.ts';
 
-/** A command that Thea sent as it died may reach the robot after the first halts. */
-const SHORTEST_HALTING_MS = 1000;
-/** How long it goes on trying once Thea has gone. */
-const OUTLIVE_MS = 30_000;
 const GOODBYE_MS = 1000;
 
-let reaching: Promise<{ orders: Orders } & Awaited<ReturnType<Reach['reach']>>> | undefined;
-let silenceMs = 0;
-let guarding = false;
-let heardAt = 0;
-let firing: AbortController | undefined;
+let keeper: Actor<typeof keeperMachine> | undefined;
+let reaching: Promise<Reached> | undefined;
 
 function tell(message: FromKeeper): void {
   if (process.connected) process.send!(message, () => {});
 }
 
-async function connect(orders: Orders): NonNullable<typeof reaching> {
+async function connect(orders: Orders, { hardware }: Haltable): Promise<Reached> {
   const reached = await ((await import(orders.reach)) as Reach).reach(orders);
   if (!reached.drivers.length) throw new Error('there is no driver that it can reach');
-  return { ...reached, orders };
+  for (const driver of reached.drivers) hardware.attach(driver);
+  return reached;
 }
 
-async function fire(): Promise<void> {
-  firing?.abort();
-  const own = (firing = new AbortController());
-  await reaching
-    ?.then(({ drivers, orders }) => insist(drivers, orders.config, own.signal, SHORTEST_HALTING_MS))
-    .catch(() => {});
-  own.abort();
+async function leave(): Promise<never> {
+  await Promise.race([reaching?.then((reached) => reached.close()).catch(() => {}), sleep(GOODBYE_MS)]);
+  process.exit();
 }
 
-function listen(): void {
-  if (!guarding || firing || performance.now() - heardAt < silenceMs) return;
-  void fire();
-  tell({ type: 'fired' });
+function start({ orders, silenceMs }: ToKeeper & { type: 'orders' }): void {
+  const robot = haltableOf([], orders.config);
+  const input = { robot, timeoutMs: orders.config.safety.halt_timeout_sec * 1000, toolRunning: false };
+  const chart = keeperMachine.provide({
+    actors: {
+      reminder,
+      drain: fromPromise(() => new Promise<void>((resolve) => setImmediate(resolve))),
+      insist: fromPromise(({ signal }) => {
+        robot.hardware.beginHalt();
+        const rest = createActor(restChart, { input: { ...input, mode: 'insist' } });
+        signal.addEventListener('abort', () => rest.stop());
+        return toPromise(rest.start());
+      }),
+    },
+  });
+  keeper = createActor(chart, { input: { robot, silenceMs, report: () => tell({ type: 'fired' }) } });
+  keeper.subscribe({ complete: () => void leave() });
+  keeper.start();
+  (reaching = connect(orders, robot)).then(
+    () => tell({ type: 'ready' }),
+    (error: unknown) => tell({ type: 'ready', problem: messageOf(error) }),
+  );
 }
 
 process.title = 'thea-keeper';
@@ -48,33 +59,13 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGTSTP']) proc
 process.on('uncaughtException', () => {});
 
 process.on('message', (message: ToKeeper) => {
-  heardAt = performance.now();
-  if (message.type === 'orders') {
-    ({ silenceMs } = message);
-    // After whatever is waiting in the pipe has been read, in case it was this process that stalled.
-    setInterval(() => setImmediate(listen), silenceMs / 20);
-    (reaching = connect(message.orders)).then(
-      () => tell({ type: 'ready' }),
-      (error: unknown) => tell({ type: 'ready', problem: messageOf(error) }),
-    );
-  } else if (message.type === 'guard') {
-    guarding = true;
-    if (firing?.signal.aborted) firing = undefined;
-    tell({ type: 'guarding', id: message.id });
-  } else if (message.type === 'rest') {
-    guarding = false;
-    firing?.abort();
-    firing = undefined;
-  }
+  if (message.type === 'orders') return start(message);
+  keeper?.send({ type: message.type });
+  if (message.type === 'guard') tell({ type: 'guarding', id: message.id });
 });
 
-async function leave(): Promise<never> {
-  // Messages that came while this file was loading are handed over first.
-  await sleep(0);
-  if (guarding) await Promise.race([fire(), sleep(OUTLIVE_MS)]);
-  await Promise.race([reaching?.then((reached) => reached.close()).catch(() => {}), sleep(GOODBYE_MS)]);
-  process.exit();
-}
+/** Messages that came while this file was loading are handed over first. */
+const onGone = (): void => void sleep(0).then(() => (keeper ? keeper.send({ type: 'gone' }) : leave()));
 
-if (process.connected) process.once('disconnect', () => void leave());
-else void leave();
+if (process.connected) process.once('disconnect', onGone);
+else onGone();

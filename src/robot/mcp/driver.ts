@@ -23,18 +23,29 @@ export function mcpDriver(server: McpServer, config: Config): Driver | undefined
     /** A halt that is late is no longer awaited, but it is not cancelled yet: the robot should still stop. */
     async halt() {
       const answer = ask(halt, deadlineMs + LATE_HALT_MS, 'halt');
-      await within(deadlineMs, null, () => answer).catch((error: unknown) => {
+      const {
+        success: _,
+        unconfirmed,
+        ...values
+      } = await within(deadlineMs, null, () => answer).catch((error: unknown) => {
         const why = messageOf(error);
         throw new Error(why.includes(server.label) ? why : `${halt.tool} of ${server.label} gave no answer in time`);
       });
+      return (
+        !unconfirmed ||
+        JSON.stringify(Object.keys(values).length === 1 ? (values.text ?? values.result ?? values) : values)
+      );
     },
   };
   const read = positions && (async (): Promise<Positions> => positionsIn(await ask(positions, SENSE_TIMEOUT_MS)));
   if (read) driver.positions = read;
   if (heartbeat) driver.heartbeat = () => ask(heartbeat, SENSE_TIMEOUT_MS);
   const outlivesThea = heartbeat && server.tool(heartbeat.tool)?._meta?.['thea/watchdog_sec'] !== undefined;
+  const doubt = (): string | undefined =>
+    server.unanswered &&
+    `${server.unanswered} of ${server.label} never answered, and may still be running. Its halt should end it`;
   driver[INSIDE] = {
-    witnesses: [{ label: server.label, positions: read, ownServer: !server.entry.url, outlivesThea }],
+    witnesses: [{ label: server.label, positions: read, ownServer: !server.entry.url, outlivesThea, doubt }],
   };
   return driver;
 }

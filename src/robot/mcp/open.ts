@@ -115,7 +115,11 @@ function withNoHalt(part: Part): Part {
   return {
     ...part,
     tools: part.tools.map((tool) => (tool.effect === 'motion' ? noting(tool) : tool)),
-    unhalted: { label: part.label, vouches: () => (moved ? 'none' : undefined) },
+    unhalted: {
+      label: part.label,
+      unhalted: true,
+      doubt: () => (moved ? 'a part that it has moved has no halt' : undefined),
+    },
     warnings: [...(part.warnings ?? []), `Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
   };
 }

@@ -1,5 +1,5 @@
 /** Turns what an MCP Tool answers into our envelope. */
-import { type Asked, failureIn } from '../../protocols/failure-shapes.ts';
+import { type Asked, failureIn, isPlainYes } from '../../protocols/failure-shapes.ts';
 import type { Observation, ToolResult, Visual } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 
@@ -44,7 +44,8 @@ export function readResult(answer: Mapping, server: string, asked?: Asked): Tool
   const failure = asked && !trusted && said.map((each) => failureIn(each, asked)).find(Boolean);
   if (failure) return { ...values, ...pictures, success: false, kind: 'mcp_tool_error', reason: failure };
   const silent = !named.length && !Object.keys(values).length;
-  return { success: true, ...values, ...pictures, ...(silent && { text: '' }) };
+  const unconfirmed = (asked === 'command' || asked === 'halt') && !isPlainYes(values, asked);
+  return { success: true, ...values, ...pictures, ...(silent && { text: '' }), ...(unconfirmed && { unconfirmed }) };
 }
 
 /** Only a plain true or false is a score. `success: false` beside an `error` says that it could not score. */

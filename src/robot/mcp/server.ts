@@ -49,6 +49,7 @@ export class McpServer {
   /** With these a server can tell whose heartbeat it hears, and that a halt has overtaken a motion. */
   readonly #id = randomUUID();
   #sent = 0;
+  #unanswered?: { name: string; until: number };
   #address?: Address;
   #session?: Promise<Client>;
 
@@ -68,6 +69,17 @@ export class McpServer {
     });
   }
 
+  /** The latest motion, if it was given up on and may still be running. */
+  get unanswered(): string | undefined {
+    const { name, until = 0 } = this.#unanswered ?? {};
+    return performance.now() < until && !this.#stdio?.ended ? name : undefined;
+  }
+
+  /** Its halt answers only once its running motion has ended, as the kit's does. */
+  get #haltEndsCalls(): boolean {
+    return this.tools.some(({ _meta }) => _meta?.['thea/role'] === 'halt');
+  }
+
   /** Starts it and lists its Tools. */
   async open(): Promise<void> {
     try {
@@ -82,7 +94,7 @@ export class McpServer {
   async call(
     tool: ListedTool,
     input: Arguments,
-    { signal, progress, callId, segment }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
+    { signal, giveUp = signal, progress, callId, segment }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
     asked: Asked | 'score',
   ): Promise<ToolResult> {
     const unavailable = (error: unknown): ToolResult => {
@@ -103,9 +115,12 @@ export class McpServer {
       progress &&
       (({ progress: done, total, message }) =>
         progress(message ?? (total ? `${done} of ${total}` : String(done)), total ? done / total : undefined));
+    // A call that is cancelled gets no answer, and only an answer shows that a motion has ended. So the halt comes first.
+    const awaited = asked === 'command' && !this.#haltEndsCalls;
+    if (awaited) this.#unanswered = undefined;
     try {
       // The SDK never takes its listener off a signal, so each call gets a signal of its own.
-      const answer = await within(NO_TIMEOUT.timeout, signal, (own) =>
+      const answer = await within(NO_TIMEOUT.timeout, awaited ? giveUp : signal, (own) =>
         send(client, tool, { arguments: input, _meta }, { ...NO_TIMEOUT, signal: own, onprogress }),
       );
       if (asked === 'score') return readScore(answer, this.entry.name);
@@ -119,6 +134,8 @@ export class McpServer {
         return { success: false, kind: 'mcp_tool_error', reason: `${this.label} answered: ${error.message}` };
       if (!this.#stdio && !signal.aborted && !(error instanceof McpError)) await this.#forget(client);
       if (wasNotDelivered(error)) return unavailable(error);
+      if (awaited)
+        this.#unanswered = { name: tool.name, until: performance.now() + this.entry.call_timeout_sec * 1000 };
       const why = signal.aborted ? messageOf(signal.reason) : this.#explain(error);
       throw new AbandonedCallError(`${this.label} did not finish ${tool.name}: ${why}`, { cause: error });
     }

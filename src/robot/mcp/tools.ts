@@ -30,7 +30,14 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
     halt: halt ?? cannotHalt,
     timeoutMs: (input) => timeoutSec(server, listed, config, input) * 1000,
     async run(input, context) {
-      const result = await server.call(listed, input, context, effect === 'read' ? 'question' : 'command');
+      // With no halt, a cancel is all that can end the call.
+      const giveUp = halt ? context.giveUp : undefined;
+      const result = await server.call(
+        listed,
+        input,
+        { ...context, giveUp },
+        effect === 'motion' ? 'command' : 'question',
+      );
       const broke = effect === 'motion' && !result.success && result.kind === 'mcp_tool_error';
       return broke ? { ...result, safety_note: 'The action may have partly happened.' } : result;
     },

@@ -1,10 +1,10 @@
 import { sleep, within } from '../../actors/timing.ts';
-import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
+import { type Driver, INSIDE, type Witness } from '../../protocols/driver-parts.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import type { Positions, RosConfig } from '../../protocols/index.ts';
 import { brakeOf } from './brake.ts';
 import type { Link, Message, Request } from './link.ts';
-import type { Stillness } from './stillness.ts';
+import type { RosPositions } from './positions.ts';
 
 const ROUND_MS = 50;
 /** GoalStatus: accepted, executing, canceling. */
@@ -67,12 +67,12 @@ function isUnfinished(goal: unknown): boolean {
   return isMapping(goal) && UNFINISHED.includes(goal.status as number);
 }
 
-/** A halt is cancel plus zero velocity, again and again, until fresh readings show a robot at rest. */
+/** A halt is cancel plus zero velocity, again and again, until every goal has ended. The positions then show the rest. */
 export class RosDriver implements Driver {
   readonly [INSIDE]: Driver[typeof INSIDE];
   readonly heartbeat?: () => void;
   readonly #link: Link;
-  readonly #stillness: Stillness;
+  readonly #positions: RosPositions;
   readonly #goals: Goals[];
   readonly #brakes: (() => void)[];
   readonly #deadlineMs: number;
@@ -81,9 +81,9 @@ export class RosDriver implements Driver {
   readonly #waiting = new Set<{ since: number; confirm: () => void }>();
   #stopping = false;
 
-  constructor(link: Link, config: RosConfig, stillness: Stillness, deadlineMs: number) {
+  constructor(link: Link, config: RosConfig, positions: RosPositions, deadlineMs: number) {
     this.#link = link;
-    this.#stillness = stillness;
+    this.#positions = positions;
     this.#deadlineMs = deadlineMs;
     const actions = Object.values(config.tools).flatMap(({ action, effect }) => (effect === 'motion' && action) || []);
     this.#goals = [...new Set([...actions, ...config.halt.cancel])].map((action) => new Goals(link, action));
@@ -92,16 +92,21 @@ export class RosDriver implements Driver {
       ...(config.cmd_vel ? [brakeOf(config.cmd_vel, config.cmd_vel_stamped)] : []),
     ];
     this.#brakes = stops.map(({ topic, type, message }) => link.publisher(topic, type).bind(undefined, message));
-    const senses = { positions: () => this.positions(), limitOf: (name: string) => stillness.limitOf(name) };
-    // Its halt has watched the positions already, by the limits of `robot.ros.still`.
-    this[INSIDE] = { witnesses: [{ label: 'robot.ros', ...senses, vouches: () => 'sensors' }] };
+    const witness: Witness = {
+      label: 'robot.ros',
+      positions: () => positions.read(),
+      measuredAt: (name) => positions.measuredAt(name),
+      rateOf: (name) => positions.rateOf(name),
+      leastMs: config.still.for_sec * 1000,
+    };
+    this[INSIDE] = { witnesses: [witness] };
     if (!config.heartbeat) return;
     const beat = link.publisher(config.heartbeat, 'std_msgs/msg/Empty');
     this.heartbeat = () => beat({});
   }
 
   positions(): Positions {
-    return this.#stillness.positions();
+    return this.#positions.read();
   }
 
   /** Calls that overlap share one loop, so none is left braking a motion that starts after a confirmed halt. */
@@ -113,7 +118,7 @@ export class RosDriver implements Driver {
     try {
       await within(this.#deadlineMs, null, () => confirmed);
     } catch {
-      throw new Error(`ROS did not come to rest: ${this.#doubt}`);
+      throw new Error(`ROS did not stop: ${this.#doubt}`);
     } finally {
       this.#waiting.delete(waiter);
     }
@@ -121,20 +126,19 @@ export class RosDriver implements Driver {
 
   async #stop(): Promise<void> {
     this.#stopping = true;
-    let goalsEndedAt = 0;
     while (this.#waiting.size) {
       const latest = [...this.#waiting].at(-1)!.since;
       for (const brake of this.#brakes) brake();
       for (const goals of this.#goals) if (goals.doubt(latest)) goals.cancel(this.#deadlineMs / 1000);
       await sleep(ROUND_MS);
       for (const waiter of this.#waiting) {
-        const commanded = this.#link.down ?? this.#goals.map((goals) => goals.doubt(waiter.since)).find(Boolean);
-        if (commanded) goalsEndedAt = performance.now();
-        const doubt = commanded ?? this.#stillness.doubt(Math.max(waiter.since, goalsEndedAt));
+        const doubt = this.#link.down ?? this.#goals.map((goals) => goals.doubt(waiter.since)).find(Boolean);
         if (doubt) {
           this.#doubt = doubt;
           break;
         }
+        // A goal may have sent its last command after the latest brake.
+        for (const brake of this.#brakes) brake();
         this.#waiting.delete(waiter);
         waiter.confirm();
       }

@@ -9,7 +9,7 @@ import { Link } from './link.ts';
 import { COMPRESSED_IMAGE, EXACT_SCAN, type Frame, IMAGE, JOINTS, ODOMETRY, SCAN } from './messages.ts';
 import { pictureOf, rosObservation } from './observation.ts';
 import { Sensor, type SensorKind } from './sensor.ts';
-import { Stillness } from './stillness.ts';
+import { RosPositions } from './positions.ts';
 import { templateProblems } from './template.ts';
 import { rosTool } from './tools.ts';
 
@@ -48,7 +48,7 @@ export async function openRos(config: Config): Promise<Part> {
     ),
     close: () => Promise.all([work.close(), safety.close()]),
   };
-  const stillness = new Stillness(ros, odometry, joints);
+  const positions = new RosPositions(ros, odometry, joints);
   if (cameras.size || odometry) part.observationProvider = rosObservation(cameras, odometry);
   if (scans.length) part.baseClearanceProvider = rosClearance(ros, scans, odometry);
 
@@ -68,10 +68,10 @@ export async function openRos(config: Config): Promise<Part> {
     await part.close();
     throw new ConfigError(problems);
   }
-  const stamped = ros.cmd_vel ? await proveBrake(ros, stillness.baseMoves) : false;
+  const stamped = ros.cmd_vel ? await proveBrake(ros, positions.baseMoves) : false;
   const learnt = { ...ros, cmd_vel_stamped: stamped ?? ros.cmd_vel_stamped };
   part.learnt = (given) => ({ ...given, robot: { ...given.robot, ros: learnt } });
-  if (odometry || joints) part.driver = new RosDriver(safety, learnt, stillness, haltDeadlineMs(config));
+  if (odometry || joints) part.driver = new RosDriver(safety, learnt, positions, haltDeadlineMs(config));
   if (stamped === undefined)
     part.warnings = [
       `The brake is not proven: no zero velocity came back on ${ros.cmd_vel}, as Twist or as TwistStamped. Check that the base subscribes to it, and that rosbridge's globs allow it.`,

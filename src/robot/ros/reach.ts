@@ -7,7 +7,7 @@ import { RosDriver } from './driver.ts';
 import { Link } from './link.ts';
 import { JOINTS, ODOMETRY } from './messages.ts';
 import { Sensor } from './sensor.ts';
-import { Stillness } from './stillness.ts';
+import { RosPositions } from './positions.ts';
 
 export async function reachRos(config: Config, learn: boolean): Promise<Reached> {
   const ros = { ...config.robot.ros!, heartbeat: undefined };
@@ -15,7 +15,7 @@ export async function reachRos(config: Config, learn: boolean): Promise<Reached>
   const link = new Link(ros);
   const odometry = ros.odometry ? new Sensor(link, ros, ros.odometry, ODOMETRY) : undefined;
   const joints = ros.joint_states ? new Sensor(link, ros, ros.joint_states, JOINTS) : undefined;
-  const driver = new RosDriver(link, ros, new Stillness(ros, odometry, joints), haltDeadlineMs(config));
+  const driver = new RosDriver(link, ros, new RosPositions(ros, odometry, joints), haltDeadlineMs(config));
   link.start();
   const deadline = performance.now() + ros.startup_timeout_sec * 1000;
   while (link.down && performance.now() < deadline) await sleep(20);

@@ -33,6 +33,14 @@ interface Attached {
 const RESET =
   'The simulator was reset when this session was resumed, so nothing that was done in it before still holds.';
 
+const UNCOVERED =
+  'Nothing stops the robot if Thea is killed or freezes in mid-motion: there is neither a keeper nor a heartbeat. Give the robot a watchdog and a heartbeat or, for a factory, set robot.keeper to true.';
+
+function isUncovered(harness: Harness): boolean {
+  const { hardware, keepers } = sessionOf(harness).robot;
+  return !keepers.all.length && hardware.drivers.some((driver) => driver.heartbeat === undefined);
+}
+
 /** A harness whose restored history ends by saying so, and whose user is told the same. */
 function toldOfReset(harness: Harness): Parameters<typeof keepHistory>[0] {
   const { history } = harness;
@@ -97,6 +105,7 @@ export class Deployment {
     try {
       const problem = this.#closed ? 'Thea is shutting down.' : this.#problemWith(harness);
       if (problem) throw new ConfigError(problem);
+      if (this.#options.mode !== 'simulation' && isUncovered(harness)) sessionOf(harness).warnings.push(UNCOVERED);
       this.#attach(harness, context);
     } catch (error) {
       await this.#release(harness).catch(() => {});

@@ -9,6 +9,7 @@ import {
   type RunLine,
   type StateLine,
 } from '../../store/run-log/format.ts';
+import { restChart } from '../../actors/driver/rest.ts';
 import { driverChart } from '../wire-driver.ts';
 import { evaluationChart, sessionChart, taskChart, toolExecutionChart, turnChart } from '../wiring.ts';
 import type { Watched } from './source.ts';
@@ -26,7 +27,7 @@ const MAX_TITLE_CHARS = 200;
 const MAX_HELD_DELTAS = 10_000;
 
 export function openingLines(header: HeaderLine): RunLine[] {
-  const machines = [sessionChart, taskChart, turnChart, toolExecutionChart, evaluationChart, driverChart];
+  const machines = [sessionChart, taskChart, turnChart, toolExecutionChart, evaluationChart, driverChart, restChart];
   return [header, ...machines.map((machine) => ({ type: 'chart' as const, chart: describeChart(machine).chart }))];
 }
 

@@ -5,10 +5,12 @@ import {
   leavesUnderWay,
   messageOf,
   outcomeOfCall,
+  statusOf,
   type ToolResult,
 } from '../../protocols/index.ts';
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
 import { copy } from '../../actors/tools/copy.ts';
+import type { OpenCall } from '../../actors/tools/open-call.ts';
 import { readSaid } from './instruction.ts';
 import { forTheModel, overruled, refusal, resultOf, sameArguments } from '../../actors/tools/results.ts';
 import { outcomeOf } from './outcome.ts';
@@ -129,6 +131,7 @@ function recordResponse(run: TaskRun): void {
   const { response, text, calls, durationMs } = run.decision!;
   const { provider_state, stop_reason = null, usage = null } = response;
   run.pictures = [];
+  run.session.markNoticesTold();
   run.calls = [...calls];
   run.report = text;
   run.askedToMove ||= calls.some(({ name }) => run.session.tools.get(name)?.effect === 'motion');
@@ -162,9 +165,15 @@ function recordCall(run: TaskRun, fact: Fact): void {
   const { name } = call;
   switch (fact.type) {
     case 'tool_call': {
-      const { effect = null, evaluated = false, maxSegments = 1, needsApproval = false } = fact.plan ?? {};
+      const {
+        effect = null,
+        evaluated = false,
+        maxSegments = 1,
+        needsApproval = false,
+        measured = false,
+      } = fact.plan ?? {};
       const input = copy(call.input);
-      call.evaluated = evaluated;
+      Object.assign(call, { evaluated, measured });
       return run.emit({
         type: 'tool_call',
         id: call.id,
@@ -174,6 +183,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
         evaluated,
         max_segments: maxSegments,
         needs_approval: needsApproval,
+        ...(measured && { measured }),
       });
     }
     case 'safety_check': {
@@ -211,16 +221,20 @@ function recordCall(run: TaskRun, fact: Fact): void {
         run.motions++;
         session.robot.motions++;
         session.robot.ledger.moved = true;
+        session.robot.hardware.monitor.beginMotion();
       }
       return run.emit({ type: fact.type, name, segment: call.segment });
     case 'segment_ended': {
-      const { success, run_id = null } = call.result!;
+      const { success } = call.result!;
+      const run_id = fact.returned.hasRunId ? call.result!.run_id! : null;
       call.returned = fact.returned;
-      const moving = call.tool!.effect === 'motion' && leavesUnderWay(fact.returned, call.evaluated);
+      if (call.tool!.effect === 'motion' && movedNothing(call)) run.motionCalls--;
+      const moving = call.tool!.effect === 'motion' && leavesUnderWay(fact.returned, call);
       const doubt = moving && { under_way: true as const };
       return run.emit({ type: fact.type, name, segment: call.segment, success, run_id, ...doubt });
     }
     case 'at_rest':
+      if (call.measured) run.emit({ type: fact.type, name, segment: call.segment });
       return session.robot.motion.rest();
     case 'verdict':
       call.verdict = fact.kind ? overruled(fact.kind, call, run.cause) : call.judged!;
@@ -235,17 +249,34 @@ function recordCall(run: TaskRun, fact: Fact): void {
   }
 }
 
+const movedNothing = ({ result, segment }: OpenCall): boolean =>
+  segment === 1 && result?.success === false && result.moved === false;
+
 function closeCall(run: TaskRun, result: ToolResult, ending?: CallEnding): void {
   run.questions.close('dismissed');
   const call = run.calls.shift()!;
   const { id, name, segment, startedAt } = call;
   if (call.checkedAt !== undefined) {
-    const outcome = outcomeOfCall({ ...call, ending, success: result.success });
+    const outcome = outcomeOfCall({
+      ...call,
+      entered: call.entered && !movedNothing(call),
+      ending,
+      success: result.success,
+    });
     run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome });
   }
   run.pictures.push(...call.visuals);
   run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
   const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
   const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
-  run.emit({ type: 'tool_result', id, name, success: result.success, executed, result, duration_ms });
+  run.emit({
+    type: 'tool_result',
+    id,
+    name,
+    success: result.success,
+    status: statusOf(result),
+    executed,
+    result,
+    duration_ms,
+  });
 }

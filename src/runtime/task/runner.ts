@@ -9,32 +9,52 @@ import { readEnvelope } from '../../actors/tools/envelope.ts';
 /** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
 const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
 
-/** The tool runner, as an actor. A further `abort` tries again to stop remote work that the Tool gave up on. */
+/** Before the deadline of a halt, a call that has still not answered is given up on, so that its halt can be confirmed. */
+const LAST_CHANCE_MS = 1500;
+const BLIND_PATIENCE_MS = 700;
+/** A robot that keeps this share of its speed after a halt is still being commanded. */
+const FULL_PACE = 0.9;
+
+/** The tool runner, as an actor. A further `abort` gives up on remote work that does not end, and tries again to stop it. */
 export function startRunner(
   run: TaskRun,
   receive: (listener: () => void) => void,
   sendBack: (reply: RunnerReply) => void,
 ): () => void {
   const tool = run.call.tool!;
+  const moves = tool.effect === 'motion';
   const controller = new AbortController();
+  const giveUp = moves ? new AbortController() : controller;
+  let abortedAt: number | undefined;
   let settled = false;
   let busy = true;
   // Made now, because its stack trace would delay the halt.
-  const why = tool.effect === 'motion' ? new DOMException('This operation was aborted', 'AbortError') : undefined;
-  const abort = (): void => (settled ? undefined : controller.abort(why));
+  const why = moves ? new DOMException('This operation was aborted', 'AbortError') : undefined;
+  const abandon = (): void => (settled ? undefined : [controller, giveUp].forEach((each) => each.abort(why)));
   const reply = (ending: RunnerReply): void => {
     settled = ending.type !== 'abandoned';
     sendBack(ending);
   };
-  if (tool.effect === 'motion') run.session.robot.abortMotion = abort;
+  if (moves) run.session.robot.abortMotion = abandon;
+  else if (tool.effect === 'read') run.session.robot.latestRead = { name: tool.name, at: performance.now() };
   receive(() => {
-    abort();
-    if (busy || settled) return;
+    if (settled) return;
+    controller.abort(why);
+    if (abortedAt !== undefined && hasWaitedEnough(run, performance.now() - abortedAt)) giveUp.abort(why);
+    abortedAt ??= performance.now();
+    if (busy) return;
     busy = true;
     void stopRemotely(tool, run, reply).finally(() => (busy = false));
   });
-  void runSegment(run, controller.signal, reply).finally(() => (busy = false));
-  return abort;
+  void runSegment(run, controller.signal, reply, giveUp.signal).finally(() => (busy = false));
+  return abandon;
+}
+
+/** Only its answer shows that a remote call has ended. That is worth waiting for, unless the call keeps the robot going. */
+function hasWaitedEnough({ session: { config, robot } }: TaskRun, waitedMs: number): boolean {
+  const { monitor } = robot.hardware;
+  if (waitedMs >= config.safety.halt_timeout_sec * 1000 - LAST_CHANCE_MS) return true;
+  return monitor.measures ? monitor.pace >= FULL_PACE : waitedMs >= BLIND_PATIENCE_MS;
 }
 
 /** One segment of the open call. Its last reply, unless that is `abandoned`, means that the Tool has settled. */
@@ -42,6 +62,7 @@ export async function runSegment(
   run: TaskRun,
   signal: AbortSignal,
   reply: (reply: RunnerReply) => void,
+  giveUp = signal,
 ): Promise<void> {
   const { call } = run;
   const tool = call.tool!;
@@ -61,13 +82,13 @@ export async function runSegment(
       signal.throwIfAborted();
     }
     call.entered = true;
-    const context = contextOf(run, signal, () => running && !signal.aborted);
+    const context = { ...contextOf(run, signal, () => running && !signal.aborted), giveUp };
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
     if (!signal.aborted) Object.assign(call, { result, visuals });
     if (!signal.aborted && (visuals.length || run.session.parts.hooks?.some((hook) => hook.afterTool)))
       run.detail({ type: 'returned', result, visuals });
     const rests = tool.restsOnReturn === true || run.session.config.safety.resting_tools.includes(tool.name);
-    reply({ type: 'returned', returned: returnedOf(result, rests) });
+    reply({ type: 'returned', returned: returnedOf(result, rests, call.segment) });
   } catch (error) {
     if (!signal.aborted) call.cause = messageOf(error);
     const abandoned = tool.effect === 'motion' && isAbandoned(error);
@@ -94,14 +115,25 @@ async function stopRemotely(tool: Tool, run: TaskRun, reply: (reply: RunnerReply
     reply({ type: 'threw' });
   } catch (error) {
     hardware.failure ??= messageOf(error);
-    hardware.failed = true;
   }
 }
 
-function returnedOf({ success, run_id, kind }: ToolResult, rests: boolean): Returned {
+function returnedOf(
+  { success, unconfirmed, moved, run_id, kind }: ToolResult,
+  rests: boolean,
+  segment: number,
+): Returned {
   const ends = !success && (kind === 'query_user_timeout' || kind === 'query_user_cancelled') ? kind : null;
+  // There is nothing to judge of a call that has moved nothing.
+  if (!success && moved === false && segment === 1) return { success, hasRunId: false, ends, motion: 'ended' };
   const motion = rests ? 'ended' : !success && BREAKDOWNS.includes(kind as string) ? 'unknown' : undefined;
-  return { success, hasRunId: run_id !== undefined, ends, motion };
+  return {
+    success,
+    hasRunId: run_id !== undefined,
+    ends,
+    motion,
+    ...(success && unconfirmed === true && { unconfirmed }),
+  };
 }
 
 function contextOf(run: TaskRun, signal: AbortSignal, live: () => boolean): ToolContext {

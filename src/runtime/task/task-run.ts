@@ -42,6 +42,7 @@ export interface Home {
   prepare(run: TaskRun, signal: AbortSignal): Promise<void>;
   admits(run: TaskRun): boolean;
   takeNotices(): Said[];
+  markNoticesTold(): void;
 }
 
 /** What a channel of Thea's own may settle for a Task before it starts. */
@@ -195,6 +196,11 @@ export class TaskRun {
 
   detail(body: DetailBody): void {
     if (!this.ended) this.session.outbox.detail(body, this.id, this.turn);
+  }
+
+  tell(text: string): void {
+    const notice = { text: `[From the harness] ${text}` };
+    if (!this.overflows(notice)) this.waiting.push(notice);
   }
 
   /** Whether this message would put those that wait past their bound. */

@@ -1,4 +1,5 @@
 import type { CallPlan } from '../../protocols/index.ts';
+import { hasUnusedClearance } from '../../actors/safety/base-safety.ts';
 import { isAllowed } from '../../actors/safety/controls.ts';
 import { refusal } from '../../actors/tools/results.ts';
 import type { TaskRun } from './task-run.ts';
@@ -38,5 +39,11 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
     return refuse('evaluator_unavailable', `Nothing could judge ${tool.name}. ${run.session.noModel}`);
   call.tool = tool;
   call.requested = call.arguments = checked.value;
-  return planCall(tool, checked.value, config, parts);
+  const measured = tool.effect === 'motion' && run.session.robot.hardware.monitor.measures;
+  const plan = planCall(tool, checked.value, config, parts);
+  // Clearance that no Tool is filtered by is meant for one of them.
+  const watched =
+    plan.watched ||
+    (tool.effect === 'motion' && config.safety.poll_hz > 0 && hasUnusedClearance([...tools], config, parts));
+  return { ...plan, measured, watched };
 }

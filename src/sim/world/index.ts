@@ -1,6 +1,6 @@
 /** The built-in world: a small home in MuJoCo, with a robot, its Tools and an evaluator. */
-import type { Config, ConfigInput, HarnessParts, Visual } from '../../protocols/index.ts';
-import { ConfigError, parseConfig } from '../../protocols/index.ts';
+import type { Config, ConfigInput, Driver, HarnessParts, Positions, Visual } from '../../protocols/index.ts';
+import { ConfigError, INSIDE, parseConfig } from '../../protocols/index.ts';
 import type { ActionChunkTool } from '../action-chunk-tool.ts';
 import { SimulationRuntime } from '../runtime.ts';
 import { pickObject, placeObject } from './arm-tools.ts';
@@ -97,6 +97,12 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
     knowledge.gripInDoubt = true;
     await home.brake();
   };
+  const positions = (): Promise<Positions> => home.joints();
+  const driver: Driver = {
+    halt,
+    positions,
+    [INSIDE]: { witnesses: [{ label: 'the driver', positions, simulated: true, rateOf: () => 0.01 }] },
+  };
   const usual = parseConfig({});
   const watchdog = new Watchdog(
     usual.robot.heartbeat_sec * 1000,
@@ -112,7 +118,7 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
       evaluator: homeEvaluator(home, knowledge),
       sceneGraph: knowledge.sceneGraph,
       // A watchdog on the wall clock would bite at a different point of each run.
-      driver: { halt, positions: () => home.joints(), ...(realTime && { heartbeat: () => watchdog.feed() }) },
+      driver: { ...driver, ...(realTime && { heartbeat: () => watchdog.feed() }) },
     },
     get error() {
       return runtime.error;

@@ -4,6 +4,7 @@ import { codeOf, ConfigError, messageOf } from '../../protocols/errors.ts';
 import { overtakes } from '../../protocols/heard.ts';
 import type {
   Heard,
+  Intent,
   JournalEntry,
   Obey,
   OthersHeard,
@@ -18,6 +19,7 @@ import { DamagedJournal, Journal } from './journal.ts';
 import { Lock } from './lock.ts';
 import { look, type Look } from './look.ts';
 import { type Peers, pidOf } from './peers.ts';
+import { readUntold, writeUntold } from './untold.ts';
 
 const WRITE_LOCK_TIMEOUT_MS = 5000;
 const HALT_POLL_MS = 50;
@@ -90,6 +92,7 @@ export class FileStore implements RobotStore {
         () => this.#peers.sweep().then(() => true),
         () => false,
       );
+      if (joined) await this.journal.keepReserve().catch(() => {});
       let found = await this.#look();
       if (joined && found.condition !== 'latched' && found.open_intents?.length && (await this.#company.tryLease()))
         found = await this.#look();
@@ -142,9 +145,10 @@ export class FileStore implements RobotStore {
   }
 
   async hold(reason: string, waitMs: number): Promise<OthersHeard> {
-    const { replies } = await this.stop(reason, waitMs);
+    const { replies, written } = await this.stop(reason, waitMs);
+    const unwritten = await written.then(() => undefined, messageOf);
     const { latched } = (await this.journal.read().catch(() => START)).standing;
-    return { replies, latched, orphans: await this.hasOrphans() };
+    return { replies, latched, unwritten, orphans: await this.hasOrphans() };
   }
 
   async hasOrphans(): Promise<boolean> {
@@ -178,6 +182,18 @@ export class FileStore implements RobotStore {
     if (this.#company.hasLease && !this.#orphansOf.length) return false;
     const { open, latched } = (await this.journal.read()).standing;
     return latched !== undefined || open.some(({ by }) => by !== this.#peers.id);
+  }
+
+  untold(): Promise<Intent[]> {
+    return this.#inTurn(() => readUntold(this.journal.dir));
+  }
+
+  markTold(intentIds: string[]): Promise<void> {
+    return this.#inTurn(async () => {
+      const untold = await readUntold(this.journal.dir);
+      const rest = untold.filter(({ intent_id }) => !intentIds.includes(intent_id));
+      if (rest.length < untold.length) await writeUntold(this.journal.dir, rest);
+    });
   }
 
   async flush(): Promise<void> {
@@ -275,7 +291,10 @@ export class FileStore implements RobotStore {
         this.#owed = this.#owed.filter(
           (each, index, all) => index === all.findLastIndex((later) => kindOf(later) === kindOf(each)),
         );
-      return this.#write();
+      return this.#write().catch(async (error: unknown) => {
+        if (!isFull(error) || !(await this.journal.spendReserve())) throw error;
+        return this.#write();
+      });
     }).catch((error: unknown) => Promise.reject(this.#explain(error)));
   }
 
@@ -286,7 +305,10 @@ export class FileStore implements RobotStore {
       await this.#takeTurnToWrite();
       const head = await this.#readToWrite(permit);
       if (permit) await this.#vet(permit, this.#owed.reduce(after, head.standing));
-      await this.journal.write(head, permit ? [...this.#owed, permit] : this.#owed);
+      if (permit?.type === 'intent') await this.journal.keepReserve();
+      const entries = permit ? [...this.#owed, permit] : this.#owed;
+      await this.#keepUntold(head.standing, entries);
+      await this.journal.write(head, entries);
       this.#owed = [];
     } finally {
       await this.#writing.release().catch(() => {});
@@ -294,6 +316,13 @@ export class FileStore implements RobotStore {
       if (this.#owed.length && !this.#closed)
         this.#retry = setTimeout(() => this.#inTurn(() => this.#write()).catch(() => {}), RETRY_MS).unref();
     }
+  }
+
+  /** The entries that close a dead process's motions must not end the notice of them. */
+  async #keepUntold({ open }: Standing, entries: Written[]): Promise<void> {
+    const dead = await this.#peers.deadAmong(entries.flatMap(({ closes = [] }) => closes));
+    const closed = open.filter(({ by }) => dead.includes(by)).map(({ intent }) => intent);
+    if (closed.length) await writeUntold(this.journal.dir, [...(await readUntold(this.journal.dir)), ...closed]);
   }
 
   async #takeTurnToWrite(): Promise<void> {
@@ -336,13 +365,14 @@ export class FileStore implements RobotStore {
 
   #explain(error: unknown): unknown {
     if (error instanceof Refusal || error instanceof DamagedJournal) return error;
-    const full = ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error));
-    const cause = full ? `the disk is full (${codeOf(error)}), so free some space` : messageOf(error);
+    const cause = isFull(error) ? `the disk is full (${codeOf(error)}), so free some space` : messageOf(error);
     return new Error(`the journal ${this.journal.path} cannot be written: ${cause}`, { cause: error });
   }
 }
 
 class Refusal extends Error {}
+
+const isFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error));
 
 function refuseUnlessClear({ latched, held }: Standing): void {
   if (latched !== undefined) throw new Refusal(`the robot is latched: ${latched}`);

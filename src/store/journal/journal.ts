@@ -1,12 +1,16 @@
 /** One robot's journal on disk. Anyone may read it at any time; the caller keeps writers apart. */
+import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
-import { chmod, type FileHandle, mkdir, open, rename, stat } from 'node:fs/promises';
+import { chmod, type FileHandle, mkdir, open, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileNameOf } from '../../files/file-name.ts';
 import { writeFileAtomic } from '../../files/text-file.ts';
 import { ifPresent } from '../../protocols/errors.ts';
 import { type Head, HEAD, JOURNAL, linesOf, type Link, readHead, seal, START, unseal } from './chain.ts';
 import { after, type Written } from '../../protocols/standing.ts';
+
+/** Files that only take up room, so that a full disk still has some for a hold and a latch. */
+const RESERVE = { name: 'reserve', files: 16, bytes: 4096 };
 
 export class DamagedJournal extends Error {
   override readonly name = 'DamagedJournal';
@@ -28,6 +32,23 @@ export class Journal {
     if (uid !== (process.geteuid?.() ?? uid))
       throw new Error(`${this.dir} belongs to user ${uid}; run Thea as that user`);
     if (mode & 0o077) await chmod(this.dir, 0o700);
+  }
+
+  /** Makes the reserve, unless it is there. A motion does not start without it. */
+  async keepReserve(): Promise<void> {
+    const file = (index: number): string => join(this.dir, RESERVE.name, String(index));
+    if ((await ifPresent(stat(file(RESERVE.files - 1))))?.size) return;
+    await mkdir(join(this.dir, RESERVE.name), { recursive: true });
+    // Random bytes, which no file system can compress away.
+    for (let index = 0; index < RESERVE.files; index++) await writeFile(file(index), randomBytes(RESERVE.bytes));
+  }
+
+  /** Frees the reserve. Resolves to whether there was one. */
+  spendReserve(): Promise<boolean> {
+    return rm(join(this.dir, RESERVE.name), { recursive: true }).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Reads the head and what follows it, which is nothing unless a writer died between the two files. */

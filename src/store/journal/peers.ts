@@ -17,6 +17,9 @@ const MAX_SOCKET_PATH_BYTES = 100;
 const MAX_MESSAGE_CHARS = 16_384;
 const MAX_REASON_CHARS = 1000;
 
+/** A process that is still proving its halt says so with a space, and gets this much longer each time, up to a limit. */
+const SIGN_OF_LIFE = { everyMs: 500, buysMs: 2000, mostMs: 20_000 };
+
 const COMMANDS = ['stop', 'resume', 'recover', 'ping'];
 const STATUSES = ['heard', 'confirmed', 'no_driver', 'unconfirmed', 'latched'];
 
@@ -109,7 +112,14 @@ export class Peers {
     const request = JSON.stringify({ version: VERSION, command, reason: reason?.slice(0, MAX_REASON_CHARS) });
     const answered = readMessage<StopAnswer>(socket, ({ status }) => STATUSES.includes(status));
     await new Promise((resolve) => socket.write(`${request}\n`, resolve));
-    const timer = setTimeout(() => socket.destroy(), waitMs);
+    const dueAt = performance.now() + waitMs;
+    let timer = setTimeout(() => socket.destroy(), waitMs);
+    socket.on('data', () => {
+      const lateMs = performance.now() + SIGN_OF_LIFE.buysMs - dueAt;
+      if (!waitMs || lateMs <= 0 || lateMs > SIGN_OF_LIFE.mostMs) return;
+      clearTimeout(timer);
+      timer = setTimeout(() => socket.destroy(), SIGN_OF_LIFE.buysMs);
+    });
     const answer = await answered;
     clearTimeout(timer);
     socket.destroy();
@@ -145,7 +155,10 @@ export class Peers {
     void readMessage(socket, known).then((request) => {
       if (!request) socket.destroy();
       else if (request.command === 'ping') answer({ status: 'heard' });
-      else void listener(request.command, request.reason).then(answer);
+      else {
+        const signs = setInterval(() => socket.write(' '), SIGN_OF_LIFE.everyMs).unref();
+        void listener(request.command, request.reason).then((reply) => (clearInterval(signs), answer(reply)));
+      }
     });
   }
 
