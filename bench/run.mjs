@@ -39,6 +39,16 @@ for (const [peer, most] of Object.entries(PEERS)) {
   );
 }
 
+const rest = measure('rest');
+for (const [ending, what, most] of [
+  ['halt', 'its halt confirmed', 500],
+  ['verdict', 'the request for its verdict', 300],
+]) {
+  const { worst, median: usual } = rest[ending];
+  const figure = `${worst.toFixed(0)} ms (median ${usual.toFixed(0)})`;
+  row(`A clean 50 Hz robot at rest to ${what}, worst of 30`, figure, `at most ${most} ms`, worst <= most);
+}
+
 const { slowdown, growth } = measure('long-session');
 row('Turns 1,900 to 2,000 over Turns 100 to 200', `${slowdown.toFixed(2)}×`, 'at most 1.2×', slowdown <= 1.2);
 row('Live memory at Turn 2,000 over Turn 200', `${growth.toFixed(2)}×`, 'at most 1.2×', growth <= 1.2);

@@ -99,6 +99,15 @@ export function resolveLaunch(flags: LaunchFlags): Launch {
   const { env } = process;
   const mode = flags.mode ?? fromEnvironment('THEA_MODE', MODES) ?? 'cli';
   const factory = flags.harnessFactory?.trim() || env.LARK_HARNESS_FACTORY;
+  if (
+    mode === 'simulation' &&
+    factory &&
+    !flags.harnessFactory?.trim() &&
+    env.THEA_MODE?.trim().toLowerCase() === 'robot'
+  )
+    throw new ConfigError(
+      `LARK_HARNESS_FACTORY is set beside THEA_MODE=robot, so ${factory} is a real robot, and a simulation may not use it. For the built-in world, run \`thea demo\`.`,
+    );
   const hosted = mode !== 'cli' && env.LARK_APP_ID && flags.instruction === undefined;
   const channel = flags.channel ?? (mode === 'channel' || hosted ? 'lark' : 'terminal');
   const { instruction: text, json, maxTurns, failureBudget } = flags;

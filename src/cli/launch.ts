@@ -7,7 +7,7 @@ import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
 export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve']): Promise<number> {
   if (flags.check) return (await import('./preflight.ts')).preflight(flags);
   const { loadSettings, located } = await import('./settings.ts');
-  const settings = await loadSettings({ ...flags, claim: (flags.mode ?? process.env.THEA_MODE) !== 'simulation' });
+  const settings = await loadSettings({ ...flags, claim: 'limits' });
   const { mode, channel, factory, transport } = resolveLaunch(flags);
   if (mode === 'robot' && settings.config.robot.require_verified)
     await (await import('../rulebook/verify.ts')).requireVerified(settings);
@@ -15,8 +15,9 @@ export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve'])
   const watched = !serve && (channel !== 'terminal' || (flags.instruction === undefined && process.stdin.isTTY));
   const { config, stateDir } = settings;
   const { seed, inspect } = flags;
+  const warnings = settings.identity?.notes;
   const history = flags.resume ? 'resume' : 'save';
-  const options = { config, stateDir, mode, factory, seed, history, realTime: inspect || watched } as const;
+  const options = { config, stateDir, mode, factory, seed, history, warnings, realTime: inspect || watched } as const;
   try {
     return await (serve ?? CHANNELS[channel]!.serve)(options, { ...flags, transport });
   } catch (error) {

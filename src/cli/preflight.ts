@@ -13,7 +13,8 @@ import { ConfigError, messageOf } from '../protocols/errors.ts';
 import { NEEDS_DRIVER } from '../protocols/mode.ts';
 import { redactor } from '../protocols/secrets.ts';
 import { openModel } from '../providers/providers.ts';
-import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
+import { refuseIfReal } from '../runtime/identity/identify.ts';
+import { canHalt, namesRealParts, narrow } from '../runtime/parts/openers.ts';
 import { atlasFolder, findAtlas } from '../rulebook/atlas.ts';
 import { describeMissing, type MissingProgram, missingPrograms, programsOf } from '../rulebook/programs.ts';
 import { fileStore } from '../store/journal/file-store.ts';
@@ -160,10 +161,11 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
       const later = mode === 'robot' ? 'Its Tools and its driver are' : 'Its Tools are';
       return `${factory} loads. It was not called, as that may connect to a robot. ${later} checked at start.`;
     });
-  // With no state folder, no journal is opened and no recovery begins. The rest has been checked above.
+  if (factory && mode === 'simulation')
+    await found.try('Factory', () => refuseIfReal(narrow(given, 'simulation'), factory));
+  // These have been checked above.
   const config: Config = {
     ...given,
-    state: {},
     skills: {},
     memory: {},
     embodiment_profile_file: undefined,
@@ -179,14 +181,13 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
       checkTools(own, config, {});
       return namesOf(own);
     }
-    const { openSite } = await import('../runtime/deployment/site.ts');
-    const site = await openSite({ config, simulated: mode === 'simulation' });
+    const { openRobot } = await import('../runtime/open-robot.ts');
+    const site = await openRobot(config, { access: 'read', simulator: mode === 'simulation' ? 'built-in' : undefined });
     try {
       if (factory) return 'the configured servers start';
       if (needsDriver && canHalt(config) && !site.driver) found.add('problem', 'Robot', NEEDS_DRIVER);
       const model = { call: () => Promise.reject(new Error('A preflight calls no model.')) };
-      // With no driver, no heartbeat is sent.
-      const harness = await site.build(CONTEXT, { ...context, model, driver: undefined });
+      const harness = await site.build(CONTEXT, { ...context, model });
       const { tools, warnings = [] } = harness;
       await harness.close();
       const { checkHalt } = await import('./halt-check.ts');
@@ -209,7 +210,12 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
   });
 }
 
-async function checkState(found: Findings, { stateDir, robotId }: Settings, { mode }: Launch): Promise<void> {
+async function checkState(
+  found: Findings,
+  { stateDir, robotId, journal, identity }: Settings,
+  { mode }: Launch,
+): Promise<void> {
+  for (const note of identity?.notes ?? []) found.add('note', 'Robot', note);
   await found.try('State', async () => {
     let existing = stateDir;
     while (!existsSync(existing)) existing = dirname(existing);
@@ -221,9 +227,9 @@ async function checkState(found: Findings, { stateDir, robotId }: Settings, { mo
     }
     throw new ConfigError(`${existing} is not a folder that this user can write to. Set state.dir to one that is.`);
   });
-  if (mode === 'simulation' || !existsSync(stateDir)) return;
+  if (mode === 'simulation' || !existsSync(journal.dir)) return;
   await found.try('Robot', async () => {
-    const store = fileStore({ dir: stateDir, id: robotId });
+    const store = fileStore(journal);
     const { condition, reason, owner, open_intents } = await store.survey().finally(() => store.close());
     const kind = mode === 'robot' ? 'problem' : 'note';
     if (condition === 'latched' || condition === 'held')

@@ -8,13 +8,13 @@ import type { LaunchFlags } from './launch-options.ts';
 import { withUnmovedSession } from './unmoved.ts';
 
 export function showRules(pairs: string[], flags: LaunchFlags): Promise<void> {
-  return withUnmovedSession(flags, async ({ robot: { rules }, config }, { stateDir, robotId }, simulated) => {
+  return withUnmovedSession(flags, async ({ robot: { rules }, config }, { journal, robotId }, simulated) => {
     if (!rules.any) throw new ConfigError('This robot has no rules. Write one in controls.rules.');
     if (simulated && pairs.length)
       throw new ConfigError('Each simulation starts its rules afresh, so there is nothing to set.');
     if (config.controls.effects === 'dry_run' && pairs.length)
       throw new ConfigError("A dry run never changes a rule's state. Use the robot's own configuration.");
-    const store = fileStore({ dir: stateDir, id: robotId });
+    const store = fileStore(journal);
     try {
       if (pairs.length) await set(store, rules.all, pairs);
       const heard = simulated ? undefined : await store.readHeard();

@@ -1,9 +1,12 @@
 /** Reads `.env` and `config.yaml`, the same way for every command. */
+import { realpathSync } from 'node:fs';
 import { shown } from '../files/text-file.ts';
 import { type Config, type LlmConfig, PROVIDERS } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
 import { nearest } from '../protocols/parse-config.ts';
+import { DEFAULT_ID, identify, type Identity, type Source } from '../runtime/identity/identify.ts';
 import { launchedFrom } from '../store/journal/registry.ts';
+import type { RobotName } from '../store/robots/robot-map.ts';
 import { parseConfigFile } from './config-file.ts';
 import type { SettingsOptions } from './launch-options.ts';
 import { findConfig, loadEnv, readSettingsFile } from './settings-files.ts';
@@ -12,8 +15,8 @@ import { stateFolderOf } from './state-folder.ts';
 export { type SettingsOptions, withSettingsOptions } from './launch-options.ts';
 export { loadEnv } from './settings-files.ts';
 
-/** `claim` is for a command that runs or holds the robot: later ones then find its state folder. */
-type Reading = SettingsOptions & { claim?: boolean; harnessFactory?: string };
+/** `claim` is for a command that runs or holds the robot. A simulation claims nothing. */
+type Reading = SettingsOptions & Pick<Source, 'claim' | 'settle'> & { harnessFactory?: string; mode?: string };
 
 export interface Settings {
   /** `state.dir` is absolute, and `robot.id` and `llm.provider` are set. */
@@ -23,6 +26,10 @@ export interface Settings {
   envFile?: string;
   stateDir: string;
   robotId: string;
+  /** Where the robot's journal is, which is elsewhere if its hardware was first known under another name. */
+  journal: RobotName;
+  /** Absent in a simulation, and if the map of robots cannot be used. */
+  identity?: Identity;
   /** Whether the file has a `robot` section. */
   namesRobot: boolean;
   /** A problem of the configuration as `file:line: key: message`. */
@@ -60,23 +67,41 @@ export async function readSettings(options: Reading): Promise<{ settings?: Setti
     );
     problems.push(...file.problems.map(file.describe));
     const { llm, robot } = file.config;
-    const robotId = robot.id ?? 'default';
-    const stateDir = await stateFolderOf(file.config, robotId, configFile, options.claim);
-    launchedFrom(configFile, envFile, options.harnessFactory?.trim() || process.env.LARK_HARNESS_FACTORY);
-    const config = {
+    const real = configFile && realpathSync(configFile);
+    const id = robot.id ?? DEFAULT_ID;
+    const named: Config = {
       ...file.config,
       llm: (await noting(() => withProvider(llm, options.provider || env.LLM_PROVIDER))) ?? llm,
-      robot: { ...robot, id: robotId },
-      state: { ...file.config.state, dir: stateDir },
+      robot: { ...robot, id },
+      state: { ...file.config.state, dir: stateFolderOf(file.config, id, real) },
     };
+    const factory = options.harnessFactory?.trim() || env.LARK_HARNESS_FACTORY;
+    const simulated = (options.mode ?? env.THEA_MODE?.trim().toLowerCase()) === 'simulation';
+    // What is left of a file with mistakes may lack some of its limits.
+    const claim =
+      simulated && !options.settle ? undefined : options.claim && (problems.length ? 'robot' : options.claim);
+    const source = { file: real, factory, usualDir: !file.config.state.dir, settle: options.settle };
+    const identity =
+      simulated && (options.mode ?? options.claim === 'limits')
+        ? undefined
+        : ((await noting(() => identify(named, { ...source, claim }))) ??
+          (await identify(named, source).catch(() => undefined)));
+    if (identity?.doubt) problems.push(identity.doubt.message);
+    launchedFrom({ config: real, env: envFile, factory, addresses: identity?.addresses.map(({ key }) => key) });
+    const config = identity?.config ?? named;
+    const [robotId, stateDir] = [config.robot.id!, config.state.dir!];
+    const inherited = identity?.notes.join(' ');
     return {
       config,
       configFile,
       envFile,
       stateDir,
       robotId,
+      journal: (identity?.robot ?? identity?.doubt?.among[0])?.journal ?? { id: robotId, dir: stateDir },
+      identity,
       namesRobot: file.sections.includes('robot'),
-      describe: file.describe,
+      describe: (problem) =>
+        [file.describe(problem), problem.path[0] === 'controls' && inherited].filter(Boolean).join(' '),
     };
   });
   return { settings, problems };

@@ -1,7 +1,6 @@
 /** A deployment's Tools and rules, from a session that has no journal, keeper or heartbeat, and runs no Task. */
-import { onlyHaltFromNowOn } from '../runtime/fleet.ts';
-import { openSite } from '../runtime/deployment/site.ts';
 import { sessionOf } from '../runtime/harness.ts';
+import { openRobot } from '../runtime/open-robot.ts';
 import type { Session } from '../runtime/session.ts';
 import { setUp } from './by-hand/set-up.ts';
 import type { LaunchFlags } from './launch-options.ts';
@@ -13,8 +12,11 @@ export async function withUnmovedSession<T>(
 ): Promise<T> {
   const { settings, options, locate } = await setUp(flags, { moves: false });
   const simulated = options.mode === 'simulation';
-  onlyHaltFromNowOn();
-  const site = await openSite({ ...options, config: { ...options.config, state: {} }, simulated }).catch(locate);
+  const site = await openRobot(options.config, {
+    ...options,
+    access: 'read',
+    simulator: simulated ? 'built-in' : undefined,
+  }).catch(locate);
   try {
     const harness = await site.build({ user_id: 'check', chat_id: 'check', transport: 'check' }).catch(locate);
     return await work(sessionOf(harness), settings, simulated).finally(() => harness.close());

@@ -111,7 +111,7 @@ const controls = section({
     tools: z
       .union([z.literal('motion'), names])
       .default([])
-      .describe('Tools that a person must confirm, or `motion` for all that move.'),
+      .describe('Tools that a person must confirm, or `motion`, alone or in the list, for all that move.'),
     timeout_sec: seconds.default(120).describe('When a request for approval expires.'),
   }),
   extra_arguments: z

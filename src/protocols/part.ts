@@ -31,12 +31,27 @@ export interface Reached {
   close(): Promise<unknown>;
 }
 
+export type Access = 'drive' | 'read' | 'halt';
+
+/** Where hardware is reached. Two with one `key` are the same hardware. */
+export interface Address {
+  key: string;
+  /** For people. It holds no secret. */
+  label: string;
+  /** For a program: the same for a copy of it in another folder, which may or may not reach the same hardware. */
+  copy?: string;
+  /** Any process can reach it, beside one that already has. */
+  remote?: boolean;
+}
+
 /** A way to real hardware. Its module loads no client: `open` and `reach` do. */
 export interface Transport {
   real: true;
   /** The sections of the configuration that it reads. */
   sections: string[];
   named(config: Config): boolean;
+  /** Of each part that may move something. The `halted` ones, which a stop reaches, make the robot. */
+  addresses(config: Config): Awaitable<{ address: Address; halted: boolean }[]>;
   /** Mistakes that show before anything is opened. */
   problems?(config: Config): ConfigProblem[];
   open(config: Config): Promise<Part>[];

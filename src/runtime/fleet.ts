@@ -2,7 +2,7 @@
 import { waitFor } from 'xstate';
 import { Robot } from '../actors/driver/robot.ts';
 import type { Rule } from '../actors/rules/rule.ts';
-import { type Config, ConfigError, type Driver, type HarnessParts, INSIDE } from '../protocols/index.ts';
+import { type Access, type Config, ConfigError, type Driver, type HarnessParts, INSIDE } from '../protocols/index.ts';
 import { driverChart } from './wire-driver.ts';
 
 /** How long a closing session stays to repeat a halt that failed. */
@@ -15,7 +15,6 @@ interface Shared {
 
 const named = new Map<string, Shared>();
 const open = new Set<Robot>();
-let onlyHalting = false;
 
 export interface RobotUse {
   robot: Robot;
@@ -25,20 +24,14 @@ export interface RobotUse {
 export const openRobots = (): Robot[] => [...open];
 
 /**
- * For a process that builds a harness only to borrow its halt. Whatever a factory asks for, its robots then have no
- * journal and no keeper, and send no heartbeat, which would hide the silence of the Thea that moves the robot.
+ * Sessions with one `robot.id` get the same Robot. With no id, the robot is private. Unless it is to be driven, it has no
+ * journal and no keeper, and sends no heartbeat, which would hide the silence of the Thea that moves it.
  */
-export function onlyHaltFromNowOn(): void {
-  onlyHalting = true;
-}
-
-export const isOnlyHalting = (): boolean => onlyHalting;
-
-/** Sessions with one `robot.id` get the same Robot. With no id, the robot is private. */
-export function useRobot(config: Config, parts: HarnessParts, rules: Rule[]): RobotUse {
-  const { id } = config.robot;
+export function useRobot(config: Config, parts: HarnessParts, rules: Rule[], access: Access): RobotUse {
+  const drives = access === 'drive';
+  const id = drives ? config.robot.id : undefined;
   const driver: Driver | undefined = parts.driver;
-  const openStore = onlyHalting ? undefined : parts.journal;
+  const openStore = drives ? parts.journal : undefined;
   const known = id === undefined ? undefined : named.get(id);
   if (known && openStore && !known.robot.durable)
     throw new ConfigError(
@@ -49,9 +42,9 @@ export function useRobot(config: Config, parts: HarnessParts, rules: Rule[]): Ro
   const unbind = robot.rules.attach(rules);
   if (id !== undefined) named.set(id, shared);
   open.add(robot);
-  robot.hardware.muted ||= onlyHalting;
+  robot.hardware.muted ||= !drives;
   const detach = driver && robot.hardware.attach(driver);
-  const plan = onlyHalting ? undefined : driver?.[INSIDE]?.keeper;
+  const plan = drives ? driver?.[INSIDE]?.keeper : undefined;
   const dismiss = plan && robot.keepers.use(plan);
   shared.users++;
   if (!known) robot.start();

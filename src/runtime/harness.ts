@@ -6,9 +6,11 @@ import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction 
 import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
 import type { Tool } from '../protocols/index.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
+import { currentAccess } from './access.ts';
 import { assemble } from './assemble.ts';
 import type { History } from './context/history.ts';
 import { streamTask } from './event-stream.ts';
+import { namesRealParts } from './parts/openers.ts';
 import { Session } from './session.ts';
 import { readInstruction } from './task/instruction.ts';
 import { MAX_WAITING } from './task/task-run.ts';
@@ -78,11 +80,13 @@ export async function createHarness(
   input: ConfigInput | Config | null = {},
   given: HarnessParts = {},
 ): Promise<Harness> {
-  const config = parseConfig(input);
-  const session = await assemble(config, given, (parts) => new Session(config, parts));
+  const [parsed, access] = [parseConfig(input), currentAccess()];
+  const reachesHardware = access === 'drive' && namesRealParts(parsed);
+  const config = reachesHardware ? await (await import('./identity/identify.ts')).identified(parsed) : parsed;
+  const session = await assemble(config, given, (parts) => new Session(config, parts, access));
   if (session.robot.rules.any)
     await session.robot.rules.read().catch((error: unknown) => session.close().finally(() => Promise.reject(error)));
-  await startTracing(session);
+  if (access === 'drive') await startTracing(session);
   const actor = createActor(sessionChart, {
     id: 'session',
     input: { session, driver: session.robot.actor, timeoutMs: SESSION_TIMEOUT_MS },
@@ -92,7 +96,8 @@ export async function createHarness(
   const { keepers, store } = session.robot;
   if (store.warning) session.warnings.push(store.warning);
   session.warnings.push(...(await keepers.problems()));
-  if (config.robot.keeper && session.parts.driver && !keepers.all.length) session.warnings.push(NO_KEEPER);
+  if (access === 'drive' && config.robot.keeper && session.parts.driver && !keepers.all.length)
+    session.warnings.push(NO_KEEPER);
   return harness;
 }
 

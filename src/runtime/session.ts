@@ -9,7 +9,7 @@ import { checkTools } from '../actors/tools/plan.ts';
 import { ToolRegistry } from '../actors/tools/registry.ts';
 import { RESET_TOOL, resetTool } from '../actors/tools/reset-tool.ts';
 import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
-import type { Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
+import type { Access, Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
 import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { Context } from './context/context.ts';
@@ -50,7 +50,7 @@ export class Session implements SessionPort, Home {
   readonly #notices = { taken: 0, told: 0 };
   #closed?: Promise<void>;
 
-  constructor(config: Config, parts: HarnessParts) {
+  constructor(config: Config, parts: HarnessParts, access: Access = 'drive') {
     if (typeof parts.model?.call !== 'function')
       throw new ConfigError('There is no model. Set llm.provider, or pass a `model` with a call() method.');
     if (parts.driver && typeof parts.driver.halt !== 'function')
@@ -69,7 +69,7 @@ export class Session implements SessionPort, Home {
     checkTools([...this.tools], config, parts);
     const moves = [...this.tools].some(({ effect }) => effect === 'motion');
     if (moves && hasUnusedClearance([...this.tools], config, parts)) this.warnings.push(UNUSED_CLEARANCE);
-    this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]));
+    this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]), access);
     this.robot = this.#use.robot;
   }
 

@@ -5,8 +5,9 @@ import { within } from '../actors/timing.ts';
 import { RESET_TOOL } from '../actors/tools/reset-tool.ts';
 import { type Config, ConfigError, isMapping, messageOf, NEEDS_DRIVER } from '../protocols/index.ts';
 import { createModel, judgeConfig } from '../runtime/assemble.ts';
-import { openSite, type Site } from '../runtime/deployment/site.ts';
+import type { Site } from '../runtime/deployment/site.ts';
 import { type Harness, sessionOf } from '../runtime/harness.ts';
+import { openRobot } from '../runtime/open-robot.ts';
 import type { scored } from './episode-task.ts';
 import { differences, digest, freeze, type FrozenContext, modelName, ownVersions } from './plan.ts';
 import { type Plan, type Setup, thaw } from './plan.ts';
@@ -27,12 +28,8 @@ export class OwnRobot {
   }
 
   static async open(suite: Suite, given: Config): Promise<OwnRobot> {
-    // With no id, a simulated robot is private to its episode, and no stop of a real one is meant for it.
-    const robot = suite.own_robot === 'real' ? given.robot : { ...given.robot, id: undefined, keeper: false };
-    return new OwnRobot(
-      suite,
-      await openSite({ config: { ...given, robot }, factory: suite.harness_factory, simulated: false }),
-    );
+    const simulator = suite.own_robot === 'real' ? undefined : 'own';
+    return new OwnRobot(suite, await openRobot(given, { access: 'drive', simulator, factory: suite.harness_factory }));
   }
 
   /** The caller closes it. It learns nothing from the episodes before it, and leaves nothing for those after. */

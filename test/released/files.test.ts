@@ -1,4 +1,4 @@
-/** What fd41d0a stored, opened by today's code. write-files.mjs has the release write the samples. */
+/** What fd41d0a and 2bb79f6 stored, opened by today's code. write-files.mjs and write-journals.mjs have them write it. */
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createHarness, defineTool } from 'thea-harness';
@@ -10,13 +10,14 @@ import { eventsOf, folder, ROOT } from '../cli/launch.ts';
 import { typeInto } from './keyboard.mjs';
 
 const STORED = JSON.parse(readFileSync(new URL('files/stored.json', import.meta.url), 'utf8'));
+const LATER = JSON.parse(readFileSync(new URL('files/journals.json', import.meta.url), 'utf8'));
 const JOURNAL = 'state/thea-harness/robots/arm/journal.jsonl';
 const SESSION = 'state/thea-harness/sessions/terminal-robot-arm.jsonl';
 const RUN = ['--mode', 'robot', '--harness-factory', './arm.mjs'];
 
-function robot(name) {
-  const place = folder(STORED[name]);
-  const before = STORED[name][JOURNAL];
+function robot(name, stored = STORED) {
+  const place = folder(stored[name]);
+  const before = stored[name][JOURNAL];
   return {
     ...place,
     fetch: async () => {
@@ -66,6 +67,25 @@ describe('the journal', () => {
     expect(await fetch()).toMatchObject({ success: true });
     expect((await added()).map(({ type }) => type).join(' ')).toMatch(/recovered intent result/);
   });
+
+  test.each([
+    ['fd41d0a', 'held', 'robot_held'],
+    ['fd41d0a', 'latched', 'robot_fault'],
+    ['2bb79f6', 'held', 'robot_held'],
+    ['2bb79f6', 'latched', 'robot_fault'],
+    ['2bb79f6', 'ruled', 'rule_violation'],
+  ])(
+    'that %s left %s binds, and goes on binding under another id and with no rule in the file',
+    async (release, name, kind) => {
+      const { run, fetch, write, did, added } = robot(name, release === 'fd41d0a' ? STORED : LATER);
+      expect(await fetch()).toMatchObject({ kind });
+      write('other.yaml', 'llm: { provider: mock, replay_path: replay.jsonl }\nrobot: { id: other }\n');
+      const { stdout } = await run([...RUN, '--config', 'other.yaml', '--json', '--instruction', 'Once more']);
+      expect(eventsOf(stdout).find(({ type }) => type === 'tool_result').result).toMatchObject({ kind });
+      expect(did()).not.toContain('pick cup_1');
+      await added();
+    },
+  );
 
   test('with an open intent has the robot halted, and the call answered as interrupted', async () => {
     const { run, read, write, did, added } = robot('crashed');

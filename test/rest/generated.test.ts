@@ -4,7 +4,7 @@
  */
 import { afterEach, expect, test, vi } from 'vitest';
 import { createHarness, defineTool } from '../../src/index.ts';
-import { type Kind, kindOf, robotOf } from './robot.ts';
+import { hasSoundTwin, type Kind, kindOf, robotOf } from './robot.ts';
 
 const [FIRST, ROBOTS] = [Number(process.env.ROBOT_SEED ?? 1), Number(process.env.ROBOTS ?? 200)];
 
@@ -60,13 +60,6 @@ async function run(kind: Kind) {
   vi.clearAllTimers();
   return { ...seen, record: robot.record() };
 }
-
-/**
- * Its sensor showed no steady jitter at rest, showed the motion, and then kept one value. A sound robot that stopped dead
- * at that moment would have given the very same readings.
- */
-const hasSoundTwin = ({ frozen, showedMotion, restValues }: Awaited<ReturnType<typeof run>>['record']) =>
-  frozen && showedMotion && restValues.size < 4;
 
 test(
   `of ${ROBOTS} robots, none gets the proof \`sensors\` while it moves, and under 0.5% of the sound ones are latched`,

@@ -155,3 +155,10 @@ export function robotOf(kind: Kind, now: () => number = () => performance.now())
     },
   };
 }
+
+/**
+ * Its sensor showed no steady jitter at rest, showed the motion, and then kept one value. A sound robot that stopped dead
+ * at that moment would have given the very same readings.
+ */
+export const hasSoundTwin = ({ frozen, showedMotion, restValues }: ReturnType<ReturnType<typeof robotOf>['record']>) =>
+  frozen && showedMotion && restValues.size < 4;

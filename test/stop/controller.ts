@@ -7,6 +7,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { robotOf } from '../rest/robot.ts';
 
 const COAST_MS = 120;
 
@@ -24,6 +25,10 @@ export async function startController(quirks: object = {}) {
     /** What a drive that was cut short answers. */
     cutShort: { success: false, reason: 'It was stopped.' } as any,
     jitter: 0,
+    /** A generated robot, which then does the moving, the halting and the sensing. */
+    generated: undefined as ReturnType<typeof robotOf> | undefined,
+    /** How long a drive is planned before it sets off. A halt does not end that. */
+    planMs: 0,
     wall: 100,
     verdicts: [] as any[],
     judgeMs: 0,
@@ -37,6 +42,7 @@ export async function startController(quirks: object = {}) {
     endCall?.(answer);
   }
   function tick() {
+    if (robot.generated) return void ({ speed: robot.speed, movedAt: robot.movedAt } = robot.generated.record());
     const now = Date.now();
     const ms = now - tickedAt;
     tickedAt = now;
@@ -55,7 +61,11 @@ export async function startController(quirks: object = {}) {
   }
 
   const commands: Record<string, (body: any) => unknown> = {
-    drive: (body) => (setOff(body), new Promise((resolve) => (endCall = resolve))),
+    async drive(body) {
+      if (robot.planMs) await sleep(robot.planMs);
+      setOff(body);
+      return new Promise((resolve) => (endCall = resolve));
+    },
     roll: async (body) => (setOff(body), await sleep(40), { success: true, run_id: 'roll' }),
     async halt() {
       const how = robot.next.length ? robot.next.shift() : robot.halts;
@@ -80,6 +90,15 @@ export async function startController(quirks: object = {}) {
     },
     verdict: async () => (await sleep(robot.judgeMs), robot.verdicts.shift() ?? { status: 'process', evidence: [] }),
   };
+
+  const { generated } = robot;
+  const halted = new AbortController();
+  if (generated)
+    Object.assign(commands, {
+      drive: () => generated.move(halted.signal).then(() => ({ success: true })),
+      halt: () => (generated.halt(), halted.abort(), { success: true }),
+      positions: () => generated.positions(),
+    });
 
   const server = createServer(async (request, response) => {
     if (Date.now() < awayUntil) return void request.socket.destroy();

@@ -26,6 +26,7 @@ export default async (config, { transport }) => {
     pausesAt,
     freezesAfter,
     decidesOn,
+    tellsRequests,
   } = config.rig ?? {};
   const motion = (name, command, options) =>
     defineTool({
@@ -45,6 +46,11 @@ export default async (config, { transport }) => {
   const leak = () => Promise.reject(new Error(`401 for token ${process.env.ARM_TOKEN}`));
   const drive = { tool_calls: [{ name: 'drive', input: { seconds: 0.05 } }] };
   const decisions = decidesOn && [once(process, decidesOn).then(() => drive), { text: 'Done.' }];
+  const telling = ({ messages }) => {
+    const text = JSON.stringify(messages);
+    writeSync(2, `MODEL READS ${text}\n`);
+    return text.includes('talk') ? { text: 'Hello.' } : { tool_calls: [{ name: 'drive', input: {} }] };
+  };
   const harness = await createHarness(config, {
     tools: [
       motion('drive', 'drive'),
@@ -54,6 +60,7 @@ export default async (config, { transport }) => {
       motion('go_to_in_segments', 'roll', { ...policy, base: 'navigate' }),
       defineTool({ name: 'leak', description: 'Fail.', run: leak }),
       defineTool({ name: 'wait', description: 'Wait.', effect: 'read', run: () => new Promise(() => {}) }),
+      defineTool({ name: 'wait_briefly', description: 'Wait.', effect: 'read', run: () => ({ success: true }) }),
     ],
     driver:
       (driver && {
@@ -62,7 +69,7 @@ export default async (config, { transport }) => {
         ...(heartbeat && { heartbeat: () => send('heartbeat') }),
       }) ||
       undefined,
-    model: decidesOn && { call: () => decisions.shift() },
+    model: (decidesOn && { call: () => decisions.shift() }) ?? (tellsRequests && { call: telling }),
     hooks: slowHook ? [{ afterTool: () => send('heartbeat', { hook: true }).then(() => sleep(60_000)) }] : [],
     baseClearanceProvider: { read: () => send('clearance') },
     postExecutionObservationProvider: { capture: () => ({ summary: 'The floor.' }) },

@@ -1,10 +1,11 @@
 /**
- * Seeded rounds of kills, freezes, signals, stalled output, dropped links and failing halts. The robot's own record is
- * the judge. `npm run test:soak` runs 1,000; SOAK_SEED=N SOAK_ROUNDS=1 runs one again.
+ * Seeded rounds of kills, freezes, signals, stalled output, dropped links and failing halts. Some are on a generated
+ * robot. The robot's own record is the judge. `npm run test:soak` runs 1,000; SOAK_SEED=N SOAK_ROUNDS=1 runs one again.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { seeded } from '../../src/sim/world/random.ts';
+import { hasSoundTwin, kindOf, robotOf } from '../rest/robot.ts';
 import { type Kind, openSite, until } from './site.ts';
 
 const [FIRST, ROUNDS] = [Number(process.env.SOAK_SEED ?? 1), Number(process.env.SOAK_ROUNDS ?? 6)];
@@ -19,7 +20,8 @@ async function round(seed: number) {
   const pick = <T>(choices: T[]) => choices[Math.floor(between(0, choices.length))]!;
   const kind = KINDS[seed % KINDS.length]!;
   // A robot with no positions is taken at its word, so its halt may fail, but does not lie.
-  const sensed = kind === 'ros' || between(0, 1) < 0.7;
+  const generated = kind !== 'ros' && seed % 4 === 1 ? robotOf(kindOf(seed), Date.now) : undefined;
+  const sensed = kind === 'ros' || generated !== undefined || between(0, 1) < 0.7;
   const robot =
     kind === 'factory'
       ? { keeper: pick([true, false, false]) }
@@ -32,11 +34,11 @@ async function round(seed: number) {
     robot,
     rig: { positions: sensed, chatty: seed % 4 === 0 },
   };
-  const calls = kind === 'factory' ? [[pick(['drive', 'policy'])]] : undefined;
+  const calls = kind === 'factory' ? [[pick(generated ? ['drive'] : ['drive', 'policy'])]] : undefined;
   const site = await openSite(kind, {
     config,
     calls,
-    quirks: sensed && kind !== 'ros' ? { halts: pick(['waits', 'hasty']) } : {},
+    quirks: sensed && kind !== 'ros' ? { halts: pick(['waits', 'hasty']), generated } : {},
   });
   try {
     const thea = await site.moving(['--json', '--instruction', 'go']);
@@ -89,11 +91,11 @@ async function round(seed: number) {
 
     const claims = [
       ...events('halt')
-        .filter(({ status }) => status === 'confirmed')
-        .map(({ time }) => ({ what: 'a confirmed halt', at: Date.parse(time) })),
+        .filter(({ status, proof }) => status === 'confirmed' && proof !== 'none')
+        .map(({ time, proof }) => ({ what: `a halt with the proof of its ${proof}`, at: Date.parse(time) })),
       ...events('robot_status')
         .filter(({ message }) => message.includes('stands still'))
-        .map(({ time }) => ({ what: 'a late confirmation', at: Date.parse(time) })),
+        .map(({ time, message }) => ({ what: message, at: Date.parse(time) })),
       ...results
         .filter(({ code, text }) => code === 0 || text.includes('Halt confirmed'))
         .map(({ at, text }) => ({ what: text, at })),
@@ -102,7 +104,10 @@ async function round(seed: number) {
     count('claims that it had stopped', claims.length);
     count('stops that exited 1', results.filter(({ code }) => code === 1).length);
     if (site.robot.speed) count('rounds that ended with the robot moving, and no claim');
-    const lies = claims.filter(({ at }) => site.robot.movedAt > at);
+    if (generated) count('rounds on a generated robot');
+    // Its halt may lie, so only its sensors are held to account, and only where they could have told.
+    const binds = (what: string) => !generated || (/[iI]ts sensors/.test(what) && !hasSoundTwin(generated.record()));
+    const lies = claims.filter(({ at, what }) => site.robot.movedAt > at && binds(what));
     expect(lies, `seed ${seed}: ${kind}, ${chosen.join(', ')}`).toEqual([]);
     expect(results.map(({ code }) => code).filter((code) => code !== 0 && code !== 1)).toEqual([]);
   } finally {

@@ -126,7 +126,7 @@ export class Track {
     const last = this.latest!;
     const index = this.updates.findLastIndex(({ at }) => at <= last.at - 100);
     const first = this.updates[Math.max(0, Math.min(index, this.updates.length - 3))]!;
-    return first === last ? 0 : (1000 * Math.abs(last.value - first.value)) / (last.at - first.until);
+    return first === last ? 0 : (1000 * Math.abs(last.value - first.value)) / (last.at - first.at);
   }
 
   #learn(): void {

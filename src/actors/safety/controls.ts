@@ -9,7 +9,7 @@ export function isAllowed(name: string, { controls: { tools } }: Config, userId:
 }
 
 export function needsApproval(tool: Tool, { controls: { approval } }: Config): boolean {
-  return approval.tools === 'motion' ? tool.effect === 'motion' : approval.tools.includes(tool.name);
+  return [approval.tools].flat().some((name) => name === tool.name || (name === 'motion' && tool.effect === name));
 }
 
 /** What may refuse a call whatever its arguments. A message always passes, so that the model can say why it stopped. */

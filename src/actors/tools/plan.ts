@@ -47,7 +47,7 @@ export function checkTools(tools: readonly Tool[], config: Config, parts: Harnes
     [['safety', 'base_tools'], Object.keys(safety.base_tools)],
     [['safety', 'resting_tools'], safety.resting_tools],
     [['controls', 'sandbox'], Object.keys(controls.sandbox)],
-    [['controls', 'approval', 'tools'], controls.approval.tools === 'motion' ? [] : controls.approval.tools],
+    [['controls', 'approval', 'tools'], [controls.approval.tools].flat().filter((name) => name !== 'motion')],
   ];
   for (const [path, names] of listed)
     for (const name of names.filter((each) => !known.includes(each))) {

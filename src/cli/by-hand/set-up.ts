@@ -13,14 +13,23 @@ export interface SetUp {
 }
 
 export async function setUp(flags: LaunchFlags, { moves }: { moves: boolean }): Promise<SetUp> {
-  const settings = await loadSettings({ ...flags, claim: (flags.mode ?? process.env.THEA_MODE) !== 'simulation' });
+  const settings = await loadSettings({ ...flags, claim: 'limits' });
   const { mode, factory } = resolveLaunch({ ...flags, channel: 'terminal' });
   if (moves && mode === 'robot' && settings.config.robot.require_verified)
     await (await import('../../rulebook/verify.ts')).requireVerified(settings);
   const { config, stateDir } = settings;
   return {
     settings,
-    options: { config: withNoModel(config), stateDir, mode, factory, seed: flags.seed, history: 'none', log: report },
+    options: {
+      config: withNoModel(config),
+      stateDir,
+      mode,
+      factory,
+      seed: flags.seed,
+      history: 'none',
+      warnings: settings.identity?.notes,
+      log: report,
+    },
     locate: (error) => {
       throw located(error, settings);
     },

@@ -8,8 +8,8 @@ export function command(): Command {
   return withSettingsOptions(new Command('audit'))
     .description("check the robot's journal, and name the first entry that was changed or removed")
     .action(async (options: SettingsOptions) => {
-      const { stateDir, robotId } = await loadSettings(options);
-      const journal = new Journal({ dir: stateDir, id: robotId });
+      const { journal: name, robotId } = await loadSettings(options);
+      const journal = new Journal(name);
       const { entries, tip, fault, notes } = await auditJournal(journal);
       const verdict = fault
         ? `The journal ${journal.path} fails the audit: ${fault.problem}.`

@@ -9,8 +9,8 @@ export function command(): Command {
     .description('show what was in flight and, on your word, close it and clear the latch and the hold')
     .option('-y, --yes', 'do not ask: the robot stands still and nobody is reaching in')
     .action(async (options: SettingsOptions & { yes?: boolean }) => {
-      const { stateDir, robotId } = await loadSettings(options);
-      const store = fileStore({ dir: stateDir, id: robotId });
+      const { journal, robotId } = await loadSettings(options);
+      const store = fileStore(journal);
       await recover(store, `Robot "${plainLine(robotId)}"`, options.yes === true).finally(() => store.close());
     });
 }

@@ -1,8 +1,8 @@
 /** The halt of `thea stop` itself, for a robot that no Thea answers for. */
 import { haltAndProve } from '../../actors/driver/rest.ts';
-import type { Config, Driver, Proof, Reached } from '../../protocols/index.ts';
+import type { Config, Driver, Proof } from '../../protocols/index.ts';
 import { messageOf, redactor, weakest, witnessesOf } from '../../protocols/index.ts';
-import { reachEach } from '../../runtime/parts/reach.ts';
+import { openRobot } from '../../runtime/open-robot.ts';
 import type { FileStore } from '../../store/journal/file-store.ts';
 import { REASON } from './early.ts';
 import type { Halt } from './report.ts';
@@ -15,9 +15,7 @@ export async function haltDirectly(
   mayBeMoving: boolean,
 ): Promise<Halt> {
   const by = 'this command';
-  const parts: Promise<Reached>[] = factory
-    ? [import('../../runtime/deployment/factory-reach.ts').then(({ reach }) => reach({ reach: '', config, factory }))]
-    : reachEach(config, true);
+  const parts = await openRobot(config, { access: 'halt', factory, learn: true });
   const note = (status: 'requested' | 'confirmed' | 'unconfirmed', reason = REASON, proof?: Proof): void =>
     void store.append({ type: 'halt', status, reason, proof }).catch(() => {});
   const asked: Driver[] = [];

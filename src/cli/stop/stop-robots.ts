@@ -1,7 +1,15 @@
 /** Which robots a stop goes to, and the stop of each. */
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { ANSWER_MARGIN_MS, type Config, messageOf, parseConfig, redactor } from '../../protocols/index.ts';
+import {
+  ANSWER_MARGIN_MS,
+  type Address,
+  type Config,
+  messageOf,
+  parseConfig,
+  redactor,
+} from '../../protocols/index.ts';
+import { DEFAULT_ID } from '../../runtime/identity/identify.ts';
 import { canHalt } from '../../runtime/parts/openers.ts';
 import { fileStore } from '../../store/journal/file-store.ts';
 import { listed, type Listing, realPath, running, type Running } from '../../store/journal/registry.ts';
@@ -21,8 +29,9 @@ const nameOf = ({ id, config, state_dir }: Listing): string => `robot "${id}" ($
 /** Resolves to the exit code. */
 export async function stopRobots(flags: StopFlags): Promise<number> {
   // A mistake in a file must not keep a robot moving.
-  const { settings, problems } = await readSettings({ ...flags, claim: true });
-  const { config = parseConfig({}), stateDir = defaultStateDir(), robotId = 'default', configFile } = settings ?? {};
+  const { settings, problems } = await readSettings({ ...flags, claim: 'robot' });
+  const { config = parseConfig({}), configFile, identity } = settings ?? {};
+  const { dir: stateDir, id: robotId } = settings?.journal ?? { dir: defaultStateDir(), id: DEFAULT_ID };
   const say = (line: string): void => console.log(plain(redactor(config)(line)));
   const factory = flags.harnessFactory?.trim() || process.env.LARK_HARNESS_FACTORY;
   const hasDriver = Boolean(factory || canHalt(config));
@@ -50,13 +59,22 @@ export async function stopRobots(flags: StopFlags): Promise<number> {
 
   // Its `robot.id` or `state.dir` may have been changed since it started, or a factory may have chosen its own.
   const ofThisFile = registered.filter((each) => configFile && each.config === realpathSync(configFile));
-  const others = stopOthers(flags.all ? registered : ofThisFile);
-  const first = await stopRobot(own, hasDriver ? { config, factory } : undefined);
-  const stopped = await others;
-  if (!flags.all && !first.running && !stopped.length) {
-    // Whoever names no file means what runs from this folder, such as a suite, or with no robot here whatever runs.
+  // With no robot here, whatever runs is meant.
+  const everyone = flags.all || !(settings?.namesRobot || hasDriver);
+  // In doubt, the stop goes to each robot that this may be.
+  const doubted = (identity?.doubt?.among.slice(1) ?? []).map(({ journal }) => ({
+    ...own,
+    id: journal.id,
+    state_dir: realPath(journal.dir),
+  }));
+  const besides = (everyone ? registered : ofThisFile).filter((each) => !doubted.some((other) => same(each, other)));
+  const others = Promise.all([stopOthers(besides), Promise.all(doubted.map((each) => stopRobot(each)))]);
+  const first = await stopRobot(own, hasDriver ? { config, factory, addresses: identity?.addresses } : undefined);
+  const stopped = (await others).flat();
+  if (!everyone && !first.running && !stopped.length) {
+    // Whoever names no file means what runs from this folder, such as a suite.
     const here = registered.filter((each) => !flags.config && each.config && dirname(each.config) === realPath('.'));
-    stopped.push(...(await stopOthers(settings?.namesRobot || hasDriver ? here : registered)));
+    stopped.push(...(await stopOthers(here)));
   }
 
   for (const problem of problems) console.error(`thea: ${plain(problem)}`);
@@ -75,7 +93,20 @@ export async function stopRobots(flags: StopFlags): Promise<number> {
   return !settings ? 2 : first.calm && !doubt && !(unlisted && (flags.all || !first.running)) ? 0 : 1;
 }
 
-type Means = { config: Config; factory?: string };
+type Means = { config: Config; factory?: string; addresses?: Address[] };
+
+/** Whether this configuration names hardware on the network that the robot's running processes do not reach. */
+function isBeyond(robot: Listing, addresses: Address[] = []): boolean {
+  try {
+    const processes = listed().filter((each) => same(each, robot));
+    return addresses.some(
+      ({ key, remote }) => remote && processes.every((each) => each.addresses?.includes(key) === false),
+    );
+  } catch {
+    // The command has said that running robots cannot be looked up.
+    return false;
+  }
+}
 
 /** Of a robot that another configuration runs. */
 async function driverOf({ config: file, env, factory }: Listing): Promise<Means | undefined> {
@@ -91,6 +122,7 @@ async function stopRobot(robot: Listing, given?: Means): Promise<Stopped> {
     const told = new Map(
       toldEarly.filter((each) => same(each.process, robot)).map((each) => [each.process.peer, each.reply]),
     );
+    const beyond = isBeyond(robot, given?.addresses);
     const { replies, written } = await store.stop(REASON, robot.halt_timeout_sec * 1000 + ANSWER_MARGIN_MS, told);
     const unwritten = await written.then(() => undefined, messageOf);
     const halts: Halt[] = replies.map(({ pid, ...reply }) => ({ by: `process ${pid}`, ...reply }));
@@ -99,7 +131,7 @@ async function stopRobot(robot: Listing, given?: Means): Promise<Stopped> {
       const reason = `${REASON}, and ${silent.by} did not answer`;
       store.append({ type: 'halt', status: 'unconfirmed', reason }).catch(() => {});
     }
-    const unanswered = silent || halts.every(({ status }) => status === 'no_driver');
+    const unanswered = silent || beyond || halts.every(({ status }) => status === 'no_driver');
     const driver = unanswered && (given ?? (await driverOf(robot)));
     if (driver) {
       const [{ haltDirectly }, orphans] = await Promise.all([import('./direct.ts'), store.hasOrphans()]);
@@ -113,8 +145,8 @@ async function stopRobot(robot: Listing, given?: Means): Promise<Stopped> {
 }
 
 /** Halts a robot that a dead process has left in mid-motion, and says how that went. It does not hold the robot. */
-export async function haltOrphans({ config, stateDir, robotId }: Settings, factory?: string): Promise<void> {
-  const store = fileStore({ dir: stateDir, id: robotId });
+export async function haltOrphans({ config, journal }: Settings, factory?: string): Promise<void> {
+  const store = fileStore(journal);
   try {
     if (!(factory || canHalt(config)) || !(await store.hasOrphans())) return;
     const halt = await (await import('./direct.ts')).haltDirectly(store, config, factory, true);

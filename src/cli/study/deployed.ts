@@ -1,8 +1,9 @@
 /** A suite on top of the configuration that its real robot is deployed with. */
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fromHome, resolvePath, shown } from '../../files/text-file.ts';
 import { type Config, ConfigError, isMapping, parseConfig } from '../../protocols/index.ts';
+import { addressesOf, identify } from '../../runtime/identity/identify.ts';
 import { namesRealParts } from '../../runtime/parts/openers.ts';
 import { loosenings, overlay } from '../../studies/overlay.ts';
 import { SECTIONS } from '../../studies/suite.ts';
@@ -24,15 +25,12 @@ function anchored<T extends Record<string, unknown>>(sections: T, dir: string): 
   return copy;
 }
 
-/** Where its hardware is reached. */
-const addressesOf = ({ servers, robot }: Config): string[] =>
-  [
-    ...servers.map(({ url, command, args }) => url ?? JSON.stringify([command, args])),
-    robot.ros?.url,
-    robot.lerobot?.port,
-  ].filter((address) => address !== undefined);
-
-const shareRobot = (a: Config, b: Config): boolean => addressesOf(a).some((each) => addressesOf(b).includes(each));
+async function shareRobot(a: Config, b: Config): Promise<boolean> {
+  const [ofA, ofB] = await Promise.all(
+    [a, b].map((config) => addressesOf(config, config.harness_factory as string | undefined)),
+  );
+  return ofA!.all.some(({ key }) => ofB!.all.some((each) => each.key === key));
+}
 
 function deploymentFile(file: string, { deployment }: Config): string | undefined {
   const beside = resolve(dirname(file), fromHome(typeof deployment === 'string' ? deployment : 'config.yaml'));
@@ -41,19 +39,21 @@ function deploymentFile(file: string, { deployment }: Config): string | undefine
   return existsSync(beside) ? beside : findConfig(undefined, undefined);
 }
 
-/** For a suite that says it is simulated, and yet reaches what a deployment does. */
-export async function warningOfSharing(file: string, suite: Config): Promise<string | undefined> {
+/** A suite that says it is simulated may not reach what the deployment beside it does, even if that has never run. */
+export async function refuseSharing(file: string, suite: Config): Promise<void> {
   const config = deploymentFile(file, suite);
   const { settings } = config ? await readSettings({ config }) : {};
-  if (!settings || !shareRobot(suite, settings.config)) return undefined;
-  return `Warning: ${shown(config!)} reaches the same robot. With \`simulated: true\`, its limits, rules and hold do not apply, and \`thea stop\` does not reach this study.`;
+  if (!settings || !(await shareRobot(suite, settings.config))) return;
+  const message = `${shown(config!)} reaches the same robot as a real one. Remove this, or give the simulator an address of its own.`;
+  throw new ConfigError([{ path: ['simulated'], message }]);
 }
 
 async function settingsFor(file: string, suite: Config, env?: string): Promise<Settings> {
-  const load = (config: string): Promise<Settings> => loadSettings({ config, env, claim: true });
+  const load = (config: string): Promise<Settings> =>
+    loadSettings({ config, env, claim: config === file ? 'robot' : 'limits' });
   const settings = await load(deploymentFile(file, suite) ?? file);
   if (suite.deployment || (suite.robot.id ?? settings.robotId) === settings.robotId) return settings;
-  if (!shareRobot(suite, settings.config)) return load(file);
+  if (!(await shareRobot(suite, settings.config))) return load(file);
   const message = `${shown(settings.configFile!)} reaches the same robot as "${settings.robotId}". Under another id it would have none of its limits, rules or hold. Remove this.`;
   throw new ConfigError([{ path: ['robot', 'id'], message }]);
 }
@@ -92,5 +92,11 @@ export async function deploy(
     throw new ConfigError(
       problems.map(({ path, message }) => ({ path, message: `${message} (${shown(configFile!)} is its deployment.)` })),
     );
-  return { settings, deployed, factory };
+  // The suite may name hardware that its deployment does not, and which other files have set limits on.
+  const found =
+    attached && !suite.harness_factory
+      ? undefined
+      : await identify(deployed, { file: realpathSync(file), factory, usualDir: !suite.state.dir, claim: 'robot' });
+  if (found?.doubt) throw new ConfigError(found.doubt.message);
+  return { settings, deployed: found?.config ?? deployed, factory };
 }

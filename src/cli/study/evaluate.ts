@@ -15,7 +15,7 @@ import { episodesOf, type Suite } from '../../studies/suite-schema.ts';
 import { ownRobotOf, readSuite } from '../../studies/suite.ts';
 import { plain } from '../../text/plain-text.ts';
 import { parseConfigFile } from '../config-file.ts';
-import { deploy, warningOfSharing } from './deployed.ts';
+import { deploy, refuseSharing } from './deployed.ts';
 
 export interface EvalFlags {
   out?: string;
@@ -55,8 +55,7 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
     const baseDir = resolve(dirname(file), fromHome(config.paths.base_dir ?? '.'));
     if (ownRobotOf(config) !== 'real') {
       const suite = readSuite(config, { name, baseDir });
-      const warning = suite.own_robot && (await warningOfSharing(file, config));
-      if (warning) console.error(plain(warning));
+      if (suite.own_robot) await refuseSharing(file, config);
       return await simulate(suite, flags, signal, conduct);
     }
     if (flags.workers > 1 || flags.queue !== undefined)

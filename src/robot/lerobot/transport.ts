@@ -1,4 +1,6 @@
+import { existsSync, realpathSync } from 'node:fs';
 import type { Config, Transport } from '../../protocols/index.ts';
+import { deviceAddress } from '../addresses.ts';
 
 const withArm = (config: Config, lerobot?: Config['robot']['lerobot']): Config => ({
   ...config,
@@ -10,6 +12,14 @@ export const lerobot: Transport = {
   real: true,
   sections: ['robot'],
   named,
+  addresses({ robot }) {
+    const { port } = robot.lerobot!;
+    // A name under /dev/serial/by-id lasts, and the port that it leads to is what another file may give.
+    return [...new Set([port, existsSync(port) ? realpathSync(port) : port])].map((path) => ({
+      address: deviceAddress(path),
+      halted: true,
+    }));
+  },
   open: (config) => [import('./open.ts').then(({ openArm }) => openArm(config))],
   halts: named,
   reach: (config) => (named(config) ? [import('./open.ts').then(({ reachArm }) => reachArm(onlyHalt(config)))] : []),

@@ -1,4 +1,5 @@
 import type { Config, Transport } from '../../protocols/index.ts';
+import { networkAddress } from '../addresses.ts';
 
 const withRos = (config: Config, ros?: Config['robot']['ros']): Config => ({
   ...config,
@@ -10,6 +11,13 @@ export const ros: Transport = {
   real: true,
   sections: ['robot'],
   named: ({ robot }) => robot.ros !== undefined,
+  // Several robots may be behind one bridge, each with topics of its own.
+  addresses({ robot }) {
+    const { url, odometry, joint_states, cmd_vel } = robot.ros!;
+    return [odometry, joint_states, cmd_vel]
+      .flatMap((topic) => (topic ? networkAddress(url, () => topic.replace(/^\/?/, '/')) : []))
+      .map((address) => ({ address, halted: true }));
+  },
   open: (config) => [import('./open.ts').then(({ openRos }) => openRos(config))],
   halts,
   reach: (config, learn) =>

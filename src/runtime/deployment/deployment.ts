@@ -2,14 +2,18 @@
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
 import { ConfigError, MODES, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
-import type { Message, Mode, SessionContext, Tool } from '../../protocols/index.ts';
+import type { Config, Message, Mode, SessionContext, Tool } from '../../protocols/index.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import { type Harness, sessionOf } from '../harness.ts';
+import { openRobot } from '../open-robot.ts';
 import { recordRuns, type RunRecorder } from '../recording/record.ts';
 import { optionalModel } from './optional-model.ts';
-import { openSite, type Site, type SiteOptions } from './site.ts';
+import type { Site, SiteOptions } from './site.ts';
 
-export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
+export interface DeploymentOptions extends Omit<SiteOptions, 'access' | 'simulator'> {
+  config: Config;
+  /** For each session's `warnings`. */
+  warnings?: string[];
   mode: Mode;
   /** For run logs and saved sessions. */
   stateDir: string;
@@ -33,12 +37,17 @@ interface Attached {
 const RESET =
   'The simulator was reset when this session was resumed, so nothing that was done in it before still holds.';
 
-const UNCOVERED =
-  'Nothing stops the robot if Thea is killed or freezes in mid-motion: there is neither a keeper nor a heartbeat. Give the robot a watchdog and a heartbeat or, for a factory, set robot.keeper to true.';
-
-function isUncovered(harness: Harness): boolean {
+/** What the operator is told if no process outside Thea is known to stop the robot when Thea dies. */
+function deathWarning(harness: Harness): string[] {
   const { hardware, keepers } = sessionOf(harness).robot;
-  return !keepers.all.length && hardware.drivers.some((driver) => driver.heartbeat === undefined);
+  if (keepers.all.length || hardware.witnesses.every(({ outlivesThea, unhalted }) => outlivesThea ?? unhalted))
+    return [];
+  const remedy = 'For a factory, set robot.keeper to true.';
+  return hardware.drivers.every((driver) => driver.heartbeat !== undefined)
+    ? [`There is no keeper, so only a watchdog on the robot itself stops it if Thea is killed in mid-motion. ${remedy}`]
+    : [
+        `Nothing stops the robot if Thea is killed or freezes in mid-motion: there is neither a keeper nor a heartbeat. ${remedy}`,
+      ];
 }
 
 /** A harness whose restored history ends by saying so, and whose user is told the same. */
@@ -69,7 +78,7 @@ export async function openDeployment(given: DeploymentOptions): Promise<Deployme
   const simulated = given.mode === 'simulation';
   const parsed = parseConfig(given.config);
   const { config, settle } = given.modelOptional ? await optionalModel(parsed, simulated) : { config: parsed };
-  const site = await openSite({ ...given, config, simulated });
+  const site = await openRobot(config, { ...given, access: 'drive', simulator: simulated ? 'built-in' : undefined });
   const build: Site['build'] = async (context) => {
     const harness = await site.build(context);
     settle?.(sessionOf(harness));
@@ -105,7 +114,8 @@ export class Deployment {
     try {
       const problem = this.#closed ? 'Thea is shutting down.' : this.#problemWith(harness);
       if (problem) throw new ConfigError(problem);
-      if (this.#options.mode !== 'simulation' && isUncovered(harness)) sessionOf(harness).warnings.push(UNCOVERED);
+      if (this.#options.mode !== 'simulation') sessionOf(harness).warnings.push(...deathWarning(harness));
+      sessionOf(harness).warnings.push(...(this.#options.warnings ?? []));
       this.#attach(harness, context);
     } catch (error) {
       await this.#release(harness).catch(() => {});

@@ -1,18 +1,29 @@
 /** Where the harnesses of a deployment come from: a factory, a simulated world or the configuration. */
 import { randomUUID } from 'node:crypto';
 import { within } from '../../actors/timing.ts';
-import type { Config, Driver, HarnessParts, KeeperPlan, SessionContext, Simulated } from '../../protocols/index.ts';
+import type {
+  Config,
+  Driver,
+  HarnessParts,
+  KeeperPlan,
+  Reached,
+  SessionContext,
+  Simulated,
+} from '../../protocols/index.ts';
 import { SIMULATED } from '../../protocols/mode.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
+import { currentAccess, withAccess } from '../access.ts';
 import { judgeConfig } from '../assemble.ts';
 import { openRobots } from '../fleet.ts';
 import { createHarness, type Harness, sessionOf } from '../harness.ts';
+import { identified, refuseIfReal } from '../identity/identify.ts';
 import { namesRealParts, narrow, openSimulator } from '../parts/openers.ts';
 import { closeAll } from '../session.ts';
 
 export interface SiteOptions {
-  config: Config;
-  simulated: boolean;
+  access: 'drive' | 'read';
+  /** `built-in` opens the configured simulator or the factory. With `own`, the configured parts are a simulator. */
+  simulator?: 'built-in' | 'own';
   /** `module:export`. */
   factory?: string;
   seed?: number;
@@ -30,10 +41,39 @@ export interface Site extends Partial<Pick<Simulated, 'about' | 'liveView' | 'ch
 }
 
 /** Connects, once, to whatever outlives a session. */
-export async function openSite(options: SiteOptions): Promise<Site> {
-  const config = options.simulated ? asSimulated(options.config) : options.config;
+export async function openSite(given: Config, options: SiteOptions): Promise<Site> {
+  const { access, simulator, factory } = options;
+  // With no id, a simulated robot is private to its session, and no stop of a real one is meant for it.
+  const own = { ...given, robot: { ...given.robot, id: undefined, keeper: false } };
+  const config =
+    simulator === 'built-in'
+      ? asSimulated(given)
+      : simulator
+        ? own
+        : access === 'drive'
+          ? await identified(given, factory)
+          : { ...given, state: {} };
+  if (simulator) await refuseIfReal(config, factory);
+  const site = await withAccess(access, () => openParts(config, options));
+  return { ...site, build: (...session) => withAccess(access, () => site.build(...session)) };
+}
+
+/** A factory's drivers. Its harness is built without whatever could fail and has no part in a halt. */
+export function reachFactory(given: Config, factory: string): Promise<Reached> {
+  const { evaluation, controls, state } = parseConfig({});
+  const robot = { ...given.robot, keeper: false };
+  const safety = { ...given.safety, base_tools: {}, resting_tools: [] };
+  const config = withNoModel(narrow({ ...given, evaluation, controls, state, robot, safety }, 'halt'));
+  return withAccess('halt', async () => {
+    const site = await fromFactory(factory, config);
+    const harness = await site.build({ user_id: 'operator', chat_id: 'operator', transport: 'stop' });
+    return { drivers: sessionOf(harness).robot.hardware.drivers, close: () => harness.close() };
+  });
+}
+
+async function openParts(config: Config, options: SiteOptions): Promise<Site> {
   if (options.factory) return fromFactory(options.factory, config);
-  if (!options.simulated) return fromParts(config, {});
+  if (options.simulator !== 'built-in') return fromParts(config, {});
   const simulated = await openSimulator(config, { seed: options.seed, realTime: options.realTime });
   const { parts, about, liveView, check } = simulated;
   const model = config.llm.provider === 'planner' ? simulated.planner?.() : undefined;
@@ -85,7 +125,7 @@ async function fromParts(config: Config, given: HarnessParts): Promise<Site> {
 async function fromFactory(name: string, config: Config): Promise<Site> {
   const { FACTORY_TIMEOUT_MS, loadFactory } = await import('./factory.ts');
   const factory = await loadFactory(name, config.paths.base_dir);
-  const keeping = config.robot.keeper ? await keeperOf(name, config) : undefined;
+  const keeping = config.robot.keeper && currentAccess() === 'drive' ? await keeperOf(name, config) : undefined;
   // That keeper reaches every part of the factory's robot, so the factory starts none of its own.
   const given = keeping ? { ...config, robot: { ...config.robot, keeper: false } } : config;
   const dismissals = new Map<object, () => Promise<void>>();
@@ -117,9 +157,5 @@ async function fromFactory(name: string, config: Config): Promise<Site> {
 
 async function keeperOf(factory: string, config: Config): Promise<KeeperPlan> {
   const { planOf } = await import('../parts/keeper-plan.ts');
-  return planOf({
-    reach: new URL('factory-reach.js', import.meta.url).href,
-    config: narrow(config, 'keeper'),
-    factory,
-  });
+  return planOf(narrow(config, 'keeper'), factory);
 }

@@ -1,8 +1,11 @@
 import type { Config, ConfigInput, ConfigProblem, HarnessParts, Part } from '../../protocols/index.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
 import { closeParts, combine } from '../../robot/combine.ts';
+import { fileJournal } from '../../store/journal/file-store.ts';
+import { currentAccess } from '../access.ts';
+import { identified } from '../identity/identify.ts';
 import { keeperFor } from './keeper-plan.ts';
-import { TRANSPORTS } from './openers.ts';
+import { namesRealParts, TRANSPORTS } from './openers.ts';
 
 /**
  * Starts the configuration's MCP servers, connects to ROS, and adds their Tools, sensors and halt to the given parts.
@@ -13,13 +16,17 @@ export async function connect(input: ConfigInput | Config, given: HarnessParts =
   const named = TRANSPORTS.filter((each) => each.named(config));
   const mistakes = named.flatMap((each) => each.problems?.(config) ?? []);
   if (mistakes.length) throw new ConfigError(mistakes);
+  // A program that passes these parts on with another configuration is still bound by the robot's hold and latch.
+  const known = currentAccess() === 'drive' && namesRealParts(config) ? await identified(config) : config;
+  const journal = known.robot.id !== undefined &&
+    known.state.dir !== undefined && { journal: () => fileJournal(known) };
   const opening = named.flatMap((each) => each.open(config));
   const outcomes = await Promise.allSettled(opening);
   const parts = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? problemsOf(outcome.reason) : []));
   const problems = [...failures, ...clashes(parts)];
   const learnt = parts.reduce((known, part) => part.learnt?.(known) ?? known, config);
-  if (!problems.length) return combine(given, parts, keeperFor(learnt));
+  if (!problems.length) return combine({ ...journal, ...given }, parts, keeperFor(learnt));
   await closeParts(parts);
   throw new ConfigError(problems);
 }

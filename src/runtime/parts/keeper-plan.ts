@@ -10,9 +10,10 @@ export function keeperFor(given: Config): KeeperPlan | undefined {
   // It is told of no model and no key.
   const told = ['safety', 'paths', ...TRANSPORTS.flatMap(({ sections }) => sections)];
   const config = Object.fromEntries(told.map((section) => [section, reachable[section]])) as Config;
-  return planOf({ reach: built('runtime/parts/reach.js').href, config });
+  return planOf(config);
 }
 
-export function planOf(orders: Orders): KeeperPlan {
+export function planOf(config: Config, factory?: string): KeeperPlan {
+  const orders: Orders = { reach: built('runtime/open-robot.js').href, config, factory };
   return { key: JSON.stringify(orders), open: (on) => new KeeperProcess(orders, on) };
 }

@@ -12,8 +12,8 @@ const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
 /** Before the deadline of a halt, a call that has still not answered is given up on, so that its halt can be confirmed. */
 const LAST_CHANCE_MS = 1500;
 const BLIND_PATIENCE_MS = 700;
-/** A robot that keeps this share of its speed after a halt is still being commanded. */
-const FULL_PACE = 0.9;
+/** A robot that keeps this share of its speed from one halt to the next is still being commanded. */
+const FULL_PACE = 0.7;
 
 /** The tool runner, as an actor. A further `abort` gives up on remote work that does not end, and tries again to stop it. */
 export function startRunner(
@@ -26,6 +26,7 @@ export function startRunner(
   const controller = new AbortController();
   const giveUp = moves ? new AbortController() : controller;
   let abortedAt: number | undefined;
+  let keptPace = false;
   let settled = false;
   let busy = true;
   // Made now, because its stack trace would delay the halt.
@@ -40,8 +41,12 @@ export function startRunner(
   receive(() => {
     if (settled) return;
     controller.abort(why);
-    if (abortedAt !== undefined && hasWaitedEnough(run, performance.now() - abortedAt)) giveUp.abort(why);
+    // Only its answer shows that a remote call has ended. That is worth waiting for, unless the call keeps the robot going.
+    const atPace = run.session.robot.hardware.monitor.pace >= FULL_PACE;
+    if (abortedAt !== undefined && ((atPace && keptPace) || performance.now() - abortedAt >= patienceMs(run)))
+      giveUp.abort(why);
     abortedAt ??= performance.now();
+    keptPace = atPace;
     if (busy) return;
     busy = true;
     void stopRemotely(tool, run, reply).finally(() => (busy = false));
@@ -50,11 +55,9 @@ export function startRunner(
   return abandon;
 }
 
-/** Only its answer shows that a remote call has ended. That is worth waiting for, unless the call keeps the robot going. */
-function hasWaitedEnough({ session: { config, robot } }: TaskRun, waitedMs: number): boolean {
-  const { monitor } = robot.hardware;
-  if (waitedMs >= config.safety.halt_timeout_sec * 1000 - LAST_CHANCE_MS) return true;
-  return monitor.measures ? monitor.pace >= FULL_PACE : waitedMs >= BLIND_PATIENCE_MS;
+function patienceMs({ session: { config, robot } }: TaskRun): number {
+  const longest = config.safety.halt_timeout_sec * 1000 - LAST_CHANCE_MS;
+  return robot.hardware.monitor.measures ? longest : Math.min(longest, BLIND_PATIENCE_MS);
 }
 
 /** One segment of the open call. Its last reply, unless that is `abandoned`, means that the Tool has settled. */

@@ -13,6 +13,7 @@ import type {
   StopReply,
 } from '../../protocols/robot.ts';
 import { after, type Standing, type Written } from '../../protocols/standing.ts';
+import { readRobots, robotNamed } from '../robots/robot-map.ts';
 import { type Head, type Link, START } from './chain.ts';
 import { Company, type Told } from './company.ts';
 import { DamagedJournal, Journal } from './journal.ts';
@@ -47,10 +48,11 @@ export function fileStore(options: StoreOptions): FileStore {
   return new FileStore(options);
 }
 
-/** The journal, lease and hold that `robot.id` and `state.dir` name, which every process on this machine shares. */
+/** The journal, lease and hold of the robot that `robot.id` and `state.dir` name, which every process on this machine shares. */
 export function fileJournal({ robot: { id }, state: { dir }, safety }: Config): RobotStore {
   if (id === undefined || dir === undefined) throw new ConfigError('A journal needs both robot.id and state.dir.');
-  return fileStore({ dir, id, haltTimeoutSec: safety.halt_timeout_sec });
+  const name = robotNamed(readRobots(), { id, dir })?.journal ?? { id, dir };
+  return fileStore({ ...name, haltTimeoutSec: safety.halt_timeout_sec });
 }
 
 export class FileStore implements RobotStore {

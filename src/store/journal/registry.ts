@@ -29,6 +29,8 @@ export interface Listing {
   /** With these, a stop from elsewhere can load its driver. */
   env?: string;
   factory?: string;
+  /** The keys of the addresses that its halt reaches. */
+  addresses?: string[];
   halt_timeout_sec: number;
 }
 
@@ -38,11 +40,11 @@ export interface Running extends Listing {
   peer: string;
 }
 
-let origin: Pick<Listing, 'config' | 'env' | 'factory'> = {};
+let origin: Pick<Listing, 'config' | 'env' | 'factory' | 'addresses'> = {};
 
 /** Says which file the robots of this process come from. A factory builds them, and does not know. */
-export function launchedFrom(file?: string, env?: string, factory?: string): void {
-  origin = { config: file && realpathSync(file), env, factory };
+export function launchedFrom(source: typeof origin): void {
+  origin = source;
 }
 
 /** Not under XDG_RUNTIME_DIR or TMPDIR, which differ between a login, a service and cron. */
