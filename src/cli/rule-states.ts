@@ -8,7 +8,7 @@ import type { LaunchFlags } from './launch-options.ts';
 import { withUnmovedSession } from './unmoved.ts';
 
 export function showRules(pairs: string[], flags: LaunchFlags): Promise<void> {
-  return withUnmovedSession(flags, async ({ robot: { rules }, config }, { journal, robotId }, simulated) => {
+  return withUnmovedSession(flags, async ({ robot: { rules }, config }, { journal }, simulated) => {
     if (!rules.any) throw new ConfigError('This robot has no rules. Write one in controls.rules.');
     if (simulated && pairs.length)
       throw new ConfigError('Each simulation starts its rules afresh, so there is nothing to set.');

@@ -66,7 +66,7 @@ async function everyone<T, R>(parts: T[], ask: (part: T) => Awaitable<R>): Promi
 function oneDriver(drivers: Driver[], unhalted: Witness[], keeper: KeeperPlan | undefined): Driver {
   const witnesses = [...drivers.flatMap(witnessesOf), ...unhalted];
   const whole: Driver = {
-    halt: async () => void (await everyone(drivers, haltDriver)),
+    halt: () => everyone(drivers, haltDriver).then(() => {}),
     [INSIDE]: {
       witnesses,
       combined: true,

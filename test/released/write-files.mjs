@@ -4,9 +4,8 @@
  *   node test/released/write-files.mjs ../thea-fd41d0a
  */
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { typeInto } from './keyboard.mjs';
 import {
   release,
@@ -14,7 +13,6 @@ import {
   work,
   main,
   load,
-  lines,
   samples,
   place,
   node,

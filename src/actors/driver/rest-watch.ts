@@ -43,7 +43,10 @@ export function watchRest(robot: Robot, alarm: () => void): () => void {
       const busy = snapshot.context.tasks.length > 0;
       const wanted = busy || !(snapshot.matches('free') || snapshot.matches('starting'));
       if (wanted) unwatch ??= hardware.monitor.watch(() => void look());
-      else unwatch = void unwatch?.();
+      else {
+        unwatch?.();
+        unwatch = undefined;
+      }
       const free = busy && snapshot.matches('free') && hardware.monitor.measures;
       if (free && !wasFree) tip = store.flush?.().then(() => store.tip?.());
       wasFree = free;
