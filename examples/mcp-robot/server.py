@@ -58,7 +58,7 @@ async def move_base(direction: Literal["forward", "backward", "left", "right"], 
 async def pick_object(target: str) -> Result:
     """Pick up one object, by its Scene Graph ref. It must be within 0.8 m."""
     if target not in robot.things:
-        return {"success": False, "reason": f"There is no object called {target}."}
+        return {"success": False, "moved": False, "reason": f"There is no object called {target}."}
     return await move(lambda stop: robot.grasp(target, stop))
 
 

@@ -10,6 +10,8 @@ from thea_robot.pictures import encode, is_picture
 
 Answer = dict[str, Any]
 
+YES = ("", "ok", "okay", "done", "success", "stopped", "halted")
+
 
 def plain(value: object) -> Any:
     """JSON's own types. NaN becomes null, which Thea never takes for a reading."""
@@ -25,6 +27,11 @@ def _unwrapped(value: Any) -> object:
 
 
 def answer_of(value: object, text_key: str) -> Answer:
+    """Of a sense, which has worked if it has returned."""
+    return {"success": True, **_values_of(value, text_key)}
+
+
+def _values_of(value: object, text_key: str) -> Answer:
     """Sorts text, pictures and values, whether they come alone, by name in a dict, or together in a tuple or list."""
     mixed = isinstance(value, (tuple, list)) and any(_holds_picture(each) for each in value)
     parts: Any = value if isinstance(value, (tuple, list)) and (mixed or _is_text_and_values(value)) else [value]
@@ -45,7 +52,7 @@ def answer_of(value: object, text_key: str) -> Answer:
         values[text_key] = "\n".join(texts)
     if pictures:
         values["visual_outputs"] = pictures
-    return {"success": True, **values}
+    return values
 
 
 def _is_album(value: Any) -> bool:
@@ -62,17 +69,29 @@ def _is_text_and_values(parts: tuple[object, ...] | list[object]) -> bool:
 
 def read_answer_of(value: object) -> Answer:
     """With no word of success, so that Thea reads `{"error": ...}` as it would from any server."""
-    return {key: each for key, each in answer_of(value, "text").items() if (key, each) != ("success", True)}
+    return {key: each for key, each in _values_of(value, "text").items() if (key, each) != ("success", True)}
 
 
 def command_answer_of(value: object, name: str) -> Answer:
-    """Of a motion or a halt, for which `False` and `(False, "why")` are failures."""
-    answer = answer_of(value, "text")
+    """Of a motion or a halt, for which `False` and `(False, "why")` are failures. Thea reads all else as it came."""
+    answer = _values_of(value, "text")
     result = answer.get("result")
     word, *why = result if isinstance(result, list) and result else [result]
     if word is False:
         return {"success": False, "reason": " ".join(map(str, why)) or f"{name} returned False."}
     return answer
+
+
+def says_stopped(value: object) -> bool:
+    """Whether a halt has answered a plain yes. Many SDKs never raise, and return a code such as -1 or 3102."""
+    said = plain(value)
+    if isinstance(said, str):
+        return said.strip().rstrip(".!").lower() in YES
+    if isinstance(said, dict):
+        return not said or any(said.get(flag) is True for flag in ("success", "ok", "stopped", "halted"))
+    if isinstance(said, list):
+        return bool(said) and said[0] is True
+    return said is None or said is True or (said == 0 and said is not False)
 
 
 def score_answer_of(value: object) -> Answer:

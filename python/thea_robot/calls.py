@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
@@ -12,8 +13,8 @@ from mcp.server.context import ServerRequestContext
 
 from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, plain, read_answer_of
 from thea_robot.lane import Lane
-from thea_robot.motions import WATCHDOG_SEC, Motions, RefusedError
-from thea_robot.run import Run
+from thea_robot.motions import WATCHDOG_SEC, Motions
+from thea_robot.run import NothingMovedError, Run
 from thea_robot.tool import SEGMENT, Function, Tool
 from thea_robot.verdicts import Judged, Request, verdict_answer_of
 
@@ -86,8 +87,8 @@ class Calls:
                 answer = await self._roles[params.name](call)
             else:
                 raise LookupError(f"there is no Tool named {params.name}")
-        except RefusedError as refusal:
-            answer = {"success": False, "reason": f"Nothing moved. {refusal}"}
+        except NothingMovedError as refusal:
+            answer = _unmoved(refusal)
         except Exception as error:
             log.exception("%s failed", params.name)
             answer = {**failure_of(error), "is_error": True}
@@ -98,9 +99,15 @@ class Calls:
         return types.CallToolResult(content=[*text], structured_content=answer, is_error=broke)
 
     async def _move(self, tool: Tool, call: Call, segment: int, context: ServerRequestContext[Any]) -> Answer:
+        if halting := self.motions.repeated_halt():
+            with suppress(Exception):
+                await asyncio.shield(asyncio.wrap_future(halting))
         if call.number < self._halted_at.get(call.client, 0):
-            raise RefusedError("A later halt overtook this call.")
-        arguments = tool.read(call.arguments) | ({SEGMENT: segment} if tool.takes_segment else {})
+            raise NothingMovedError("A later halt overtook this call.")
+        try:
+            arguments = tool.read(call.arguments) | ({SEGMENT: segment} if tool.takes_segment else {})
+        except ValueError as error:
+            raise NothingMovedError(f"It got {error}.") from None
         run = Run(tool.name, lambda: tool.function(**arguments), tool.hz, self._hearing)
         ending = asyncio.wrap_future(self.motions.start(run, call.client))
         try:
@@ -109,6 +116,8 @@ class Calls:
                 for _ in range(len(run.progress)):
                     await context.session.report_progress(next(run.told), None, run.progress.popleft())
             answer = command_answer_of(ending.result(), tool.name)
+        except NothingMovedError as refusal:
+            return _unmoved(refusal)
         except Exception as error:
             log.exception("%s failed", tool.name)
             self.motions.halt("it raised an exception")
@@ -174,6 +183,10 @@ class Calls:
 
     async def _on(self, lane: str, job: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._lanes[lane].submit(job))
+
+
+def _unmoved(refusal: NothingMovedError) -> Answer:
+    return {"success": False, "moved": False, "reason": f"Nothing moved. {refusal}".strip()}
 
 
 def _seen(detected: object) -> Answer:

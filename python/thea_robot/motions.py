@@ -7,8 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
+from thea_robot.answers import says_stopped
 from thea_robot.lane import Lane
-from thea_robot.run import POLL_SEC, Run
+from thea_robot.run import POLL_SEC, NothingMovedError, Run
 
 WATCHDOG_SEC = 1.2
 REPEAT_SEC = 0.25
@@ -21,10 +22,6 @@ LONGEST_HALT_SEC = 60
 log = logging.getLogger("thea_robot")
 
 
-class RefusedError(Exception):
-    """A motion that was not started."""
-
-
 class Motions:
     def __init__(self, brake: Callable[[], object]) -> None:
         self._brake = brake
@@ -34,17 +31,18 @@ class Motions:
         self._next_halt: Future[object] | None = None
         self._halts = 0
         self._closed = False
-        # A motion that has returned may have left the robot moving, so only a halt clears this.
+        # A motion that has returned may have left the robot moving, so only a halt that answers yes clears this.
         self._may_move = False
         self._client: object = None
         self._heard_at = self._fired_at = 0.0
+        self._own_halt: Future[object] | None = None
 
     def start(self, run: Run, client: object) -> Future[object]:
         with self._lock:
             if self.latest and not self.latest.ended.is_set():
-                raise RefusedError(f"{self.latest.name} is still running.")
+                raise NothingMovedError(f"{self.latest.name} is still running.")
             if self._halts or self._closed:
-                raise RefusedError("The robot is being halted.")
+                raise NothingMovedError("The robot is being halted.")
             self.latest, self._may_move = run, True
             self._client, self._heard_at = client, time.monotonic()
             future = self._motion_lane.submit(run.carry_out)
@@ -69,11 +67,19 @@ class Motions:
 
     def watch(self) -> None:
         now = time.monotonic()
-        if self._may_move and now - self._heard_at > WATCHDOG_SEC and now - self._fired_at > REPEAT_SEC:
+        if self.repeated_halt():
+            self._fired_at = now
+        elif self._may_move and now - self._heard_at > WATCHDOG_SEC and now - self._fired_at > REPEAT_SEC:
             if self._fired_at < self._heard_at:
                 log.warning("No heartbeat from Thea for %s s: halting the robot.", WATCHDOG_SEC)
             self._fired_at = now
-            self.halt(f"the robot's watchdog heard nothing from Thea for {WATCHDOG_SEC} s", ALONE_PATIENCE_SEC)
+            why = f"the robot's watchdog heard nothing from Thea for {WATCHDOG_SEC} s"
+            self._own_halt = self.halt(why, ALONE_PATIENCE_SEC)
+
+    def repeated_halt(self) -> Future[object] | None:
+        """The watchdog's halt, if one is under way with no motion running. A new motion may wait for it."""
+        idle = not self.latest or self.latest.ended.is_set()
+        return self._own_halt if idle and self._own_halt and not self._own_halt.done() else None
 
     def close(self) -> None:
         """A robot that this process has not moved is left alone: it may be at work for another."""
@@ -88,7 +94,7 @@ class Motions:
         try:
             self._outlast(self.latest)
             answer = self._brake()
-            self._may_move = self._may_move and answer is False
+            self._may_move = self._may_move and not says_stopped(answer)
             return answer
         finally:
             with self._lock:

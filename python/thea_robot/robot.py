@@ -1,9 +1,11 @@
 """The decorators with which a robot is described."""
 
 from collections.abc import Callable, Mapping
+from os import PathLike
 from typing import Any, TypeVar, overload
 
 from thea_robot.answers import score_answer_of
+from thea_robot.endpoint import Endpoint
 from thea_robot.tool import Function, Tool, require_plain
 from thea_robot.verdicts import Judged, Request
 
@@ -40,6 +42,8 @@ class Robot:
     def motion(self, function: F | None = None, /, **options: Any) -> F | Callable[[F], F]:
         """A Tool that moves the robot. A halt lands at each `yield`, and a yielded string is progress.
 
+        To return nothing is to say that it worked. If it finds that it cannot begin, it raises `NothingMovedError`.
+
         post_condition: What must hold afterwards. With it the motion is judged. `{argument}` is filled in.
         hz: The kit waits at each `yield`, so that the steps run at this rate.
         segments: The function is called again while the verdict is `process`, at most this many times in all.
@@ -58,7 +62,7 @@ class Robot:
         return function
 
     def halt(self, function: Sense) -> Sense:
-        """Tells the controller to stop, and raises if it could not. It is called often, and also at rest."""
+        """Tells the controller to stop, and returns nothing or raises. It is called often, and also at rest."""
         return self._cast("halt", function)
 
     def positions(self, function: Measure) -> Measure:
@@ -100,18 +104,29 @@ class Robot:
         self._add(Tool(lambda: score_answer_of(function()), moves=False, role="score"))
         return function
 
-    def serve(self, *, port: int | None = None, host: str = "127.0.0.1", token: str | None = None) -> None:
+    def serve(
+        self,
+        *,
+        port: int | None = None,
+        host: str = "127.0.0.1",
+        token: str | None = None,
+        certificate: str | PathLike[str] | None = None,
+        key: str | PathLike[str] | None = None,
+        unencrypted: bool = False,
+    ) -> None:
         """Serves over stdio or, with a port, over HTTP. It returns when told to end, with the robot halted.
 
-        HTTP needs a token, which is by default the variable THEA_ROBOT_TOKEN.
+        HTTP needs a token, which is by default the variable THEA_ROBOT_TOKEN. On any host but loopback it also
+        needs TLS, from the PEM files `certificate` and `key`, unless `unencrypted` says that the network is trusted.
         """
         if "halt" not in self._roles and any(tool.moves for tool in self._tools.values()):
             raise RuntimeError(f"Nothing could stop {self.name}. Give it a @robot.halt before any motion is served.")
+        endpoint = None if port is None else Endpoint(host, port, token, certificate, key, unencrypted=unencrypted)
         # The SDK takes a second to load, which a mistake above need not wait for.
         from thea_robot.calls import Calls
         from thea_robot.serving import serve
 
-        serve(self.name, Calls(self._tools, self._roles), port, host, token)
+        serve(self.name, Calls(self._tools, self._roles), endpoint)
 
     def _add(self, tool: Tool) -> None:
         if tool.name in self._tools or tool.name in RESERVED:

@@ -14,6 +14,13 @@ MAX_UNSENT_PROGRESS = 20
 POLL_SEC = 0.02
 
 
+class NothingMovedError(Exception):
+    """Raise it in a motion that finds that it cannot, before it has moved anything and before its first `yield`.
+
+    The call fails with these words. It is not judged, and the robot is not halted.
+    """
+
+
 class Interrupted(BaseException):
     """Raised inside a motion that has not come to a `yield` in time, as Ctrl-C would be."""
 
@@ -80,11 +87,18 @@ class Run:
     def _step_through(self, steps: Iterator[object]) -> object:
         due = time.monotonic()
         said = None
+        stepped = False
         while not self._stop.wait(max(0.0, due - time.monotonic())):
             try:
                 word = next(steps)
             except StopIteration as end:
                 return end.value
+            except NothingMovedError as refusal:
+                # A later step cannot speak for the earlier ones.
+                if stepped:
+                    raise RuntimeError(f"{self.name} gave up after it had begun: {refusal}") from refusal
+                raise
+            stepped = True
             if isinstance(word, str) and word != said:
                 self.progress.append(said := word)
             # Lost time is not made up, since a burst of steps would be a burst of speed.

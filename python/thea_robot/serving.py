@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import os
 import signal
 import socket
 import sys
@@ -20,19 +19,19 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from thea_robot.calls import Calls
+from thea_robot.endpoint import Endpoint
 from thea_robot.lane import Lane
 
 WATCH_SEC = 0.02
 # By default a busy thread keeps the interpreter for 5 ms, which a control loop would see as jitter.
 SWITCH_SEC = 0.0005
-SHORTEST_TOKEN = 16
 
 Serving = Callable[[], Coroutine[Any, Any, None]]
 
 
-def serve(name: str, calls: Calls, port: int | None, host: str, token: str | None) -> None:
+def serve(name: str, calls: Calls, endpoint: Endpoint | None) -> None:
     server: Server[Any] = Server(name, on_list_tools=calls.list_tools, on_call_tool=calls.call_tool)
-    serving = _over_stdio(server) if port is None else _over_http(server, host, port, token)
+    serving = _over_http(server, endpoint) if endpoint else _over_stdio(server)
     sys.setswitchinterval(SWITCH_SEC)
     signals: list[int] = []
     if threading.current_thread() is threading.main_thread():
@@ -66,14 +65,8 @@ def _over_stdio(server: Server[Any]) -> Serving:
     return serving
 
 
-def _over_http(server: Server[Any], host: str, port: int, token: str | None) -> Serving:
-    token = (token or os.environ.get("THEA_ROBOT_TOKEN", "")).strip()
-    if len(token) < SHORTEST_TOKEN:
-        raise ValueError(
-            f"Over HTTP, a robot needs a token of {SHORTEST_TOKEN} characters or more. "
-            "Set THEA_ROBOT_TOKEN, for example to the output of `openssl rand -hex 16`."
-        )
-    expected = f"Bearer {token}".encode()
+def _over_http(server: Server[Any], endpoint: Endpoint) -> Serving:
+    expected = f"Bearer {endpoint.token}".encode()
     # The token keeps out a web page too, so the robot may go by any host name.
     app = server.streamable_http_app(
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False)
@@ -86,9 +79,12 @@ def _over_http(server: Server[Any], host: str, port: int, token: str | None) -> 
         else:
             await PlainTextResponse("The token is missing or wrong.", 401)(scope, receive, send)
 
-    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+    listener = socket.create_server((endpoint.host, endpoint.port), family=family)
     # Else each small answer would wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    shown = f"[{host}]" if ":" in host else host
-    print(f"{server.name} is served at http://{shown}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
-    return lambda: uvicorn.Server(uvicorn.Config(guarded, log_level="warning", ws="none")).serve([listener])
+    print(f"{server.name} is served at {endpoint.url(listener.getsockname()[1])}", file=sys.stderr, flush=True)
+    config = uvicorn.Config(
+        guarded, log_level="warning", ws="none", ssl_certfile=endpoint.certificate, ssl_keyfile=endpoint.key
+    )
+    return lambda: uvicorn.Server(config).serve([listener])

@@ -5,10 +5,11 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
-from thea_robot import Robot, Verdict
+from thea_robot import NothingMovedError, Robot, Verdict
 
 robot = Robot("arm")
 state = {"x": 0.0, "holding": None, "segment": 0}
@@ -62,6 +63,8 @@ def pick(target: str, speed: float = 0.1):
     print("a library's chatter, with no line end", end="")
     os.write(1, b"and some from C")
     note("pick", target=target, speed=speed)
+    if target == "moon":
+        raise NothingMovedError("The moon is out of reach.")
     if target == "anvil":
         raise RuntimeError("the anvil is too heavy")
     if target != "soap":
@@ -89,6 +92,20 @@ def refuse():
     return False, "the door is shut"
 
 
+@robot.motion
+def relay(said: Any = None):
+    """It answers as an SDK that never raises."""
+    return said
+
+
+@robot.motion
+def glide(said: Any = None, gives_up: bool = False):
+    yield
+    if gives_up:
+        raise NothingMovedError("it is too far")
+    return said
+
+
 @robot.motion(by_hand=True)
 def go_limp():
     note("limp")
@@ -105,6 +122,7 @@ def halt():
     if Path(f"{sys.argv[1]}.bus").exists():
         return "Failed to stop: bus timeout"
     note("halt")
+    return 3102 if Path(f"{sys.argv[1]}.sdk").exists() else None
 
 
 @robot.positions
@@ -148,4 +166,4 @@ def heard(judged):
     note("verdict", **vars(judged))
 
 
-robot.serve(port=int(sys.argv[2]) if sys.argv[2:] else None)
+robot.serve(port=int(sys.argv[2]) if sys.argv[2:] else None, **json.loads(os.environ.get("SERVE", "{}")))

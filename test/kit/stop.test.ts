@@ -117,7 +117,7 @@ test('a motion that a later halt has overtaken does not run', async () => {
   const send = (name: string, sent: number) =>
     client.callTool({ name, _meta: { 'thea/client': 'one', 'thea/sent': sent } });
   await send('halt', 2);
-  expect((await send('tidy', 1)).structuredContent).toMatchObject({ success: false });
+  expect((await send('tidy', 1)).structuredContent).toMatchObject({ success: false, moved: false });
   expect(robot.noted('tidy')).toEqual([]);
-  expect((await send('tidy', 3)).structuredContent).toMatchObject({ success: true });
+  expect((await send('tidy', 3)).structuredContent).toEqual({ run_id: expect.any(String) });
 });

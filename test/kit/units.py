@@ -1,13 +1,16 @@
 import base64
 import io
 import threading
+import time
 import unittest
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
-from thea_robot import Robot
+from thea_robot import NothingMovedError, Robot
 from thea_robot.answers import answer_of, command_answer_of
-from thea_robot.motions import Motions, RefusedError
+from thea_robot.endpoint import Endpoint
+from thea_robot.motions import Motions
 from thea_robot.run import Run
 from thea_robot.tool import Tool
 from thea_robot.verdicts import verdict_answer_of
@@ -86,9 +89,25 @@ class Halting(unittest.TestCase):
         motions = Motions(lambda: (said.append("brake"), freed.set())[1])
         motions.start(Run("move", move, None, None), None)
         begun.wait(30)
-        self.assertRaisesRegex(RefusedError, "still running", motions.start, Run("two", move, None, None), None)
+        self.assertRaisesRegex(NothingMovedError, "still running", motions.start, Run("two", move, None, None), None)
         motions.halt("test").result(30)
         self.assertEqual(said[-2:], ["a last command", "brake"])
+
+    def test_the_watchdog_goes_on_until_the_halt_says_yes(self):
+        for yes in (None, True, 0, "OK", {"success": True, "at": 3}, (True, "held")):
+            answers = [-1, 3102, "Robot is not connected.", {"code": 9}, False, yes]
+            motions = Motions(lambda answers=answers: answers.pop(0))
+            motions.start(Run("move", lambda: None, None, None), None).result(30)
+            motions.latest.ended.wait(30)
+            fired = 0
+            for later in range(1, 20):
+                with patch("time.monotonic", return_value=time.monotonic() + 10 * later):
+                    before = motions._own_halt
+                    motions.watch()
+                if motions._own_halt is not before:
+                    fired += 1
+                    motions._own_halt.result(30)
+            self.assertEqual((fired, answers), (6, []), yes)
 
     def test_a_robot_that_was_not_moved_is_left_alone(self):
         said = []
@@ -96,6 +115,24 @@ class Halting(unittest.TestCase):
         motions.watch()
         motions.close()
         self.assertEqual(said, [])
+
+
+class Serving(unittest.TestCase):
+    def endpoint(self, host, certificate=None, key=None, unencrypted=False):
+        return Endpoint(host, 0, "a-token-for-this-test", certificate, key, unencrypted=unencrypted)
+
+    def test_only_loopback_goes_without_tls_or_a_choice(self):
+        for host in ("127.0.0.1", "::1", "localhost"):
+            self.assertRegex(self.endpoint(host).url(1), "^http://")
+        for host in ("0.0.0.0", "::", "", "192.168.1.7", "arm.local"):
+            self.assertRaisesRegex(ValueError, "certificate=.*unencrypted=True", self.endpoint, host)
+            self.assertRaises(ValueError, self.endpoint, host, unencrypted="false")
+            self.assertEqual(self.endpoint(host, unencrypted=True).host, host)
+
+    def test_files_that_are_no_certificate(self):
+        self.assertRaisesRegex(ValueError, "no certificate", self.endpoint, "localhost", key="robot.key")
+        for file in (__file__, "missing.crt"):
+            self.assertRaisesRegex(ValueError, "as PEM", self.endpoint, "localhost", file)
 
 
 unittest.main()

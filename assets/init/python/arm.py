@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from thea_robot import Request, Robot
+from thea_robot import NothingMovedError, Request, Robot
 
 robot = Robot("my-arm")
 
@@ -24,7 +24,7 @@ arm = PretendArm()
 def pick_object(target: str) -> Iterator[str]:
     """Pick up one object from the table."""
     if target not in arm.on_table:
-        raise ValueError(f"there is no {target} on the table")
+        raise NothingMovedError(f"There is no {target} on the table.")
     for step in range(120):
         arm.reach_m += 0.005 if step < 60 else -0.005
         yield "reaching" if step < 60 else "lifting"  # A halt lands here.

@@ -36,12 +36,6 @@ class Moves:
     def look(self) -> dict[str, Any]:
         return {name: camera.read_latest() for name, camera in self.cameras.items()}
 
-    def refuse(self, reason: str) -> dict[str, object]:
-        self._target, self._blocked = {}, ""
-        if self.recorder:
-            self.recorder.close()
-        return {"success": False, "reason": f"Nothing moved. {reason}"}
-
     def go(self, target: Joints, speed_deg_per_sec: float) -> Steps:
         """In a straight line through the joints' space, so that all arrive together."""
         arm = self.arm
@@ -82,7 +76,7 @@ class Moves:
         if request.post_condition not in (AT_ANGLES, AT_PLACE, AT_OPENING):
             return None
         if not self._target:
-            return Verdict("failure", self._blocked or "The motion was halted or refused before its end.")
+            return Verdict("failure", self._blocked or "The motion was halted before its end.")
         if limp := self.arm.limp():
             return Verdict("failure", f"These motors have no torque: {', '.join(limp)}.")
         present, limits = self.arm.present(), self.arm.limits

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from thea_robot import Robot
+from thea_robot import NothingMovedError, Robot
 from thea_robot.lerobot.arm import GRIPPER
 from thea_robot.lerobot.moves import AT_ANGLES, AT_OPENING, AT_PLACE, Moves, Steps
 from thea_robot.lerobot.settings import ArmError, Joints, PolicySettings
@@ -32,11 +32,13 @@ def add_moves(robot: Robot, moves: Moves, poses: dict[str, Joints]) -> None:
         wrist_flex: Annotated[float | None, within("wrist_flex")] = None,
         wrist_roll: Annotated[float | None, within("wrist_roll")] = None,
         speed_deg_per_sec: Annotated[float, speed] = fastest,
-    ) -> object:
+    ) -> Steps:
         """Move joints to angles in degrees. The others stay. Nothing checks the path for collisions."""
         angles = (shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll)
         target = {joint: angle for joint, angle in zip(arm.body, angles, strict=True) if angle is not None}
-        return moves.go(target, speed_deg_per_sec) if target else moves.refuse("Give the angle of at least one joint.")
+        if not target:
+            raise NothingMovedError("Give the angle of at least one joint.")
+        return moves.go(target, speed_deg_per_sec)
 
     @robot.motion(post_condition=AT_OPENING, hz=arm.fps)
     def set_gripper(percent_open: Annotated[float, within(GRIPPER)]) -> Steps:
@@ -72,14 +74,14 @@ def add_moves(robot: Robot, moves: Moves, poses: dict[str, Joints]) -> None:
             z_m: float,
             pitch_deg: Annotated[float | None, Field(ge=-120, le=90, description="-90 points down, 0 outward.")] = None,
             speed_deg_per_sec: Annotated[float, speed] = fastest,
-        ) -> object:
+        ) -> Steps:
             """Move the gripper's tip to a position: x ahead of the arm's base, y to its left, z up.
 
             The path is an arc that nothing checks for collisions, so come from above, in short moves.
             """
             target = reach.angles_for((x_m, y_m, z_m), pitch_deg)
             if target is None:
-                return moves.refuse("The arm cannot reach that within its limits. Try nearer, or with no pitch_deg.")
+                raise NothingMovedError("The arm cannot reach that within its limits. Try nearer, or omit pitch_deg.")
             return moves.go(target, speed_deg_per_sec)
 
 
