@@ -88,6 +88,14 @@ const CODES = /^((error|err|ret|return|status|result)_?)?(code|no)$|^(ret|rc|ret
 /** They come with an answer, and say nothing of how it went. */
 const ASIDES = ['run_id', 'visual_outputs', 'more_to_run'];
 
+/** A code other than 0 may mean anything, so it leaves in doubt whatever else the answer says. */
+export const hasOddCode = (answer: Record<string, unknown>): boolean =>
+  Object.entries(answer).some(([key, value]) => {
+    // ROS wraps a code in a message of its own.
+    const code = isMapping(value) ? (value.val ?? value.value ?? value.code) : value;
+    return CODES.test(key) && typeof code === 'number' && code !== 0;
+  });
+
 /** Whether an answer that is no failure says plainly that a command or a halt has worked. */
 export function isPlainYes(answer: unknown, to: Exclude<Asked, 'question'>, depth = 0): boolean {
   if (answer == null || answer === true || answer === 0) return true;
@@ -99,7 +107,7 @@ export function isPlainYes(answer: unknown, to: Exclude<Asked, 'question'>, dept
   const entries = Object.entries(answer).filter(([key, value]) => !ASIDES.includes(key) && value !== undefined);
   // A fetch Response keeps `ok` on its prototype.
   if (!entries.length) return answer.ok === true || Object.getPrototypeOf(answer) === Object.prototype;
-  if (entries.some(([key, value]) => CODES.test(key) && typeof value === 'number' && value !== 0)) return false;
+  if (hasOddCode(answer)) return false;
   return entries.some(([key, value]) => {
     if (FLAGS.test(key) || (to === 'halt' && HALTED.test(key))) return value === true || value === 'true';
     if (to === 'halt' && MOVING.test(key)) return value === false;

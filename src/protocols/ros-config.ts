@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EFFECTS, seconds, section, text } from './config-fields.ts';
+import { scalar } from './server-config.ts';
 
 const rosName = text.regex(/^\/?[A-Za-z_]\w*(\/[A-Za-z_]\w*)*$/, 'is not a ROS name, such as /arm/joint_states');
 const metres = z.number().positive();
@@ -18,6 +19,7 @@ const tool = z.strictObject({
     .optional()
     .describe('The goal or request, with `$argument` or `quaternion($yaw)` as values. Else the arguments themselves.'),
   effect: z.enum(EFFECTS).default('motion').describe('Only a `motion` is journalled and halted.'),
+  success: scalar.optional().describe('When its result means that it worked, in CEL, such as `answer.code == 0`.'),
   timeout_sec: seconds.optional().describe('In place of `safety.tool_timeout_sec`.'),
 });
 

@@ -8,6 +8,7 @@ export const haltTool = z.union([
   z.strictObject({
     tool: text.describe('Its name.'),
     arguments: z.record(text, z.json()).default({}).describe('What it is called with.'),
+    success: scalar.optional().describe('When its answer means that it worked, in CEL over `answer`.'),
   }),
 ]);
 
@@ -27,6 +28,9 @@ const server = z.strictObject({
     .record(text, scalar)
     .optional()
     .describe('Sent with each request, such as `Authorization: Bearer ${ARM_TOKEN}`. `${NAME}` is filled in.'),
+  certificate: text
+    .optional()
+    .describe("For an `https` url: a PEM file with the server's self-signed certificate, or its issuer's."),
   prefix: text
     .regex(/^[\w-]{1,32}$/, 'it may hold only letters, digits, _ and -, and at most 32')
     .optional()
@@ -36,20 +40,23 @@ const server = z.strictObject({
     .record(text, z.enum(EFFECTS))
     .default({})
     .describe('By Tool name. Else `read` with `readOnlyHint`, else `motion`.'),
-  halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments}`.'),
+  success: z
+    .record(text, scalar)
+    .optional()
+    .describe('By Tool name: when its answer means that it worked, in CEL, such as `answer.code == 0`.'),
+  halt: haltTool.optional().describe('Its Tool that stops its motions: a name, or `{tool, arguments, success}`.'),
   positions: text.optional().describe('Its Tool that gives `{name: number}`, by which that halt is confirmed.'),
   heartbeat: text.optional().describe('Its Tool that is called while Thea lives.'),
   observe: text.optional().describe('Its Tool that gives its share of the Observation.'),
   evaluate: text.optional().describe('Its Tool that gives verdicts, in place of a model.'),
   simulated: z.boolean().default(false).describe('It moves nothing real, so simulation mode may run its motions.'),
   read_only: z.boolean().default(false).describe('Its motions are refused, and it is never halted.'),
-  failures: z
-    .enum(['usual', 'explicit'])
-    .default('usual')
-    .describe('With `explicit`, only `isError` and `success: false` fail a call. Its halt is always read with care.'),
   startup_timeout_sec: seconds.default(15).describe('To start and list its Tools.'),
   call_timeout_sec: seconds.default(300).describe('The deadline of one call.'),
   timeout_argument_margin_sec: z.number().min(0).default(60).describe('Added to a `timeout_sec` argument.'),
 });
 
 export const servers = z.array(server).default([]);
+
+export const INSTEAD_OF_FAILURES =
+  "there is no such key. Remove it. For each Tool whose answers only look like failures, write success: { TOOL: 'true' }, or a condition over `answer`.";

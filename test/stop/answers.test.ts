@@ -91,14 +91,14 @@ describe('case S1: any usual shape of failure is a failure', () => {
   });
 
   test.each([
-    ['usual', { success: false, kind: 'mcp_tool_error', reason: 'no daemon' }, 2],
-    ['explicit', { success: true }, 0],
-  ])('a motion that answers so, with `failures: %s`', async (failures, result, halts) => {
+    [undefined, { success: false, kind: 'mcp_tool_error', reason: 'no daemon' }, 2],
+    [{ drive: 'true' }, { success: true }, 0],
+  ])('a motion that answers so, with `success: %j`', async (success, result, halts) => {
     const quirks = { watchdogMs: 50, cutShort: { error: 'no daemon', status: 'failed' } };
     const site = await siteOf('http', {
       quirks,
       config: { robot: { keeper: false, mcp: { heartbeat: null } } },
-      server: { failures },
+      server: { success },
     });
     const { events } = await site.run(ONE_TASK);
     expect(events('tool_result')).toMatchObject([{ result }]);

@@ -79,7 +79,9 @@ function judged({ result, verdict }: OpenCall): ToolResult {
 function ended(call: OpenCall, ending: keyof typeof REASONS, cause: string): ToolResult {
   const { result, segment, verdict, tool } = call;
   const reason = REASONS[ending](call.cause ?? cause);
-  if (ending === 'missing_evaluation_run_id' && result?.success === false) return { kind: ending, ...result };
+  if (ending === 'missing_evaluation_run_id' && result?.success === false)
+    // A call that has moved nothing needs no run_id. A later segment cannot speak for the earlier ones.
+    return result.moved === false && segment === 1 ? result : { kind: ending, ...result, moved: undefined };
   const unjudged = segment > 0 && tool?.effect === 'motion' && (!verdict || verdict.status === 'process');
   return refusal(ending === 'lease_waited' ? 'superseded' : ending, unjudged ? `${reason} ${UNKNOWN}` : reason);
 }

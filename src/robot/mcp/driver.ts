@@ -5,6 +5,7 @@ import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
+import { returnedIn } from './results.ts';
 import { type Role, rolesOf } from './roles.ts';
 import { McpServer } from './server.ts';
 
@@ -31,10 +32,12 @@ export function mcpDriver(server: McpServer, config: Config): Driver | undefined
         const why = messageOf(error);
         throw new Error(why.includes(server.label) ? why : `${halt.tool} of ${server.label} gave no answer in time`);
       });
-      return (
-        !unconfirmed ||
-        JSON.stringify(Object.keys(values).length === 1 ? (values.text ?? values.result ?? values) : values)
-      );
+      if (!unconfirmed) return true;
+      const words = JSON.stringify(returnedIn(values));
+      // Alone, words such as "ok" would pass for a yes.
+      return server.conditionOf(halt.tool) === undefined
+        ? words
+        : `${words}, for which its \`success\` cannot be worked out`;
     },
   };
   const read = positions && (async (): Promise<Positions> => positionsIn(await ask(positions, SENSE_TIMEOUT_MS)));

@@ -2,6 +2,7 @@
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 import { type Config, type ConfigProblem, nearest } from '../../protocols/index.ts';
+import { conditionProblems } from '../success-condition.ts';
 import { JUDGE_ARGUMENTS } from './judge.ts';
 import { haltedServers, type Role, type Roles } from './roles.ts';
 import type { McpServer } from './server.ts';
@@ -10,8 +11,14 @@ export async function misfits(server: McpServer, roles: Roles, config: Config): 
   const { entry, label } = server;
   const path = ['servers', config.servers.indexOf(entry)];
   const { halt, heartbeat, positions } = roles;
+  const conditions = Object.entries(entry.success ?? {});
   const problems = [
     ...Object.keys(entry.effects).flatMap((name) => unlisted(server, name, [...path, 'effects', name])),
+    ...conditions.flatMap(([name]) => unlisted(server, name, [...path, 'success', name])),
+    ...(
+      await Promise.all(conditions.map(([name, text]) => conditionProblems(text, [...path, 'success', name])))
+    ).flat(),
+    ...(halt ? await conditionProblems(halt.success, [...halt.path, 'success']) : []),
     ...(entry.hide ?? []).flatMap((name) => unlisted(server, name, [...path, 'hide'])),
     ...(await Promise.all(Object.entries(roles).map(([name, role]) => unfit(server, name, role)))).flat(),
   ];

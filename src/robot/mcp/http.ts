@@ -1,4 +1,5 @@
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode } from '@modelcontextprotocol/sdk/types.js';
 import { within } from '../../actors/timing.ts';
 
@@ -8,8 +9,8 @@ const GOODBYE_MS = 1000;
 export class HttpTransport extends StreamableHTTPClientTransport {
   #closed?: Promise<void>;
 
-  constructor(url: string, headers: Record<string, string>) {
-    super(new URL(url), { fetch: fetchToTheEnd, requestInit: { headers } });
+  constructor(url: string, headers: Record<string, string>, send: FetchLike) {
+    super(new URL(url), { fetch: (to, init) => fetchToTheEnd(send, to, init), requestInit: { headers } });
   }
 
   override close(): Promise<void> {
@@ -20,8 +21,8 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 }
 
 /** Ends each call's event stream with an error for that call. The SDK drops it if the real answer came first. */
-async function fetchToTheEnd(url: string | URL, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, init);
+async function fetchToTheEnd(send: FetchLike, url: string | URL, init?: RequestInit): Promise<Response> {
+  const response = await send(url, init);
   const streamed = response.ok && response.headers.get('content-type')?.includes('text/event-stream');
   if (!streamed || !response.body || typeof init?.body !== 'string') return response;
   const { id } = JSON.parse(init.body) as { id?: number };

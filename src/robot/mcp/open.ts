@@ -78,7 +78,7 @@ function lacks({ key, name }: McpServer['unset'][number]): string {
     : `has ${name} in its \`${key}\`, but that variable is not set. Set it in .env, or write its value`;
 }
 
-function mistakeIn({ command, url, transport, headers = {} }: ServerConfig): string | undefined {
+function mistakeIn({ command, url, transport, certificate, headers = {} }: ServerConfig): string | undefined {
   if (command && url) return 'has both `command` and `url`. Keep one';
   if (!command && !url) return 'needs a `command`, or a `url` for streamable HTTP';
   if (transport && (transport === 'stdio') === Boolean(url))
@@ -87,6 +87,8 @@ function mistakeIn({ command, url, transport, headers = {} }: ServerConfig): str
     return 'needs a `url` that starts with http:// or https://';
   if (url && (new URL(url).username || new URL(url).password))
     return 'cannot have a user or a password in its `url`. Put them in `headers`';
+  if (certificate && !/^https:/i.test(url ?? ''))
+    return 'has a `certificate`, which needs a `url` that starts with https://';
   if (command && Object.keys(headers).length) return 'has `headers`, which need a `url`. Give a process its `env`';
   // The error of `fetch` would quote the value.
   const [odd] = Object.entries(headers).filter(

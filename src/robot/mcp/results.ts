@@ -2,12 +2,13 @@
 import { type Asked, failureIn, isPlainYes } from '../../protocols/failure-shapes.ts';
 import type { Observation, ToolResult, Visual } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { statusBy, unmet } from '../success-condition.ts';
 
 type Mapping = Record<string, unknown>;
 
 const STRING_OR_NON_FINITE = /"[^"\\]*(?:\\.[^"\\]*)*"|NaN|-?Infinity/g;
 
-/** Python writes NaN and Infinity. Such a failure must not pass for plain text, which is a success. */
+/** Python writes NaN and Infinity. A failure that holds one must not pass for plain text. */
 export function parsePythonJson(text: string): unknown {
   if (!/^\s*[{[]/.test(text)) return undefined;
   try {
@@ -20,17 +21,9 @@ export function parsePythonJson(text: string): unknown {
   }
 }
 
-/** `asked` says how to read an answer that has no mark of failure. Without it, such an answer is a success. */
-export function readResult(answer: Mapping, server: string, asked?: Asked): ToolResult {
-  const blocks = Array.isArray(answer.content) ? answer.content.filter(isMapping) : [];
-  const texts = blocks.flatMap((block) => textOf(block) ?? []);
-  const { visual_outputs, ...values } = valuesOf(answer.structuredContent, texts);
-  const listed: unknown[] = Array.isArray(visual_outputs) ? visual_outputs : [visual_outputs];
-  const visuals = [...listed, ...blocks].flatMap((item) => pictureOf(item) ?? []);
-  const named = visuals.map((visual, index) => ({ ...visual, name: visual.name || `view_${index + 1}` }));
-  const pictures = named.length ? { visual_outputs: named } : {};
-  const links = listed.filter((item) => item != null && !pictureOf(item)).length;
-  if (links) values.visual_outputs_left_out = `${links} held no picture as base64`;
+/** An answer that is marked as a failure is one. Any other is read by what was `asked`. */
+export function readResult(answer: Mapping, server: string, asked: Asked): ToolResult {
+  const { values, texts, pictures } = partsOf(answer);
   if (answer.isError || values.success === false) {
     const { text, ...rest } = values;
     const said = [rest.reason, rest.message, rest.error, text].find((words) => typeof words === 'string' && words);
@@ -41,11 +34,46 @@ export function readResult(answer: Mapping, server: string, asked?: Asked): Tool
   const trusted = 'success' in values && (values.success !== true || asked === 'question');
   const said =
     asked === 'question' ? [values, values.text] : [values, ...texts.map((text) => parsePythonJson(text) ?? text)];
-  const failure = asked && !trusted && said.map((each) => failureIn(each, asked)).find(Boolean);
+  const failure = !trusted && said.map((each) => failureIn(each, asked)).find(Boolean);
   if (failure) return { ...values, ...pictures, success: false, kind: 'mcp_tool_error', reason: failure };
-  const silent = !named.length && !Object.keys(values).length;
-  const unconfirmed = (asked === 'command' || asked === 'halt') && !isPlainYes(values, asked);
+  const silent = !pictures.visual_outputs && !Object.keys(values).length;
+  const unconfirmed = asked !== 'question' && !isPlainYes(values, asked);
   return { success: true, ...values, ...pictures, ...(silent && { text: '' }), ...(unconfirmed && { unconfirmed }) };
+}
+
+/** The user's condition takes the place of the usual shapes. An answer that is marked as a failure still is one. */
+export async function readByCondition(answer: Mapping, server: string, condition: string): Promise<ToolResult> {
+  const { values, pictures } = partsOf(answer);
+  if (answer.isError || values.success === false) return readResult(answer, server, 'question');
+  const returned = returnedIn(values);
+  const status = await statusBy(condition, returned);
+  if (status === 'failure')
+    return { ...values, ...pictures, success: false, kind: 'mcp_tool_error', reason: unmet(condition, returned) };
+  return { ...values, ...pictures, success: true, ...(status === 'unconfirmed' && { unconfirmed: true }) };
+}
+
+/** What the server's function returned, without the wrapping that MCP needs for all that is not an object. */
+export function returnedIn(values: Mapping): unknown {
+  const [key, ...others] = Object.keys(values).filter((each) => each !== 'run_id');
+  if (key === undefined) return null;
+  if (others.length || (key !== 'text' && key !== 'result')) return values;
+  try {
+    return key === 'text' ? JSON.parse(values.text as string) : values.result;
+  } catch {
+    return values.text;
+  }
+}
+
+function partsOf(answer: Mapping): { values: Mapping; texts: string[]; pictures: { visual_outputs?: Visual[] } } {
+  const blocks = Array.isArray(answer.content) ? answer.content.filter(isMapping) : [];
+  const texts = blocks.flatMap((block) => textOf(block) ?? []);
+  const { visual_outputs, ...values } = valuesOf(answer.structuredContent, texts);
+  const listed: unknown[] = Array.isArray(visual_outputs) ? visual_outputs : [visual_outputs];
+  const visuals = [...listed, ...blocks].flatMap((item) => pictureOf(item) ?? []);
+  const named = visuals.map((visual, index) => ({ ...visual, name: visual.name || `view_${index + 1}` }));
+  const links = listed.filter((item) => item != null && !pictureOf(item)).length;
+  if (links) values.visual_outputs_left_out = `${links} held no picture as base64`;
+  return { values, texts, pictures: named.length ? { visual_outputs: named } : {} };
 }
 
 /** Only a plain true or false is a score. `success: false` beside an `error` says that it could not score. */
@@ -54,7 +82,7 @@ export function readScore(answer: Mapping, server: string): ToolResult {
     ? answer.content.filter(isMapping).flatMap((block) => textOf(block) ?? [])
     : [];
   const { success, result, text, ...rest } = valuesOf(answer.structuredContent, texts);
-  if (answer.isError) return readResult(answer, server);
+  if (answer.isError) return readResult(answer, server, 'question');
   const word = JSON.stringify(success ?? result ?? text ?? null).toLowerCase();
   const reason =
     failureIn(rest, 'question') ??

@@ -5,6 +5,8 @@ import type { ListedTool } from './listed-tools.ts';
 export interface Role {
   tool: string;
   arguments: Arguments;
+  /** A halt's condition, in CEL. */
+  success?: string;
   /** Where the configuration names it, or its server. */
   path: ConfigProblem['path'];
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { RequestOptions } from '@modelcontextprotocol/sdk/shared/protocol.js';
-import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { resolvePath } from '../../files/text-file.ts';
@@ -18,7 +18,9 @@ import { type Address, addressesOf, adviceOn, isElsewhere, pathOf } from './addr
 import { environmentFor } from './environment.ts';
 import { HttpTransport } from './http.ts';
 import { anything, type ListedTool, readTools } from './listed-tools.ts';
-import { readResult, readScore } from './results.ts';
+import { certificateAdvice, NODE_SILENCE_SEC, ownFetch } from './own-fetch.ts';
+import { readByCondition, readResult, readScore } from './results.ts';
+import { rolesOf } from './roles.ts';
 import { CLOSED, StdioTransport } from './stdio.ts';
 
 const MAX_TOOLS = 1000;
@@ -51,6 +53,7 @@ export class McpServer {
   #sent = 0;
   #unanswered?: { name: string; until: number };
   #address?: Address;
+  #fetch?: FetchLike;
   #session?: Promise<Client>;
 
   constructor(entry: ServerConfig, config: Config, label = `MCP server "${entry.name}"`) {
@@ -124,11 +127,10 @@ export class McpServer {
         send(client, tool, { arguments: input, _meta }, { ...NO_TIMEOUT, signal: own, onprogress }),
       );
       if (asked === 'score') return readScore(answer, this.entry.name);
-      return readResult(
-        answer,
-        this.entry.name,
-        asked === 'halt' || this.entry.failures === 'usual' ? asked : undefined,
-      );
+      const condition = this.conditionOf(tool.name);
+      return condition === undefined
+        ? readResult(answer, this.entry.name, asked)
+        : await readByCondition(answer, this.entry.name, condition);
     } catch (error) {
       if (error instanceof McpError && !NO_ANSWER.includes(error.code))
         return { success: false, kind: 'mcp_tool_error', reason: `${this.label} answered: ${error.message}` };
@@ -155,6 +157,8 @@ export class McpServer {
     // A motion is never sent twice.
     const first = this.#stdio || asked === 'command' ? undefined : await once().catch(() => signal.throwIfAborted());
     const result = first && first.kind !== 'mcp_server_unavailable' ? first : await once();
+    if (result.unconfirmed && asked === 'question')
+      throw new Error(`${name} of ${this.label} gave an answer for which its \`success\` cannot be worked out`);
     if (result.success === true) return result;
     const reason = messageOf(result.reason ?? 'its `success` is neither true nor false').replace(/\.$/, '');
     throw new Error(reason.startsWith(this.label) ? reason : `${name} of ${this.label} failed: ${reason}`);
@@ -162,6 +166,20 @@ export class McpServer {
 
   tool(name: string): ListedTool | undefined {
     return this.tools.find((tool) => tool.name === name);
+  }
+
+  /** Before a call that may take this long, and send nothing meanwhile. */
+  async allowSilence(sec: number): Promise<void> {
+    if (!this.#stdio && sec > NODE_SILENCE_SEC) this.#fetch ??= await ownFetch();
+  }
+
+  /** The user's `success` for one of its Tools. */
+  conditionOf(name: string): string | undefined {
+    const { halt } = rolesOf(this.entry, this.#config);
+    const { success = {} } = this.entry;
+    return (
+      (halt?.tool === name ? halt.success : undefined) ?? (Object.hasOwn(success, name) ? success[name] : undefined)
+    );
   }
 
   async close(): Promise<void> {
@@ -190,11 +208,13 @@ export class McpServer {
   async #find(signal: AbortSignal): Promise<Client> {
     const addresses = this.#address ? [this.#address] : addressesOf(this.filled);
     const headers = this.filled.headers ?? {};
+    const { certificate } = this.entry;
+    if (certificate) this.#fetch ??= await ownFetch(resolvePath(certificate, this.#config.paths.base_dir));
     let first: unknown;
     for (const address of addresses) {
       const Kind = address.transport === 'sse' ? (await import('./sse.ts')).SseTransport : HttpTransport;
       signal.throwIfAborted();
-      const transport = new Kind(address.url, headers);
+      const transport = new Kind(address.url, headers, (url, init) => (this.#fetch ?? fetch)(url, init));
       try {
         const client = await within(NO_TIMEOUT.timeout, signal, () => greet(transport));
         if (address.transport === 'sse') client.onclose = () => ((client.onclose = undefined), this.#forget(client));
@@ -258,7 +278,7 @@ export class McpServer {
     const why = ended && !answered && (ended !== CLOSED || error instanceof McpError) ? ended : own;
     const unset = this.unset.filter(({ key }) => key !== 'env').map(({ name }) => `. ${name} is not set`);
     return redact(
-      `${why.replace(/\.$/, '')}${unset.join('') || adviceOn(code, this.filled)}${this.#stdio?.lastWords ?? ''}`,
+      `${why.replace(/\.$/, '')}${unset.join('') || adviceOn(code, this.filled) || certificateAdvice(more)}${this.#stdio?.lastWords ?? ''}`,
     );
   }
 }

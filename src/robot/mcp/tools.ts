@@ -30,6 +30,7 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
     halt: halt ?? cannotHalt,
     timeoutMs: (input) => timeoutSec(server, listed, config, input) * 1000,
     async run(input, context) {
+      await server.allowSilence(timeoutSec(server, listed, config, input));
       // With no halt, a cancel is all that can end the call.
       const giveUp = halt ? context.giveUp : undefined;
       const result = await server.call(
@@ -38,7 +39,8 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
         { ...context, giveUp },
         effect === 'motion' ? 'command' : 'question',
       );
-      const broke = effect === 'motion' && !result.success && result.kind === 'mcp_tool_error';
+      const broke =
+        effect === 'motion' && !result.success && result.kind === 'mcp_tool_error' && result.moved !== false;
       return broke ? { ...result, safety_note: 'The action may have partly happened.' } : result;
     },
   });

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { sleep, within } from '../../actors/timing.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
 import type { Arguments, Config, RosToolConfig, Tool, ToolResult } from '../../protocols/index.ts';
-import { AbandonedCallError, failureIn, isMapping, messageOf } from '../../protocols/index.ts';
+import { AbandonedCallError, isMapping, messageOf } from '../../protocols/index.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { NO_SUCH_SERVER } from './driver.ts';
 import type { Ending, Link, Request } from './link.ts';
+import { readAnswer } from './results.ts';
 import { fillTemplate } from './template.ts';
 
 const SUCCEEDED = 4;
@@ -51,12 +52,12 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
     timeoutMs: timeoutSec * 1000,
     halt: () => wound?.(),
     async run(input, { signal, progress }) {
-      if (link.down) return { success: false, kind: 'ros_unavailable', reason: `Nothing was sent: ${link.down}.` };
+      if (link.down) return notStarted(entry, 'ros_unavailable', `Nothing was sent: ${link.down}.`);
       let message: Arguments;
       try {
         message = fillTemplate(entry, input);
       } catch (error) {
-        return { success: false, kind: 'invalid_tool_arguments', reason: `Nothing was sent: ${messageOf(error)}.` };
+        return notStarted(entry, 'invalid_tool_arguments', `Nothing was sent: ${messageOf(error)}.`);
       }
       let toldAt = -Infinity;
       const onFeedback = (values: unknown): void => {
@@ -71,7 +72,7 @@ export function rosTool(link: Link, name: string, entry: RosToolConfig, config: 
         : link.callService(service!, type, message, timeoutSec + config.safety.halt_timeout_sec);
       const ending = await within(2 ** 31 - 1, signal, () => request.ended).catch(() => undefined);
       const doubt = ending ? doubtAbout(ending, entry) : 'it was interrupted';
-      if (ending && !doubt) return resultOf(ending, target, effect);
+      if (ending && !doubt) return resultOf(ending, target, entry);
       const winding = windUp(request);
       winding.catch(() => {});
       // Once its connection is closed, the robot's halt speaks for a goal. Nothing ever does for a service.
@@ -87,21 +88,36 @@ function doubtAbout(ending: Ending, { service }: RosToolConfig): string | undefi
   return service && 'error' in ending && /time.?out|timed out/i.test(ending.error) ? ending.error : undefined;
 }
 
-function resultOf(ending: Ending, target: string, effect: Tool['effect']): ToolResult {
+async function resultOf(ending: Ending, target: string, entry: RosToolConfig): Promise<ToolResult> {
   if (!('values' in ending)) {
     const error = 'error' in ending ? ending.error : ending.lost;
     const reason = `${target} failed: ${error}`;
     // Throwing halts the robot, which is right unless the bridge says that nothing began.
-    if (effect === 'motion' && !NEVER_STARTED.test(error) && !NO_SUCH_SERVER.test(error)) throw new Error(reason);
-    return { success: false, kind: 'ros_error', reason };
+    if (entry.effect === 'motion' && !NEVER_STARTED.test(error) && !NO_SUCH_SERVER.test(error)) throw new Error(reason);
+    return notStarted(entry, 'ros_error', reason);
   }
   const { values, status = SUCCEEDED } = ending;
-  const { message, error_msg } = isMapping(values) ? values : ({} as Arguments);
   const outcome = { run_id: `ros-${randomUUID().slice(0, 8)}`, result: values };
-  if (status === SUCCEEDED && !failureIn(values, 'question')) return { success: true, ...outcome };
-  const how = status === SUCCEEDED ? 'reported a failure' : status === CANCELED ? 'was cancelled' : 'was aborted';
-  const said = [error_msg, message, failureIn(values, 'question')].find(
-    (words) => typeof words === 'string' && words,
-  ) as string | undefined;
-  return { success: false, kind: 'ros_failed', reason: `${target} ${how}${said ? `: ${said}` : '.'}`, ...outcome };
+  const failed = (how: string, said?: string): ToolResult => ({
+    success: false,
+    kind: 'ros_failed',
+    reason: `${target} ${how}${said ? `: ${said}` : '.'}`,
+    ...outcome,
+  });
+  const reading = await readAnswer(entry, values);
+  const why = reading.status === 'failure' ? reading.why : undefined;
+  if (status === SUCCEEDED) {
+    if (why !== undefined) return failed('reported a failure', why);
+    return { success: true, ...outcome, ...(reading.status === 'unconfirmed' && { unconfirmed: true }) };
+  }
+  const { message, error_msg } = isMapping(values) ? values : ({} as Arguments);
+  const said = [error_msg, message, why].find((words): words is string => typeof words === 'string' && words !== '');
+  return failed(status === CANCELED ? 'was cancelled' : 'was aborted', said);
 }
+
+const notStarted = ({ effect }: RosToolConfig, kind: string, reason: string): ToolResult => ({
+  success: false,
+  kind,
+  reason,
+  ...(effect === 'motion' && { moved: false }),
+});
