@@ -16,7 +16,7 @@ interface Props {
 
 /** One band for each Turn, as one path for each outcome, so that thousands of Turns cost no more to draw than ten. */
 function bandsOf(run: Run): Record<string, string> {
-  const paths: Record<string, string> = { success: '', report: '', open: '', failure: '' };
+  const paths: Record<string, string> = { success: '', unconfirmed: '', report: '', open: '', failure: '' };
   const gap = run.turns.length < 100 ? run.moments.length / 600 : 0;
   run.turns.forEach((turn, index) => {
     const [from, to] = [turn.from, run.turns[index + 1]?.from ?? Infinity].map((at) => run.momentOf(at));

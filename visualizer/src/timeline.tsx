@@ -67,6 +67,7 @@ function TurnRow({ run, turn, current, onGo }: Omit<Props, 'at'> & { turn: Turn;
             {length === 1 ? status : MARKS[status]}
           </button>
         ))}
+        {outcome === 'unconfirmed' && <span class="tag unconfirmed">unconfirmed</span>}
         {failure && !segments.length && <span class="tag failure">refused</span>}
       </span>
     </>

@@ -1,3 +1,4 @@
+import { answerIn, statusOf } from '../../protocols/result.ts';
 import { type StepView, TaskView, type TurnView } from '../task-view.ts';
 import { type Element, footnote, paragraph } from './elements.ts';
 import { fit } from './inert.ts';
@@ -30,6 +31,7 @@ function called({ call, rewritten, news, result: ended }: TurnView, words: Words
   const title = [call!.name, ...input.map(([key, value]) => `${key}=${JSON.stringify(value)}`)].join(' ');
   const result = ended?.result;
   if (result?.success === false && !result.evaluator_verdict) return ['❌', title, result.reason];
+  if (result && statusOf(result) === 'unconfirmed') return ['❔', title, answerIn(result)];
   const mark = !result ? '⏳' : result.success ? '✅' : '❌';
   if (!news || news.type === 'safety_check') return [mark, title, news?.reason ?? ''];
   if (news.type === 'lease_waiting') return [mark, title, words.leaseWaiting];

@@ -55,7 +55,11 @@ export const task = z
 export const taskWithView = task.extend({
   view: z.object({
     turns: z.number(),
-    steps: z.array(loose('A Turn with its call and its result, or an event that a person is shown.')),
+    steps: z.array(
+      loose(
+        'A Turn with its call and its result, or an event that a person is shown. The `status` of a result is success, failure or unconfirmed, and its `success` is false only for a failure.',
+      ),
+    ),
     earlier_steps: z.number(),
     paused: z.boolean().describe('It waits for a person to continue.'),
     asking: loose('The question or the request for approval that is open.').nullable(),

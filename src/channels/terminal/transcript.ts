@@ -1,6 +1,7 @@
 /** One Task, as a person reads it: a line for each change of its view. */
 import { proofInWords } from '../../actors/driver/notices.ts';
 import type { EventOf, RobotNotice, TaskOutcome, TheaEvent, Verdict } from '../../protocols/index.ts';
+import { answerIn, statusOf } from '../../protocols/result.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
 import { recordLine } from '../record-line.ts';
 import { TaskView, type TurnView } from '../task-view.ts';
@@ -24,6 +25,7 @@ const GOAL_VERDICTS = {
 
 const OUTCOMES = { achieved: 'green', not_achieved: 'red', unverified: 'yellow' } as const;
 
+const READ_BY_CONDITION = 'To say which answers mean that it worked, give the Tool a `success` condition.';
 const UNCONFIRMED = 'NOT CONFIRMED. The robot may still be moving: use the emergency stop.';
 
 const ENDINGS: Record<string, string> = {
@@ -173,6 +175,9 @@ export class Transcript {
         return;
       }
       case 'segment_ended':
+        if (this.#call?.measured) return screen.status('    waiting for rest…');
+        return screen.status(this.#call?.evaluated ? '    judging…' : '');
+      case 'at_rest':
         return screen.status(this.#call?.evaluated ? '    judging…' : '');
       case 'verdict': {
         const [label, style] = VERDICTS[event.status];
@@ -190,7 +195,10 @@ export class Transcript {
   #showResult({ id, name, result, executed }: EventOf<'tool_result'>): void {
     const judged = (result.evaluator_verdict as Verdict | undefined)?.failure_reason;
     const own = id === this.#call?.id;
-    if (result.success) {
+    if (statusOf(result) === 'unconfirmed') {
+      this.#note('? unconfirmed', plainLine(`It answered ${answerIn(result)}`, 400), 'yellow');
+      if (this.#byHand) this.#note('· hint', READ_BY_CONDITION, 'dim');
+    } else if (result.success) {
       const unjudged = own && this.#call?.effect === 'motion' && !this.#call.evaluated;
       if (unjudged) this.#note('· done', 'by its own report; it has no post-condition to judge.', 'dim');
       const { success: _, run_id: _id, evaluator_verdict: _verdict, ...values } = result;
@@ -216,9 +224,10 @@ export class Transcript {
       if (error) this.#screen.line(error, { lead: '  ' });
     } else if (!this.#byHand) {
       // A failure of a Tool that has no post-condition is in no verdict, so the record would not show it.
-      const failed = outcome.outcome === 'unverified' && motion?.success === false;
-      const but = failed ? `, but the last motion ${motion.executed ? 'failed' : 'was not run'}` : '';
-      this.#screen.line(`Completed${but} (${spent}).`, { style: failed ? 'yellow' : 'dim' });
+      const doubted = outcome.outcome === 'unverified' && motion && statusOf(motion.result) !== 'success';
+      const how = motion?.success ? 'is unconfirmed' : motion?.executed ? 'failed' : 'was not run';
+      const but = doubted ? `, but the last motion ${how}` : '';
+      this.#screen.line(`Completed${but} (${spent}).`, { style: doubted ? 'yellow' : 'dim' });
     }
     if (!this.#byHand) this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome ?? 'unverified'] });
   }

@@ -35,7 +35,7 @@ export async function runCall(name: string, pairs: string[], flags: LaunchFlags)
     },
   ).catch(locate);
   // A motion that reported only its start, and was then halted, has not succeeded.
-  return code === 0 && (!result?.success || cutShort) ? 3 : code;
+  return code === 0 && (result?.status !== 'success' || cutShort) ? 3 : code;
 }
 
 function toolNamed(name: string, tools: Tool[]): Tool {

@@ -1,4 +1,5 @@
 import type { CompletedTask, EventOf, TheaEvent } from '../../protocols/index.ts';
+import { answerIn, statusOf } from '../../protocols/result.ts';
 import { oneLine } from '../../text/clip.ts';
 
 const MAX_ENTRIES = 40;
@@ -68,8 +69,10 @@ export class TaskNotes {
     } else if (executed && !result.success && !unjudged) this.#failed.add(name);
 
     const tool = oneLine(name, MAX_DETAIL_CHARS);
-    const outcome = result.success ? 'success' : executed ? 'failure' : 'not run';
-    const said = result.success ? result.answer : result.reason;
+    const unconfirmed = statusOf(result) === 'unconfirmed';
+    // The model reads such an answer for itself, so the Notes lean neither way.
+    const outcome = unconfirmed ? 'answered' : result.success ? 'success' : executed ? 'failure' : 'not run';
+    const said = unconfirmed ? answerIn(result) : result.success ? result.answer : result.reason;
     const detail = typeof said === 'string' ? `: ${oneLine(said, MAX_DETAIL_CHARS)}` : '';
     this.#add(`${tool}: ${outcome}`, `${[tool, this.#arguments].join(' ').trim()}: ${outcome}${detail}`);
     this.#arguments = '';

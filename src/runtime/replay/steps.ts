@@ -1,6 +1,7 @@
 /** What a replay compares: each decision, each request for approval, each segment that starts, and each result. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Arguments, Effect, TheaEvent } from '../../protocols/index.ts';
+import { statusOf } from '../../protocols/result.ts';
 import { showArguments } from '../../text/plain-text.ts';
 
 export type Step =
@@ -9,7 +10,7 @@ export type Step =
   | { type: 'approval' }
   /** `arguments` are there if a check has changed them. */
   | { type: 'segment'; segment: number; arguments: Arguments | null }
-  | { type: 'result'; success: boolean; executed: boolean; kind?: string; reason?: string }
+  | { type: 'result'; success: boolean; executed: boolean; unconfirmed?: true; kind?: string; reason?: string }
   | { type: 'end'; reason: string };
 
 /** A person, a clock or the robot ended these calls, and no setting did. A replay does not tell one from another. */
@@ -36,6 +37,7 @@ export function stepReader(): (event: TheaEvent) => Step | undefined {
     if (event.type !== 'tool_result' || !open) return undefined;
     open = false;
     const { success, executed, result } = event;
+    if (statusOf(result) === 'unconfirmed') return { type: 'result', success, executed, unconfirmed: true };
     return { type: 'result', success, executed, ...(!result.success && { kind: result.kind, reason: result.reason }) };
   };
 }
@@ -45,7 +47,7 @@ export function agree(recorded: Step, now: Step, withDefaults: (name: string, in
   if (isFromOutside(recorded) && now.type === 'result')
     return isFromOutside(now) || !(recorded.executed || now.executed);
   if (recorded.type === 'result' && now.type === 'result')
-    return recorded.success === now.success && recorded.kind === now.kind && recorded.executed === now.executed;
+    return (['success', 'unconfirmed', 'kind', 'executed'] as const).every((key) => recorded[key] === now[key]);
   if (recorded.type !== 'call' || now.type !== 'call') return isDeepStrictEqual(recorded, now);
   // No model words a message the same way twice.
   const [was, is] = [recorded, now].map(
@@ -67,6 +69,7 @@ export function inWords(step: Step): string {
     case 'end':
       return `the Task ends (${step.reason})`;
     default:
+      if (step.unconfirmed) return 'the call is unconfirmed';
       if (step.success) return 'the call succeeds';
       return `the call ${step.executed ? 'fails' : 'is refused'}${step.kind ? ` (${step.kind})` : ''}: ${step.reason}`;
   }

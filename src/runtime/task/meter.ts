@@ -18,7 +18,7 @@ const PHASE_AFTER: Partial<Record<EventBody['type'], Phase>> = {
   question: 'waiting',
   approval_resolved: 'other',
   model_response: 'other',
-  segment_ended: 'other',
+  at_rest: 'other',
   verdict: 'other',
   goal_verdict: 'other',
   tool_result: 'other',
@@ -37,6 +37,8 @@ export class Meter {
   #phase: Phase = 'other';
   #since = performance.now();
   #toolPhase: Phase = 'other';
+  /** The call's motion lasts until the positions show rest. */
+  #measured = false;
   #closed?: Spending;
 
   constructor(prices: Prices) {
@@ -53,7 +55,10 @@ export class Meter {
   hear(event: EventBody): void {
     const next = PHASE_AFTER[event.type];
     if (next) this.enter(next);
-    else if (event.type === 'tool_call') this.#toolPhase = PHASE_OF_TOOL[event.effect ?? 'message'];
+    else if (event.type === 'tool_call') {
+      this.#toolPhase = PHASE_OF_TOOL[event.effect ?? 'message'];
+      this.#measured = event.measured === true;
+    } else if (event.type === 'segment_ended') this.enter(this.#measured ? 'moving' : 'other');
     else if (event.type === 'segment_started' || event.type === 'question_resolved') this.enter(this.#toolPhase);
     else if (event.type === 'halt') this.enter(event.status === 'requested' ? 'moving' : 'other');
     else if (event.type === 'pause' && event.status === 'paused') this.enter('waiting');

@@ -101,6 +101,7 @@ export class TaskSpans {
       case 'pause':
       case 'robot_status':
         return this.#note(event, { 'thea.status': event.status });
+      case 'at_rest':
       case 'approval_requested':
       case 'cancel_requested':
       case 'replan_requested':
@@ -167,7 +168,7 @@ export class TaskSpans {
   #onResult(event: EventOf<'tool_result'>): void {
     // A call that was skipped has only a result.
     if (!this.#open.tool) this.#beginTool(event);
-    this.#open.tool!.attributes['thea.tool.executed'] = event.executed;
+    this.#set('tool', { 'thea.tool.executed': event.executed, 'thea.tool.status': event.status });
     this.#set('tool', this.#options.content?.attributes({ 'gen_ai.tool.call.result': event.result }));
     const error = event.success ? undefined : wordOr('tool_failed', event.result.kind);
     if (error) this.#fail('turn', error);

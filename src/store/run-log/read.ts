@@ -45,7 +45,10 @@ export function checkVersion(path: string, { version }: HeaderLine): void {
 
 function parseLine(text: string): RunLine | undefined {
   const line = parseJson(text);
-  return isMapping(line) && typeof line.type === 'string' ? (line as unknown as RunLine) : undefined;
+  if (!isMapping(line) || typeof line.type !== 'string') return undefined;
+  // An older log knows only successes and failures.
+  if (line.type === 'tool_result') line.status ??= line.success ? 'success' : 'failure';
+  return line as unknown as RunLine;
 }
 
 /** Reads a log, or a file of bare events. A damaged line loses only that line. */

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { StepView, TaskView, TurnView } from '../../../src/channels/task-view.ts';
+import { answerIn, statusOf } from '../../../src/protocols/result.ts';
 import { plain } from '../run/words.ts';
 
 /** Green is kept for an evaluator's word. */
@@ -17,6 +18,8 @@ function standing(
     return running ? ['running', segments.length ? 'under way' : 'not begun', said] : ['returned', 'no result'];
   }
   if (!result.result.success) return ['failure', result.executed ? 'failed' : 'not run', result.result.reason];
+  if (statusOf(result.result) === 'unconfirmed')
+    return ['unconfirmed', 'unconfirmed', `It answered ${answerIn(result.result)}`];
   if (news?.type === 'verdict') return ['success', 'success', news.evidence.join(' ')];
   return ['returned', call?.effect === 'motion' ? 'not judged' : 'done'];
 }

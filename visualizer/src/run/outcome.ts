@@ -1,10 +1,11 @@
 import type { TurnView } from '../../../src/channels/task-view.ts';
 import type { TaskOutcome } from '../../../src/protocols/index.ts';
+import { type ResultStatus, statusOf } from '../../../src/protocols/result.ts';
 
-export type Outcome = 'success' | 'failure' | 'open' | 'report';
+export type Outcome = ResultStatus | 'open' | 'report';
 
 export function outcomeOf({ call, result, response }: TurnView): Outcome {
-  if (result) return result.success ? 'success' : 'failure';
+  if (result) return statusOf(result.result);
   return response && !call && !response.tool_call_count ? 'report' : 'open';
 }
 

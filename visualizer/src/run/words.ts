@@ -1,6 +1,7 @@
 import { PROOFS } from '../../../src/actors/driver/notices.ts';
 import { type ChartEdge, isEvent, type RunLine } from '../../../src/store/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
+import { answerIn, statusOf } from '../../../src/protocols/result.ts';
 import type { Run } from './run.ts';
 
 export function duration(ms: number): string {
@@ -60,7 +61,9 @@ export function wordsOf(line: RunLine, run: Run): string {
     case 'tool_progress':
       return `${line.name}: ${line.message}`;
     case 'segment_ended':
-      return `Segment ${line.segment} returned ${line.success ? 'success' : 'failure'}`;
+      return `Segment ${line.segment} returned${line.success ? '' : ' a failure'}`;
+    case 'at_rest':
+      return 'The positions show rest';
     case 'verdict':
       return `Verdict on segment ${line.segment}: ${line.status}. ${line.failure_reason ?? ''}`;
     case 'goal_verdict':
@@ -68,6 +71,8 @@ export function wordsOf(line: RunLine, run: Run): string {
     case 'scene_graph_update':
       return line.error ? `The Scene Graph was not updated: ${line.error}` : 'The Scene Graph was updated';
     case 'tool_result':
+      if (statusOf(line.result) === 'unconfirmed')
+        return `${line.name} is unconfirmed: it answered ${answerIn(line.result)}`;
       return line.result.success ? `${line.name} succeeded` : `${line.name} failed: ${line.result.reason}`;
     case 'question':
       return `Question: ${line.question}`;

@@ -2,6 +2,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { forTheModel } from '../../../actors/tools/results.ts';
 import type { EventOf, ModelRequest, TheaEvent, Visual } from '../../../protocols/index.ts';
+import { statusOf } from '../../../protocols/result.ts';
 import { resultMessage } from '../../../runtime/context/history.ts';
 import { showArguments } from '../../../text/plain-text.ts';
 import { recordLine } from '../../record-line.ts';
@@ -11,6 +12,7 @@ import type { Step } from './agent.ts';
 type Content = CallToolResult['content'];
 
 const NOTES = /(^|\n\n)## Task Notes\n[^]*/;
+const UNCONFIRMED = "Unconfirmed: that is the robot's own answer, which Thea reads as neither yes nor no.";
 
 export const text = (words: string): Content => [{ type: 'text', text: words }];
 const pictures = (visuals: Visual[] = []): Content =>
@@ -49,7 +51,10 @@ export function ofLook({ job, request }: Step): CallToolResult {
 export function ofCall({ job, request }: Step, done: EventOf<'tool_result'> | undefined): CallToolResult {
   const result = done && resultMessage({ ...done, input: {} }, forTheModel(done.result)).content;
   const after = request ? situation(request) : ending(job);
-  return { content: [...text(result ?? 'The Task ended before this call ran.'), ...after], isError: !done?.success };
+  // MCP knows only errors and successes, and a client draws all that is no error as a success.
+  const doubt = done && statusOf(done.result) === 'unconfirmed' ? text(UNCONFIRMED) : [];
+  const content = [...text(result ?? 'The Task ended before this call ran.'), ...doubt, ...after];
+  return { content, isError: !done?.success };
 }
 
 /** `wanted` is a goal that the caller asked to have verified. */
