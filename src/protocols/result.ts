@@ -18,7 +18,8 @@ export const statusOf = ({ success, unconfirmed }: ToolResult): ResultStatus =>
   !success ? 'failure' : unconfirmed === true ? 'unconfirmed' : 'success';
 
 /** What an unconfirmed result says in the robot's own words, for a person. */
-export function answerIn({ success: _, unconfirmed: _mark, run_id: _id, ...values }: ToolResult): string {
+export function answerIn(result: ToolResult): string {
+  const { success: _, unconfirmed: _mark, run_id: _id, ...values } = result;
   const [only, ...others] = Object.keys(values);
   return JSON.stringify(!others.length && (only === 'text' || only === 'result') ? values[only] : values) ?? '';
 }

@@ -1,5 +1,4 @@
 /** For what Node's own `fetch` cannot do: trust a self-signed certificate, and wait through a long silence. */
-import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { messageOf } from '../../protocols/errors.ts';
@@ -19,7 +18,7 @@ async function readCertificate(file: string): Promise<Buffer> {
   try {
     const pem = await readFile(file);
     // TLS would pass over a file that holds none, and then blame the server.
-    void new X509Certificate(pem);
+    if (!pem.includes('-----BEGIN CERTIFICATE-----')) throw new Error('it holds no certificate');
     return pem;
   } catch (error) {
     throw new Error(`its \`certificate\`, ${file}, cannot be read as PEM: ${messageOf(error)}`);
