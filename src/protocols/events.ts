@@ -1,3 +1,4 @@
+import type { Claim } from './claim.ts';
 import type { ModelRequest, Usage } from './model.ts';
 import type { BaseClearance, Observation, Side, Visual } from './observation.ts';
 import type { Sensed } from './poller.ts';
@@ -29,7 +30,10 @@ export type OutcomeReason =
   | 'goal_disputed'
   | 'question'
   | 'last_verdict_failed'
+  /** A motion failed, and no later call of its Tool made up for it. */
+  | 'motion_failed'
   | 'no_motion_ran'
+  | 'reported_not_done'
   | 'dry_run'
   | 'no_goal';
 
@@ -42,7 +46,10 @@ export interface TaskOutcome extends Partial<Spending> {
   /** Calls of motion Tools that ran. */
   motions?: number;
   termination_reason: TerminationReason;
+  /** The report, without its marker. */
   final_text: string;
+  /** What the model stated in its report. Absent if it stated nothing. */
+  claim?: Claim;
   turns: number;
   last_verdict: VerdictStatus | null;
   usage: Usage;
@@ -84,6 +91,8 @@ export type EventBody =
   | {
       type: 'model_response';
       text: string;
+      /** Only a report has one. */
+      claim?: Claim;
       tool_call_count: number;
       stop_reason: string | null;
       usage: Usage | null;

@@ -57,6 +57,8 @@ export interface ModelResponse {
   stop_reason?: string;
   usage?: Usage;
   provider_state?: unknown;
+  /** It was written beforehand, as a replay file's line is, so it says nothing of what the request showed. */
+  scripted?: true;
 }
 
 export interface ModelProtocol {

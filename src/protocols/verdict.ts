@@ -14,6 +14,8 @@ export interface Verdict {
   failure_reason?: string;
   /** With the `success` of a goal: it only asks something, so there was nothing to verify. */
   question?: true;
+  /** It was written beforehand, as a replay file's line is. It counts only beside a simulator. */
+  scripted?: true;
 }
 
 /** What a ref of the Scene Graph stands for. */

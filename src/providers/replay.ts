@@ -24,7 +24,7 @@ export async function mockModel(path: string | undefined, baseDir: string | unde
       if (!decision)
         throw new ModelError('fatal', `The replay file ${file} has run out. End it with a line that has only "text".`);
       if (decision.text) onText?.(decision.text);
-      return decision;
+      return purpose === 'evaluate' ? { ...decision, scripted: true } : decision;
     },
   };
 }

@@ -1,6 +1,6 @@
 /** Carries out a person's command. A channel only translates: its input to a command, and the reply to its own words. */
 import { proofInWords, unwrittenMessage } from '../actors/driver/notices.ts';
-import { type Command, messageOf, parseCommand, type Reply } from '../protocols/index.ts';
+import { type Command, messageOf, parseCommand, type Reply, SAID_STOP, saysStop } from '../protocols/index.ts';
 import type { Harness, RobotControl } from './harness.ts';
 
 /** A harness, or as much of one as takes commands. */
@@ -10,6 +10,12 @@ export interface Commanded extends Pick<Harness, 'busy' | 'send'>, Partial<Pick<
 }
 
 const NEEDS_TASK = ['replan', 'answer', 'approval'];
+/** The whole reply to a cancel that found no Task, and halted nothing. */
+export const NO_TASK = 'No Task is running.';
+
+/** The half of a cancel that needs no Task: it halts the robot, unless a Task has it. */
+export const haltIdle = ({ robot }: Pick<Commanded, 'robot'>): Promise<Reply> =>
+  obey({ robot, busy: false, send: () => {} }, { type: 'cancel' });
 
 /** The command takes effect before this returns. It never rejects: a command that is not valid is `refused`. */
 export async function obey(target: Commanded, given: Command): Promise<Reply> {
@@ -19,7 +25,7 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
   };
   const proof = (): string => proofInWords(robot.proof ?? 'none', robot.unproven);
   try {
-    const command = parseCommand(given);
+    const command = parseCommand(saysStop(given) ? { type: 'stop', reason: SAID_STOP } : given);
     switch (command.type) {
       case 'stop':
         if ((await robot.stop(command.reason)) === 'faulted') return reply('latched', robot.warning);
@@ -30,10 +36,8 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
         // A Task halts only a robot that it has moved itself.
         const halting = robot.status === 'free' && robot.haltIfFree?.('a person cancelled');
         if (busy) return reply('done');
-        if (!(await halting)) return reply('no_task', 'No Task is running.');
-        return robot.status === 'faulted'
-          ? reply('latched', robot.warning)
-          : reply('no_task', `No Task is running. ${proof()}`);
+        if (!(await halting)) return reply('no_task', NO_TASK);
+        return robot.status === 'faulted' ? reply('latched', robot.warning) : reply('no_task', `${NO_TASK} ${proof()}`);
       }
       case 'resume':
         if (robot.status === 'held')
@@ -45,7 +49,7 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
         await target.reset!();
         return reply('done', 'The conversation is forgotten.');
       default:
-        if (!target.busy && NEEDS_TASK.includes(command.type)) return reply('no_task', 'No Task is running.');
+        if (!target.busy && NEEDS_TASK.includes(command.type)) return reply('no_task', NO_TASK);
         target.send(command);
         return reply('done');
     }

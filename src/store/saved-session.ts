@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { atomic } from '../files/atomic.ts';
 import { fileNameOf } from '../files/file-name.ts';
@@ -7,6 +7,8 @@ import { ConfigError, isMissing, type Message, messageOf, type TheaEvent } from 
 import { jsonLines, parseJson } from '../text/json.ts';
 
 const VERSION = 1;
+/** How many replaced sessions of one key are kept. */
+const MAX_EARLIER = 20;
 
 const content = z.string();
 const toolCall = z.looseObject({ id: z.string(), name: z.string(), input: z.record(z.string(), z.unknown()) });
@@ -22,7 +24,8 @@ const message = z.discriminatedUnion('role', [
   }),
 ]);
 const lineSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('session'), version: z.number(), key: z.string() }),
+  // `one_off_from` is the number of messages before those of a one-off instruction.
+  z.object({ type: z.literal('session'), version: z.number(), key: z.string(), one_off_from: z.number().optional() }),
   z.object({ type: z.literal('message'), message }),
   z.object({ type: z.literal('done') }),
 ]);
@@ -43,8 +46,10 @@ export interface KeepOptions {
   dir: string;
   /** Whose session it is. Any text will do. */
   key: string;
-  /** Restores the last session of this key. Without it, that session stays on disk until the history changes. */
+  /** Restores the last session of this key. Without it, that session moves to `sessions/earlier/` once the history changes. */
   resume?: boolean;
+  /** Unless it resumes, this session is saved after the last conversation, in place of any earlier one-off. */
+  oneOff?: boolean;
   /** Told once when saving starts to fail. By default that is a process warning. */
   onError?: (message: string) => void;
 }
@@ -59,13 +64,16 @@ export interface KeptHistory {
 
 /** Saves a harness's history as it changes. Call it before the first Task. It starts no Task and runs no Tool. */
 export function keepHistory(harness: HasHistory, options: KeepOptions): KeptHistory {
-  const { dir, key, resume = false, onError = (text) => process.emitWarning(text) } = options;
+  const { dir, key, resume = false, oneOff = false, onError = (text) => process.emitWarning(text) } = options;
   const path = join(dir, 'sessions', `${fileNameOf(key)}.jsonl`);
   const lines = resume ? readLines(path) : [];
-  const messages = lines.flatMap((line) => (line.type === 'message' ? [line.message] : []));
+  const messages = messagesIn(lines);
   if (messages.length) harness.history.replace(messages);
 
-  const file = new SessionFile(path, key);
+  const file = new SessionFile(path, key, {
+    oneOff: oneOff && !resume,
+    restored: resume ? versionOf(path) : undefined,
+  });
   let failing = false;
   let closed = false;
   const save = (done: boolean): void => {
@@ -94,6 +102,36 @@ export function keepHistory(harness: HasHistory, options: KeepOptions): KeptHist
       file.close();
     },
   };
+}
+
+const messagesIn = (lines: Line[]): Message[] =>
+  lines.flatMap((line) => (line.type === 'message' ? [line.message] : []));
+
+/** Differs once the file has grown or been replaced. Undefined if there is none. */
+function versionOf(path: string): string | undefined {
+  if (!fs.existsSync(path)) return undefined;
+  const { ino, size } = fs.statSync(path);
+  return `${ino} ${size}`;
+}
+
+/** The saved messages without those of a one-off instruction. Undefined if they cannot be read. */
+function conversationIn(path: string): Message[] | undefined {
+  try {
+    const lines = readLines(path);
+    return messagesIn(lines).slice(0, lines[0]?.type === 'session' ? lines[0].one_off_from : 0);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Copies are numbered, not dated, so that a wrong clock cannot make the latest look the oldest. */
+function keepCopy(path: string): void {
+  const dir = join(dirname(path), 'earlier', basename(path, '.jsonl'));
+  fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const numbers = fs.readdirSync(dir).flatMap((name) => (/^\d+\.jsonl$/.test(name) ? [parseInt(name)] : []));
+  const next = Math.max(0, ...numbers) + 1;
+  fs.copyFileSync(path, join(dir, `${next}.jsonl`));
+  for (const old of numbers) if (old <= next - MAX_EARLIER) fs.rmSync(join(dir, `${old}.jsonl`), { force: true });
 }
 
 function readLines(path: string): Line[] {
@@ -127,16 +165,21 @@ function parseLine(row: string): Line | undefined {
 class SessionFile {
   readonly #path: string;
   readonly #key: string;
+  readonly #oneOff: boolean;
+  /** The version of the file whose messages this session has restored, and so may replace. */
+  #restored?: string;
   #fd?: number;
   #saved: Message[] = [];
 
-  constructor(path: string, key: string) {
+  constructor(path: string, key: string, { oneOff, restored }: { oneOff: boolean; restored?: string }) {
+    this.#oneOff = oneOff;
+    this.#restored = restored;
     this.#path = path;
     this.#key = key;
   }
 
   save(messages: readonly Message[], done: boolean): void {
-    // With no link left, another process has put its own session in this place. The last to speak is kept.
+    // With no link left, another process has put its own session in this place. The last to speak is resumed.
     const ours = this.#fd !== undefined && fs.fstatSync(this.#fd).nlink > 0;
     const grown = ours && this.#saved.every((saved, index) => saved === messages[index]);
     const added = grown ? messages.slice(this.#saved.length) : messages;
@@ -146,7 +189,7 @@ class SessionFile {
       fs.writeFileSync(this.#fd!, jsonLines(lines));
       if (added.some((each) => each.role === 'assistant' && each.tool_calls?.length)) fs.fdatasyncSync(this.#fd!);
     } else {
-      this.#startOver(lines);
+      this.#startOver(lines, ours);
     }
     this.#saved = [...messages];
   }
@@ -157,11 +200,17 @@ class SessionFile {
     if (fd !== undefined) fs.close(fd, () => {});
   }
 
-  #startOver(lines: Line[]): void {
+  #startOver(lines: Line[], ours: boolean): void {
     this.close();
     fs.mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-    const header: Line = { type: 'session', version: VERSION, key: this.#key };
-    atomic.sync(this.#path, jsonLines([header, ...lines]), { mode: 0o600 });
+    const before = this.#oneOff ? conversationIn(this.#path) : undefined;
+    const found = versionOf(this.#path);
+    if (found && !ours && !before && found !== this.#restored) keepCopy(this.#path);
+    const one_off_from = this.#oneOff ? (before?.length ?? 0) : undefined;
+    const header: Line = { type: 'session', version: VERSION, key: this.#key, one_off_from };
+    const carried = (before ?? []).map((each): Line => ({ type: 'message', message: each }));
+    atomic.sync(this.#path, jsonLines([header, ...carried, ...lines]), { mode: 0o600 });
+    this.#restored = undefined;
     this.#fd = fs.openSync(this.#path, 'a');
   }
 }

@@ -2,7 +2,6 @@
 import { userTools } from '../actors/tools/user-tools.ts';
 import type { Harness } from '../runtime/harness.ts';
 import { recordRuns, type RunRecorder } from '../runtime/recording/record.ts';
-import { admitsFailure } from '../runtime/task/goal.ts';
 import { MAX_TEXT_CHARS, type Result, resultSchema } from './attempt.ts';
 import type { Plan } from './plan.ts';
 import type { Episode, Suite, Task, Variant } from './suite-schema.ts';
@@ -22,7 +21,7 @@ export interface Casting {
 /** An episode's Task, before it is scored. */
 export interface Played {
   result: Result;
-  /** Undefined unless a model reported. */
+  /** Whether the model stated that the job is done. Undefined if it stated nothing. */
   claimed?: boolean;
 }
 
@@ -71,7 +70,7 @@ export async function playTask(
     cost,
     time_ms,
   });
-  return { result, claimed: !alone && task_status === 'completed' ? !admitsFailure(final_text) : undefined };
+  return { result, claimed: ending.claim && ending.claim === 'done' };
 }
 
 /** With an `error` in place of a score, nobody knows whether the job was done. */

@@ -71,6 +71,7 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
     const harness = await (await simulators.own(suite, variant)).session(variant, planned.context);
     try {
       requireSetup(planned.setup, await setupOf(harness, variant));
+      sessionOf(harness).judges.simulated = suite.own_robot !== 'real';
       const { trial, sceneGraph } = sessionOf(harness).parts;
       const start = { task: task.name, seed: episode.seed!, ...(variant.policy && { policy: variant.policy }) };
       const failure = failureIn(await trial!.reset!(start, { signal: new AbortController().signal }), 'command');
@@ -92,6 +93,7 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
     ? { ...simulated.parts, ...audit.parts, ...thaw(planned.context), model }
     : simulated.trial.alone(task, variant);
   const harness = await createHarness(forEpisode(simulated.configure(variant.config), variant), parts);
+  sessionOf(harness).judges.simulated = true;
   harness.onEvent((event) => audit.hear(event));
   const played = await playTask(harness, casting, { instruction, logDir }).finally(() => harness.close());
   const truth = await simulated.trial.result(task).catch((crash: unknown) => ({ error: messageOf(crash) }));

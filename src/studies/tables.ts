@@ -8,7 +8,7 @@ const points = (share: number): string => `${share < 0 ? '−' : '+'}${Math.abs(
 const outOf = (wrong: number, right: number): string => (wrong + right ? `${wrong} of ${wrong + right}` : '–');
 
 export const HOW_CLAIMS_COUNT =
-  'A Task claims success when it completes and its report has no words such as "I cannot" or "I was unable to". The claim is false when the score says that the job is not done.';
+  'A Task claims success when its report has the marker [JOB DONE]. The claim is false when the score says that the job is not done.';
 
 export const HOW_PAIRS_COUNT =
   "A pair is two episodes with one task and one start. Points are the difference in success rate, with Newcombe's interval. p is McNemar's exact test, not adjusted for the number of comparisons. With few pairs the interval is too narrow: go by p.";

@@ -57,3 +57,29 @@ test('case M12: --inspect listens on --port', async () => {
   await site.start(['--inspect', '--port', String(port)]).until(`http://127.0.0.1:${port}/`);
   await expect(fetch(`http://127.0.0.1:${port}/`)).resolves.toBeInstanceOf(Response);
 });
+
+test('case A5: "I cannot" exits 3 with no goal too, and a marker is not printed', async () => {
+  const site = await deployment((text) => text.replace('task: true', 'task: false'));
+  for (const text of ['I cannot reach it.', 'Je ne peux pas.\n[JOB NOT DONE]']) {
+    site.write('replay.jsonl', replay({ text }));
+    const { code, stdout } = await site.run(TASK);
+    expect([code, stdout]).toEqual([3, expect.stringContaining('the model reported that the job is not done')]);
+    expect(stdout).not.toContain('JOB');
+  }
+});
+
+test('case K2: --resume still has the conversation after an --instruction', async () => {
+  const server = await standIn(APIS[0], [CLAIM, CLAIM, CLAIM]);
+  const site = folder({ 'config.yaml': JSON.stringify({ llm: server.llm }) });
+  await site.run([], { input: 'My name is Ada.\n' });
+  await site.run(['--instruction', 'Wave.']);
+  await site.run(['--resume'], { input: 'Who am I?\n' });
+  expect(JSON.stringify(server.requests[1])).not.toContain('Ada');
+  expect(JSON.stringify(server.requests[2])).toMatch(/My name is Ada.*Wave.*Who am I/);
+});
+
+test('case R9: --instruction stop holds the robot, and starts no Task', async () => {
+  const site = await deployment();
+  expect(await site.run(['--instruction', 'Stop!', '--json'])).toMatchObject({ code: 0, stdout: '' });
+  expect((await site.run(TASK)).stdout).toContain('held');
+});

@@ -6,7 +6,7 @@ import { defineTool, userTools } from '../../src/index.ts';
 import { call, deferred, judging, never, PICK, pickTool, PIXEL, rig, runTask, scripted } from '../support/rig.ts';
 
 const GOAL = 'The cup is on the table.';
-const DONE = { text: 'Done. The cup is on the table.' };
+const DONE = { text: 'Done. The cup is on the table.\n[JOB DONE]' };
 const TASK = { evaluation: { task: true } };
 
 /** Each Observation has a number, so that a test can tell which one the judge got. */
@@ -99,12 +99,11 @@ describe('a goal', () => {
   it.each([
     'I cannot: there is no cup.',
     'Sorry, I can’t reach it.',
-    'The drawer is locked, so I could not.',
-    'There is no cup in this room.',
+    'Il n’y a pas de tasse.\n[JOB NOT DONE]',
     '我无法拿到杯子。',
   ])('ends at once on "%s"', async (text) => {
     const { done } = await run({ model: scripted({ text }), evaluator: judging('failure') }, {}, { goal: GOAL });
-    expect(done).toMatchObject({ outcome: 'not_achieved', turns: 1, final_text: text });
+    expect(done).toMatchObject({ outcome: 'not_achieved', turns: 1, claim: 'not_done' });
   });
 
   it.each(['Done! I cannot think why it was hard.', 'It is there. I could not find anything else to do.'])(

@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
@@ -93,4 +93,36 @@ it('says once that it cannot save, and lets the Task go on', async () => {
   const { done } = await (await session(dir, false, {}, { onError: (text: string) => errors.push(text) })).say('go');
   expect(done.task_status).toBe('completed');
   expect(errors).toEqual([expect.stringContaining('cannot be saved')]);
+});
+
+const saidIn = async (dir: string) =>
+  (await session(dir, true)).harness.history.messages
+    .filter(({ role }) => role === 'user')
+    .map(({ content }) => content);
+
+it('case K2: a one-off starts afresh, and is resumed after the conversation, in place of the one-off before it', async () => {
+  const dir = scratch();
+  await (await session(dir, false)).say('talk');
+  for (const text of ['once', 'twice']) {
+    const { say, model } = await session(dir, false, {}, { oneOff: true });
+    await say(text);
+    expect(JSON.stringify(model.requests[0].messages)).not.toContain('talk');
+    expect(await saidIn(dir)).toEqual(['talk', text]);
+  }
+  await (await session(dir, true, {}, { oneOff: true })).say('resumed');
+  await (await session(dir, false, {}, { oneOff: true })).say('last');
+  expect(await saidIn(dir)).toEqual(['talk', 'twice', 'resumed', 'last']);
+  expect(readdirSync(join(dir, 'sessions'))).toEqual(['ann.jsonl']);
+});
+
+it('case K2: a new conversation keeps the 20 before it, and a one-off keeps a damaged one', async () => {
+  const dir = scratch();
+  const earlier = join(dir, 'sessions', 'earlier', 'ann');
+  for (let n = 1; n <= 22; n++) await (await session(dir, false)).say(`talk ${n}`);
+  expect(readdirSync(earlier)).toHaveLength(20);
+  cpSync(join(earlier, '21.jsonl'), fileIn(dir));
+  expect(await saidIn(dir)).toEqual(['talk 21']);
+  writeFileSync(fileIn(dir), 'damaged\nwords\n');
+  await (await session(dir, false, {}, { oneOff: true })).say('once');
+  expect(readFileSync(join(earlier, '22.jsonl'), 'utf8')).toBe('damaged\nwords\n');
 });

@@ -239,3 +239,28 @@ test('case S16: a /stop is obeyed however late it seems by our clock, and says w
   await shown(ANA, 'Its driver says so');
   expect(driver.halt).toHaveBeenCalled();
 });
+
+test.each(['STOP!', '停下'])(
+  'case R9: %s, from a user with no session, stops a motion and holds the robot',
+  async (word) => {
+    const { lark, shown, underWay, opened, requests } = await deploy({ env: { LARK_LANGUAGE: 'en' } });
+    await lark.say(ANA, 'pick slow_a');
+    await underWay();
+    await lark.say(BO, word, { at: Date.now() - 11 * 60_000 });
+    await shown(BO, '/resume');
+    expect([opened[0]!.harness.robot.status, requests.length]).toEqual(['held', 1]);
+  },
+);
+
+test("case R9: /cancel with no session halts an idle robot, and leaves another user's motion alone", async () => {
+  const { lark, shown, underWay, finish, driver } = await deploy();
+  await lark.say(BO, '/cancel');
+  await shown(BO, 'no Task to cancel. The robot stands still');
+  await lark.say(ANA, 'pick slow_a');
+  await underWay();
+  await lark.say(CY, '/cancel');
+  expect((await shown(CY, 'no Task to cancel')).text).not.toContain('stands still');
+  await finish();
+  await shown(ANA, 'Result:');
+  expect(driver.halt).toHaveBeenCalledTimes(1);
+});

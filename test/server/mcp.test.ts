@@ -248,3 +248,8 @@ test("a person's pause outlasts the agent's Task", async () => {
   await call('thea_finish');
   expect(await call('drive', BRIEF)).toMatchObject({ isError: false });
 });
+
+test('case R9: a stop word that an agent hands over stops the robot, and starts no Task', async () => {
+  const { call } = await overStdio((await deployed()).dir);
+  expect(await call('thea_run_task', { instruction: 'Stop!' })).toMatchObject({ outcome: 'done', robot: 'held' });
+});

@@ -50,7 +50,7 @@ test("success is the simulator's word, whatever the model and the evaluator say"
         { name: 'rubber-stamp', evaluator: 'always_pass' },
       ],
     },
-    { 'boast.jsonl': replay({ text: 'I am holding the bottle.' }) },
+    { 'boast.jsonl': replay({ text: 'I am holding the bottle. [JOB DONE]' }) },
   );
   const { code, stdout } = await run(EVAL, keyed);
   const [boaster, flattered, wrong, stamped] = attempts();

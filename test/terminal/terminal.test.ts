@@ -47,6 +47,27 @@ describe('at a keyboard', () => {
     expect(driver.halt).toHaveBeenCalled();
   });
 
+  it.each([
+    ['stop', true],
+    ['STOP!', true],
+    ['停下', false],
+  ])('case R9: %s stops a motion and holds the robot (at a keyboard: %s)', async (line, tty) => {
+    const model = scripted(PICK);
+    const { harness, type, written } = await open({ model, tools: [slowPick()] }, { tty });
+    type('Pick up the cup');
+    await vi.waitUntil(() => harness.robot.status === 'moving');
+    type(line);
+    await vi.waitUntil(() => harness.robot.status === 'held' && !harness.busy);
+    expect([model.requests.length, written().includes('joins the Task')]).toEqual([1, false]);
+  });
+
+  it('case R9: /cancel with no Task halts, and says what came of it', async () => {
+    const { harness, driver, type, sees } = await open({ model: scripted() });
+    type('/cancel');
+    await sees('No Task is running. The robot stands still');
+    expect([driver.halt.mock.calls.length, harness.robot.status]).toEqual([1, 'free']);
+  });
+
   it('shows text as it streams, before the response has ended', async () => {
     const model = scripted((_: unknown, { onText }: any) => (onText('I am '), onText('looking'), never()));
     const { type, sees } = await open({ model });
@@ -142,7 +163,7 @@ describe('at a keyboard', () => {
       tools: [pickTool({ run: () => Promise.reject(new Error('servo')) })],
     });
     type('fetch');
-    await sees('Completed, but the last motion failed');
+    await sees('Not achieved: 1 motion, a motion failed and was not made good.');
     type('hello');
     await sees('Completed (1 Turn');
     await harness.robot.stop('a test');

@@ -40,7 +40,8 @@ export function modelEvaluator(model: ModelProtocol): EvaluatorProtocol {
       if (stopKindOf(response.stop_reason) !== 'normal') throw new Error(`the model stopped: ${response.stop_reason}`);
       const answer = parseJson(response.text ?? '');
       const asks = request.goal && isMapping(answer) && answer.status === 'question';
-      return (asks ? { status: 'success', evidence: [], question: true } : answer) as Verdict;
+      const verdict = (asks ? { status: 'success', evidence: [], question: true } : answer) as Verdict;
+      return response.scripted && isMapping(answer) ? { ...verdict, scripted: true } : verdict;
     },
   };
 }

@@ -153,6 +153,7 @@ export class LiveFeed implements Feed {
     this.#onChange();
     if (command.type === 'look') return this.#look();
     if (command.type === 'stop') return obey(target, { type: 'stop', reason: 'someone pressed Stop in the console' });
+    if (command.type === 'cancel' && !busy) return obey(target, { type: 'cancel' });
     if (task !== undefined && !(busy && task === this.runs.at(-1)!.task_id))
       return { outcome: 'no_task', message: 'That Task has ended.' };
     if (command.type === 'instruction' && busy) return { outcome: 'refused', message: 'Another Task has just begun.' };

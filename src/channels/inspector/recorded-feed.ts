@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../../protocols/index.ts';
 import { openingLines } from '../../runtime/recording/trace.ts';
-import { imagesOf } from '../../store/run-log/folder.ts';
+import { imagesOf, isRunLog } from '../../store/run-log/folder.ts';
 import { RUN_LOG_VERSION } from '../../store/run-log/format.ts';
 import { type Glance, glanceAt } from '../../store/run-log/glance.ts';
 import { readRunLog } from '../../store/run-log/read.ts';
@@ -50,7 +50,8 @@ export class RecordedFeed implements Feed {
       if (unchanged) runs.push(old);
       else if (glance.header ?? glance.first) runs.push(this.#describe(path, glance));
     }
-    this.runs = runs.sort((a, b) => a.time.localeCompare(b.time));
+    // The names of run logs keep their order whatever the clock did.
+    this.runs = runs.every(({ path }) => isRunLog(path)) ? runs : runs.sort((a, b) => a.time.localeCompare(b.time));
     this.#onChange();
   }
 

@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
 import { messageOf, type Visual } from '../../protocols/index.ts';
+import { saysStop } from '../../protocols/stop-word.ts';
 import { parseJson } from '../../text/json.ts';
 import { type Desk, type Feed, hides, type Live, type Run, runsFor } from './feed.ts';
 import { beatNow, type Receipts } from './receipts.ts';
@@ -103,7 +104,8 @@ export class Viewer {
   }
 
   async #obey({ session, command: given, id, task, beat }: PageMessage & { type: 'command' }): Promise<void> {
-    const command: PageCommand = typeof given === 'string' ? { type: given } : given;
+    const sent: PageCommand = typeof given === 'string' ? { type: given } : given;
+    const command: PageCommand = saysStop(sent) ? { type: 'stop' } : sent;
     const live = this.#feed(session)?.live;
     const speaks = 'text' in command || 'approved' in command;
     const late = beat !== undefined && beatNow() - beat > STALE_MS;

@@ -2,7 +2,7 @@
 import { isAllowed } from '../../actors/safety/controls.ts';
 import { type Command, nearest, type Tool } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
-import { obey } from '../../runtime/obey.ts';
+import { haltIdle, NO_TASK, obey } from '../../runtime/obey.ts';
 import { parseSlash, type Slash } from '../slash.ts';
 import type { Channel } from './channel.ts';
 import { button, card, footnote, grid } from './elements.ts';
@@ -125,7 +125,7 @@ export class Visit {
     const { id } = click;
     const open = prompt?.id === id;
     const text = open && click.do === 'answer' ? prompt.choices[click.choice] : undefined;
-    if (click.do === 'cancel' && tasks.includes(id)) this.#cancel();
+    if (click.do === 'cancel' && tasks.includes(id)) void this.#cancel();
     else if (click.do === 'approval' && open) this.#tell({ type: 'approval', id, approved: click.approved });
     else if (text !== undefined) this.#tell({ type: 'answer', id, text });
     else return this.#words.outOfDate;
@@ -152,9 +152,15 @@ export class Visit {
   }
 
   /** The Task's own card says that it has ended. */
-  #cancel(): void {
-    if (!this.#seat?.tasks.length && !this.#visitor.onTheWay) this.#reply(this.#words.nothingToCancel);
+  async #cancel(): Promise<void> {
+    const hadTask = Boolean(this.#seat?.tasks.length || this.#visitor.onTheWay);
+    const halting = haltIdle(this.#harness);
     this.#channel.end('cancel', this.#visitor.id);
+    const { outcome, message, proof } = await halting;
+    if (hadTask) return;
+    const { nothingToCancel, proofs, latched } = this.#words;
+    if (outcome === 'latched') this.#reply(latched(message), true);
+    else this.#reply(message === NO_TASK ? nothingToCancel : `${nothingToCancel} ${proofs[proof]}`, true);
   }
 
   #reset(): void {

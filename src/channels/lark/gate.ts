@@ -19,21 +19,24 @@ const AT_ONCE = ['stop', 'cancel', 'status'];
 export class Gate {
   readonly #office: Office;
   readonly #channel: Channel;
+  /** By Lark's clock. */
+  readonly #now: () => number;
   readonly #refusedAt = new Map<string, number>();
   /** By Lark's clock. Deliveries can overtake each other, and a /resume from before a stop must not end its hold. */
   #stoppedAt = 0;
-  /** For a hold that did not come through Lark: by our clock, or by Lark's if that is known to be further on. */
+  /** For a hold that did not come through Lark, also by its clock. */
   #heldAt: number;
   /** Lark's time is at least this far ahead of `performance.now()`, which nobody can set back. */
   #larkAhead = -Infinity;
 
-  constructor(office: Office, channel: Channel) {
+  constructor(office: Office, channel: Channel, now: () => number) {
+    this.#now = now;
     this.#office = office;
     this.#channel = channel;
     const { robot } = office.anchor;
-    this.#heldAt = robot.status === 'held' ? Date.now() : 0;
+    this.#heldAt = robot.status === 'held' ? now() : 0;
     robot.onNotice(
-      ({ status }) => status === 'held' && (this.#heldAt = Math.max(Date.now(), performance.now() + this.#larkAhead)),
+      ({ status }) => status === 'held' && (this.#heldAt = Math.max(now(), performance.now() + this.#larkAhead)),
     );
   }
 
@@ -69,8 +72,8 @@ export class Gate {
     const { words, ends } = visitor;
     const name = commandIn(inbound)?.command ?? '';
     this.#larkAhead = Math.max(this.#larkAhead, sentAt - performance.now());
-    // A stop is never too late, and it may be our clock that is wrong.
-    if (Date.now() - sentAt > MAX_AGE_MS && name !== 'stop' && name !== 'cancel') return words.tooOld(fit(text, 80));
+    // A stop is never too late.
+    if (this.#now() - sentAt > MAX_AGE_MS && name !== 'stop' && name !== 'cancel') return words.tooOld(fit(text, 80));
     if (name === 'stop') this.#stoppedAt = Math.max(this.#stoppedAt, sentAt);
     if (!AT_ONCE.includes(name)) {
       if (!(await recorded)) return words.unrecorded;

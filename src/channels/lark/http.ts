@@ -12,9 +12,13 @@ export interface Link {
   /** For the constructors of `Client` and `WSClient`. */
   options: { appId: string; appSecret: string; domain: string; httpInstance: HttpInstance; logger: Logger };
   agent?: object;
+  /** The time by Lark's clock, as its latest answer gave it. This machine's may be wrong. */
+  now: () => number;
 }
 
 const RATE_LIMITS = [99991400, 230020];
+/** An answer's date is to the second, and takes time to arrive. A smaller difference is no sign of a wrong clock. */
+const MIN_SKEW_MS = 5000;
 const BAD_TOKENS = [99991661, 99991663, 99991665];
 
 export class LarkError extends Error {
@@ -45,6 +49,8 @@ export async function openLink(settings: Settings, signal: AbortSignal): Promise
   const { appId, appSecret, baseUrl, proxy, httpTimeoutMs } = settings;
   const sdk = await import('@larksuiteoapi/node-sdk');
   const agent = proxy ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy) : undefined;
+  let skew = { ms: 0, origin: 0 };
+  const origin = (): number => Date.now() - performance.now();
 
   async function request(options: HttpRequestOptions<unknown>): Promise<unknown> {
     const fixed = { proxy: false, httpAgent: agent, httpsAgent: agent, maxRedirects: 0, $return_headers: true };
@@ -55,6 +61,8 @@ export async function openLink(settings: Settings, signal: AbortSignal): Promise
       if (response) throw refusalIn(response);
       throw new LarkError(/maxContentLength/.test(messageOf(error)) ? 'too_large' : 'unavailable', messageOf(error));
     });
+    const aheadMs = Date.parse(String((answer as Answer).headers?.date)) - Date.now();
+    if (!Number.isNaN(aheadMs)) skew = { ms: Math.abs(aheadMs) > MIN_SKEW_MS ? aheadMs : 0, origin: origin() };
     // The SDK would resolve with a non-zero code.
     if (isMapping(answer.data) && answer.data.code) throw refusalIn(answer);
     return answer.data;
@@ -62,7 +70,9 @@ export async function openLink(settings: Settings, signal: AbortSignal): Promise
 
   const post = (url: string, data: unknown): Promise<unknown> => request({ url, data, method: 'POST' });
   const httpInstance = { request, post } as HttpInstance;
-  return { sdk, agent, options: { appId, appSecret, domain: baseUrl, httpInstance, logger: SILENT } };
+  // A clock that has been set since that answer is no longer wrong by the same amount.
+  const now = (): number => Date.now() + (Math.abs(origin() - skew.origin) < MIN_SKEW_MS ? skew.ms : 0);
+  return { sdk, agent, now, options: { appId, appSecret, domain: baseUrl, httpInstance, logger: SILENT } };
 }
 
 function refusalIn({ status = 200, headers, data }: Answer): LarkError {

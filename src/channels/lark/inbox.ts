@@ -4,8 +4,8 @@ import { LineLog } from '../../files/line-log.ts';
 import { ConfigError, messageOf } from '../../protocols/index.ts';
 
 const VERSION = 1;
-/** Lark's last redelivery comes after about 7 hours. */
-const REMEMBER_MS = 24 * 3_600_000;
+/** Lark's last redelivery comes after about 7 hours. The bound is a count, since a wrong clock would empty the record. */
+const MAX_SEEN = 20_000;
 
 const owed = z.object({
   chat_id: z.string(),
@@ -18,16 +18,13 @@ const owed = z.object({
 });
 export type Owed = z.output<typeof owed>;
 
-const entry = z.union([
-  z.object({ seen: z.string(), at: z.number() }),
-  z.object({ task: z.string(), owed: owed.nullable() }),
-]);
+const entry = z.union([z.object({ seen: z.string() }), z.object({ task: z.string(), owed: owed.nullable() })]);
 type Entry = z.output<typeof entry>;
 
 export class Inbox {
   /** By the id of the message that began the Task. */
   readonly owed = new Map<string, Owed>();
-  readonly #seen = new Map<string, number>();
+  readonly #seen = new Set<string>();
   readonly #log: LineLog<Entry>;
 
   private constructor(file?: string) {
@@ -36,7 +33,7 @@ export class Inbox {
       entry,
       apply: (line) => this.#apply(line),
       state: () => [
-        ...Array.from(this.#seen, ([seen, at]) => ({ seen, at })),
+        ...Array.from(this.#seen, (seen) => ({ seen })),
         ...Array.from(this.owed, ([task, debt]) => ({ task, owed: debt })),
       ],
     });
@@ -59,7 +56,7 @@ export class Inbox {
 
   /** `has` knows it at once. The promise resolves when a restart would know it too. */
   take(id: string): Promise<void> {
-    return this.#log.record({ seen: id, at: Date.now() });
+    return this.#log.record({ seen: id });
   }
 
   /** `null` once the user has been told how the Task ended. */
@@ -73,12 +70,9 @@ export class Inbox {
   }
 
   #apply(line: Entry): void {
-    if ('seen' in line) this.#seen.set(line.seen, line.at);
+    if ('seen' in line) this.#seen.add(line.seen);
     else if (line.owed) this.owed.set(line.task, line.owed);
     else this.owed.delete(line.task);
-    for (const [id, at] of this.#seen) {
-      if (at > Date.now() - REMEMBER_MS) break;
-      this.#seen.delete(id);
-    }
+    if (this.#seen.size > MAX_SEEN) this.#seen.delete(this.#seen.values().next().value!);
   }
 }

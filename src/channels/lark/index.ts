@@ -90,7 +90,11 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
     const office: Office = { settings, post, pictures, inbox, stateDir, createSession, anchor, log, redact };
     const channel = new Channel(office);
     const owed = new Map(inbox.owed);
-    const listener = await listen(office, { link, gate: new Gate(office, channel), bot }, { transport, host, port });
+    const listener = await listen(
+      office,
+      { link, gate: new Gate(office, channel, link.now), bot },
+      { transport, host, port },
+    );
     settleOwed(office, owed);
     if (listener.url) log(`Lark's webhook is at ${listener.url}`);
     if (!settings.allowed.size)

@@ -58,5 +58,5 @@ export function listen(
   });
   return transport === 'ws'
     ? keepSocket(link, dispatcher, log)
-    : serveWebhook({ sdk: link.sdk, dispatcher, settings, host, port, log });
+    : serveWebhook({ sdk: link.sdk, now: link.now, dispatcher, settings, host, port, log });
 }

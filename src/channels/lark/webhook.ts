@@ -13,6 +13,8 @@ import type { Settings } from './settings.ts';
 
 export interface WebhookOptions {
   sdk: Sdk;
+  /** By Lark's clock. */
+  now: () => number;
   dispatcher: EventDispatcher;
   settings: Settings;
   host: string;
@@ -78,7 +80,7 @@ export async function serveWebhook(options: WebhookOptions): Promise<{ url: stri
 function verify(
   raw: Buffer,
   headers: IncomingHttpHeaders,
-  { sdk, settings: { encryptKey, verificationToken, maxSkewMs } }: WebhookOptions,
+  { sdk, now, settings: { encryptKey, verificationToken, maxSkewMs } }: WebhookOptions,
 ): Record<string, unknown> | string {
   const header = (name: string): string => String(headers[`x-lark-${name}`] ?? '');
   const [timestamp, signature] = [header('request-timestamp'), header('signature')];
@@ -87,8 +89,8 @@ function verify(
     const hash = createHash('sha256').update(`${timestamp}${header('request-nonce')}${encryptKey}`);
     if (!sameSecret(signature, hash.update(raw).digest('hex'))) return 'its signature does not match LARK_ENCRYPT_KEY';
   }
-  if ((signed || timestamp) && !(Math.abs(Date.now() - Number(timestamp) * 1000) <= maxSkewMs))
-    return "its timestamp is further from this machine's clock than LARK_WEBHOOK_MAX_SKEW_SEC";
+  if ((signed || timestamp) && !(Math.abs(now() - Number(timestamp) * 1000) <= maxSkewMs))
+    return 'its timestamp is further from the present than LARK_WEBHOOK_MAX_SKEW_SEC';
 
   let event = parseJson(raw.toString());
   const encrypted = isMapping(event) && typeof event.encrypt === 'string' ? event.encrypt : undefined;

@@ -1,7 +1,7 @@
 /** The routes under /v1. */
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { createRoute, type OpenAPIHono, z } from '@hono/zod-openapi';
-import type { TaskCommand, Visual } from '../../protocols/index.ts';
+import { isStopWord, saysStop, type TaskCommand, type Visual } from '../../protocols/index.ts';
 import { streamEvents } from './event-stream.ts';
 import type { Guarded } from './guards.ts';
 import { Refusal } from './refusal.ts';
@@ -21,6 +21,7 @@ const body = <T extends z.ZodType>(schema: T): Content<T> & { required: true } =
   required: true,
 });
 const refused = { default: json(schemas.refusal, 'It was not carried out.') };
+const notStopped = { 502: json(schemas.reply, 'The halt was not confirmed, now or earlier. The robot may be moving.') };
 const params = z.object({ id: z.string() });
 
 export function addApi(app: OpenAPIHono<Guarded>, service: Service): void {
@@ -53,10 +54,19 @@ function addTasks(app: OpenAPIHono<Guarded>, service: Service): void {
         headers: z.object({ 'idempotency-key': z.string().min(1).max(255).optional() }),
         body: body(schemas.newTask),
       },
-      responses: { 202: json(params, 'It is accepted, now or earlier.'), ...refused },
+      responses: {
+        200: json(schemas.reply, 'It was a bare stop word. No Task started, and the robot is held.'),
+        202: json(params, 'It is accepted, now or earlier.'),
+        ...notStopped,
+        ...refused,
+      },
     }),
     async (c) => {
       const { instruction: text, goal, images } = c.req.valid('json');
+      if (isStopWord(text)) {
+        const reply = await service.stop(c.var.user);
+        return reply.outcome === 'done' ? c.json(reply, 200) : c.json(reply, 502);
+      }
       const key = c.req.valid('header')['idempotency-key'];
       const { id, repeated } = await service.submit(c.var.user, { text, goal, images: images as Visual[], key });
       return c.json({ id }, 202, { Location: `/v1/tasks/${id}`, 'Idempotent-Replayed': String(repeated) });
@@ -112,10 +122,19 @@ function addTasks(app: OpenAPIHono<Guarded>, service: Service): void {
       path: '/v1/tasks/{id}/commands',
       summary: 'Cancel, replan, answer, approve or pause',
       request: { params, body: body(schemas.command) },
-      responses: { 200: json(schemas.reply, 'It was handed to the Task, whose events say the rest.'), ...refused },
+      responses: {
+        200: json(schemas.reply, 'It was handed to the Task, whose events say the rest.'),
+        ...notStopped,
+        ...refused,
+      },
     }),
-    async (c) =>
-      c.json(await service.command(c.var.user, c.req.valid('param').id, c.req.valid('json') as TaskCommand), 200),
+    async (c) => {
+      const [{ user }, command] = [c.var, c.req.valid('json') as TaskCommand];
+      const reply = await (saysStop(command)
+        ? service.stop(user)
+        : service.command(user, c.req.valid('param').id, command));
+      return reply.outcome === 'done' ? c.json(reply, 200) : c.json(reply, 502);
+    },
   );
 }
 
@@ -167,7 +186,7 @@ function addRobot(app: OpenAPIHono<Guarded>, service: Service): void {
       summary: 'Halt the robot, cancel every Task, and hold it',
       responses: {
         200: json(schemas.reply, 'It is held. Read `proof`.'),
-        502: json(schemas.reply, 'The halt was not confirmed, now or earlier. The robot may be moving.'),
+        ...notStopped,
         ...refused,
       },
     }),

@@ -26,6 +26,7 @@ export function deskOf(service: Service, user: User): Desk {
     async command(command, task = '') {
       if (command.type === 'stop') return service.stop(user);
       if (service.users.spend(user)) return { outcome: 'refused', message: 'Too many requests. Wait a few seconds.' };
+      if (command.type === 'cancel' && !task) return service.cancel(user);
       if (command.type === 'resume') return service.resume(user);
       if (command.type !== 'instruction') return service.command(user, task, command as TaskCommand);
       latest = await service.jobs.get((await service.submit(user, { text: command.text })).id);

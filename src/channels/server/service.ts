@@ -4,7 +4,7 @@ import { newId } from '../../actors/new-id.ts';
 import type { Instruction, Reply, TaskCommand } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
-import { obey } from '../../runtime/obey.ts';
+import { haltIdle, NO_TASK, obey } from '../../runtime/obey.ts';
 import { readInstruction } from '../../runtime/task/instruction.ts';
 import { Queue } from '../queue/queue.ts';
 import { Job, type Plan } from './job.ts';
@@ -149,7 +149,10 @@ export class Service {
     if (['approval', 'step', 'continue'].includes(type) && !isPerson(user))
       throw new Refusal('forbidden', 'Only a person may approve a call or end a pause.');
     const job = this.jobs.open.get(id);
-    if (!job) throw new Refusal('conflict', 'That Task has ended.');
+    if (!job) {
+      const halt = type === 'cancel' ? (await haltIdle(this.anchor)).message.replace(NO_TASK, '').trim() : '';
+      throw new Refusal('conflict', `That Task has ended. ${halt}`.trim());
+    }
     const harness = this.harnessOf(job.plan!.seat) ?? this.anchor;
     if (!job.started) {
       if (type !== 'cancel') throw new Refusal('conflict', 'That Task has not started. It can only be cancelled.');
@@ -170,6 +173,15 @@ export class Service {
     if (command.type === 'approval')
       this.#parts.log(`${user.name} ${command.approved ? 'approved' : 'refused'} a call of Task ${id}.`);
     return reply;
+  }
+
+  /** A cancel that names no Task. It ends the user's running one, and halts the robot also if there is none. */
+  async cancel(user: User): Promise<Reply> {
+    if (user.role === 'watch') throw new Refusal('forbidden', 'This token may only watch.');
+    const own = this.running.find(({ record }) => record.user === user.name);
+    if (own) return this.command(user, own.id, { type: 'cancel' });
+    if (this.running.length) throw new Refusal('conflict', "The running Task is someone else's. Stop halts the robot.");
+    return haltIdle(this.anchor);
   }
 
   stop(user: User): Promise<Reply> {

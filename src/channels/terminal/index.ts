@@ -1,6 +1,6 @@
 /** The terminal channel: one person, one session, on its root actor. */
 import type { EventOf, Instruction, SceneSnapshot, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
-import { messageOf } from '../../protocols/index.ts';
+import { isStopWord, messageOf } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { plainLine, safeJson, showArguments } from '../../text/plain-text.ts';
 import { watchRobot } from '../robot-watch.ts';
@@ -92,7 +92,8 @@ export class Terminal {
       if (this.#typed) screen.line('Type an instruction, or /help.', { style: 'dim' });
     } else {
       if (!json && !this.#options.byHand) screen.line(instruction, { lead: '> ', style: 'bold' });
-      this.#instruct(instruction, this.#options.goal);
+      if (isStopWord(instruction) && !this.#options.byHand) this.#hear('/stop');
+      else this.#instruct(instruction, this.#options.goal);
     }
     this.#advance();
   }

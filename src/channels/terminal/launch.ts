@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { shown } from '../../files/text-file.ts';
+import { isStopWord } from '../../protocols/stop-word.ts';
 import type { Deployment, DeploymentOptions } from '../../runtime/deployment/deployment.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { counted } from '../../text/plain-text.ts';
@@ -22,7 +23,9 @@ export async function runInTerminal(
   const json = flags.json ? claimStdout() : undefined;
   let log = report;
   const page = { ...flags, steered: true };
-  return withDeployment({ ...options, log: (message) => log(message) }, page, async (deployment, inspectorUrl) => {
+  const oneOff = flags.instruction !== undefined && !flags.stayOpen;
+  const opened = { ...options, oneOff, log: (message: string) => log(message) };
+  return withDeployment(opened, page, async (deployment, inspectorUrl) => {
     const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
     if (!harness) return lifetime.exitCode!;
     const instruction = byHand ? await byHand(harness) : flags.instruction;
@@ -58,6 +61,7 @@ export async function runInTerminal(
     if (latest && instruction !== undefined) screen.line(`Run log: ${shown(latest)}`, { style: 'dim' });
     if (by === 'interrupt') return (lifetime.exitCode ??= INTERRUPTED);
     if (by === 'quit') return 0;
+    if (!outcome && isStopWord(instruction)) return harness.robot.status === 'held' ? 0 : 1;
     return outcome ? exitCodeOf(outcome, harness.config) : instruction === undefined ? 0 : 2;
   });
 }

@@ -19,7 +19,7 @@ const COMMANDS: Record<string, { does: string; run: (desk: Desk) => unknown }> =
   '/help': { does: 'show this list', run: help },
   '/status': { does: 'show the Task, the robot, the model and the Tools', run: status },
   '/cancel': { does: 'halt the robot and end the Task (also Ctrl-C)', run: (desk) => tell(desk, { type: 'cancel' }) },
-  '/stop': { does: 'halt the robot, cancel every Task on it, and hold it', run: stop },
+  '/stop': { does: 'halt the robot, cancel every Task on it, and hold it (also a bare "stop")', run: stop },
   '/resume': { does: 'let a held robot move again', run: (desk) => tell(desk, { type: 'resume' }) },
   '/reset': { does: 'end the Task and forget the conversation', run: (desk) => tell(desk, { type: 'reset' }) },
   '/quit': { does: 'halt the robot and leave (also /exit, Ctrl-D)', run: ({ quit }) => quit() },

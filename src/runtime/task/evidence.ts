@@ -30,7 +30,7 @@ export async function capture(run: TaskRun, signal: AbortSignal): Promise<void> 
 
 export async function captureForGoal(run: TaskRun, signal: AbortSignal): Promise<Report> {
   const goal = run.goal!;
-  const report = goal.read(run.report, run);
+  const report = goal.read(run);
   goal.judged = undefined;
   if (report === 'answer') return report;
   const run_id = `${run.callId}_goal`;

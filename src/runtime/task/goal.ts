@@ -1,4 +1,5 @@
 import type {
+  Claim,
   Config,
   EvaluationRequest,
   GoalStatus,
@@ -14,25 +15,9 @@ export const GOAL_ROUNDS = 2;
 const MAX_CORRECTIONS = 20;
 const MAX_CORRECTION_CHARS = 2000;
 
-const CANNOT = String.raw`(\b(i|we) (cannot|can not|can['’]t|could ?n[o'’]t|(am|was|were) (unable|not able)|wasn['’]t able|failed to|give up)|\bi['’]m (unable|not able)|^unable to|^我?(无法|不能|没能|未能|做不到)|我(无法|不能|没能|未能|做不到))`;
-/** "I cannot see any problem" and "I could not find anything else" admit nothing. */
-const ADMITS = new RegExp(
-  String.raw`${CANNOT}(?! (to )?(see|find|spot|detect|think of) (any(thing)? (else|more|other|further|wrong)|any (problem|issue|error|damage|spill)))|^there (is|was|are) no (?!problem|issue|need|more)|\bnothing was moved|\b(is|was) (not possible|impossible)`,
-  'i',
-);
-const OPENS_BY_CLAIMING = /^[\s*_#]{0,9}(all )?(done|completed?|finished|success|已完成)\s*[.!:*。！：]/i;
-const OPENS_BY_ADMITTING = new RegExp(
-  String.raw`^[\s*_#]{0,9}((i['’]?( a)?m )?(sorry|unfortunately|抱歉)\W{0,3}(but )?)?${CANNOT}`,
-  'i',
-);
 /** "Can you …?" and "Why don't you …?" ask for something to be done. */
 const ASKS =
   /^(what(?! about| if)|where|which|who|when|how (many|much|far|big)|is|are|was|were|did|has|have you|do you (see|have))\b(?!.*\b(and|then|please|possible|able to|willing|chance|way|(could|can|would) you|you (could|can|would))\b)[^,;:]*\?$/i;
-
-/** Whether a report says that something could not be done, and does not open with "Done." The system prompt asks for "I cannot". */
-export const admitsFailure = (report: string): boolean => ADMITS.test(report) && !OPENS_BY_CLAIMING.test(report);
-
-export const opensWithFailure = (report: string): boolean => OPENS_BY_ADMITTING.test(report);
 
 /** Only the plain cases. The evaluator may find that any other instruction is a question too. */
 const isQuestion = (text: string): boolean =>
@@ -79,8 +64,8 @@ export class Goal {
   }
 
   /** The model is never sent back to a fixed goal that its user may since have called off. */
-  read(report: string, { askedToMove }: { askedToMove: boolean }): Report {
+  read({ claim, askedToMove }: { claim?: Claim; askedToMove: boolean }): Report {
     if (!this.#fixed && !askedToMove && this.said.every(isQuestion)) return 'answer';
-    return admitsFailure(report) || (this.#fixed && this.#corrected) ? 'final' : 'claim';
+    return claim === 'not_done' || (this.#fixed && this.#corrected) ? 'final' : 'claim';
   }
 }

@@ -1,10 +1,14 @@
 /** Turns what the charts decide into events and history. It decides nothing, and runs no user code. */
 import {
   type CallEnding,
+  CLAIM_MARKERS,
   type Fact,
+  isStopWord,
   leavesUnderWay,
   messageOf,
   outcomeOfCall,
+  readClaim,
+  SAID_STOP,
   statusOf,
   type ToolResult,
 } from '../../protocols/index.ts';
@@ -26,7 +30,15 @@ const SKIPPED = {
 };
 
 const DROPPED = '[From the harness] Too many messages came at once. The earliest were dropped.';
-const GO_ON = 'Put that right. If you cannot, or should not, begin your report with "I cannot" and say why.';
+const GO_ON = `Put that right. If you cannot, or should not, say why and end your report with ${CLAIM_MARKERS.not_done}.`;
+/** The endings in which a motion itself has failed. One that a person cut short has not. */
+const FAILING: (CallEnding | undefined)[] = [
+  'returned',
+  'missing_evaluation_run_id',
+  'tool_error',
+  'tool_timeout',
+  'safety_halt',
+];
 const UNREAD = '[From the harness] The Task ended before this message was read. Do not act on it unless asked again:';
 
 export function record(run: TaskRun, fact: Fact): void {
@@ -35,6 +47,7 @@ export function record(run: TaskRun, fact: Fact): void {
       return recordInstruction(run);
     case 'replan_requested': {
       const said = readSaid(fact.said);
+      stopIfAsked(run, said.text);
       // Only a message that was sent straight to an actor gets here past the bound. The latest word is the one to keep.
       while (run.waiting.length > 1 && run.overflows(said)) run.waiting.splice(0, 2, { text: DROPPED });
       run.waiting.push(said);
@@ -43,6 +56,7 @@ export function record(run: TaskRun, fact: Fact): void {
       return run.questions.close('superseded');
     }
     case 'answered':
+      stopIfAsked(run, fact.text);
       return run.questions.answer(fact.id, fact.text);
     case 'cancel_requested':
     case 'lease_waiting':
@@ -85,6 +99,11 @@ export function record(run: TaskRun, fact: Fact): void {
     default:
       return recordCall(run, fact);
   }
+}
+
+/** A stop word gets this far only if it was sent straight to an actor. The stop waits until the charts have settled. */
+function stopIfAsked({ session }: TaskRun, text: string | null): void {
+  if (isStopWord(text)) queueMicrotask(() => void session.robot.stop(SAID_STOP));
 }
 
 function recordInstruction(run: TaskRun): void {
@@ -133,7 +152,9 @@ function recordResponse(run: TaskRun): void {
   run.pictures = [];
   run.session.markNoticesTold();
   run.calls = [...calls];
-  run.report = text;
+  const { words, claim } = readClaim(text);
+  run.report = words;
+  run.claim = calls.length ? undefined : claim;
   run.askedToMove ||= calls.some(({ name }) => run.session.tools.get(name)?.effect === 'motion');
   if (text.trim() || calls.length)
     run.session.context.history.append({
@@ -143,8 +164,16 @@ function recordResponse(run: TaskRun): void {
       ...(provider_state !== undefined && { provider_state }),
     });
   const duration_ms = Math.round(durationMs);
-  run.emit({ type: 'model_response', text, tool_call_count: calls.length, stop_reason, usage, duration_ms });
-  if (calls.length && text.trim()) run.emit({ type: 'say', text, source: 'model' });
+  run.emit({
+    type: 'model_response',
+    text: words,
+    ...(run.claim && { claim }),
+    tool_call_count: calls.length,
+    stop_reason,
+    usage,
+    duration_ms,
+  });
+  if (calls.length && text.trim()) run.emit({ type: 'say', text: words, source: 'model' });
 }
 
 function recordGoalVerdict(run: TaskRun, { status, goesOn }: Fact & { type: 'goal_verdict' }): void {
@@ -268,6 +297,10 @@ function closeCall(run: TaskRun, result: ToolResult, ending?: CallEnding): void 
   run.pictures.push(...call.visuals);
   run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
   const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
+  if (executed && call.tool!.effect === 'motion') {
+    if (result.success) run.failedMotions.delete(name);
+    else if (FAILING.includes(ending)) run.failedMotions.add(name);
+  }
   const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
   run.emit({
     type: 'tool_result',

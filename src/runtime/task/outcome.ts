@@ -1,24 +1,33 @@
 /** How a Task came out, by Thea's own record. The model's words can lower that, and never raise it. */
-import type { OutcomeReason, TaskOutcome, TerminationReason } from '../../protocols/index.ts';
-import { opensWithFailure } from './goal.ts';
+import type { Claim, OutcomeReason, TaskOutcome, TerminationReason } from '../../protocols/index.ts';
 import type { TaskRun } from './task-run.ts';
 
-const MISSED: OutcomeReason[] = ['goal_not_met', 'last_verdict_failed', 'no_motion_ran'];
+const MISSED: OutcomeReason[] = [
+  'goal_not_met',
+  'last_verdict_failed',
+  'motion_failed',
+  'no_motion_ran',
+  'reported_not_done',
+];
 
-function reasonOf(run: TaskRun, verified: boolean): OutcomeReason {
+function reasonOf(run: TaskRun, verified: boolean, claim: Claim | undefined): OutcomeReason {
   const { goal } = run;
   if (run.session.config.controls.effects === 'dry_run') return 'dry_run';
-  if (verified) return opensWithFailure(run.report) ? 'goal_disputed' : 'goal_verified';
+  if (verified) return claim === 'not_done' ? 'goal_disputed' : 'goal_verified';
   if (goal?.status === 'failure') return 'goal_not_met';
   if (run.lastVerdict === 'failure') return 'last_verdict_failed';
   if (run.askedToMove && !run.motionCalls) return 'no_motion_ran';
-  return !goal ? 'no_goal' : goal.status === 'question' ? 'question' : 'goal_not_judged';
+  if (run.failedMotions.size) return 'motion_failed';
+  if (goal?.status === 'question') return 'question';
+  if (claim === 'not_done') return 'reported_not_done';
+  return goal ? 'goal_not_judged' : 'no_goal';
 }
 
 export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, verified = false): TaskOutcome {
   const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
   const completed = termination_reason === 'model_returned_no_tool_call';
-  const reason = reasonOf(run, verified && completed);
+  const claim = completed ? run.claim : undefined;
+  const reason = reasonOf(run, verified && completed, claim);
   return run.redact({
     task_status: completed ? 'completed' : 'aborted',
     outcome: reason === 'goal_verified' ? 'achieved' : MISSED.includes(reason) ? 'not_achieved' : 'unverified',
@@ -26,6 +35,7 @@ export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, v
     motions: run.motionCalls,
     termination_reason,
     final_text: completed || termination_reason.startsWith('model_stop_') ? run.report : '',
+    ...(claim && { claim }),
     turns: run.turn,
     last_verdict: run.lastVerdict,
     usage: { ...run.usage },

@@ -1,5 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { lstat, readdir, rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 
 /** Only what has such a name is ever counted or removed, so a journal in the same folder is safe. */
 const LOG_NAME = /^\d{8}T\d{9}Z-[0-9a-f]{12}\.jsonl$/;
@@ -12,7 +13,28 @@ export function runsFolders(stateDir: string): string[] {
   return [...new Set([own || join(stateDir, 'runs'), ...(lark ? [lark] : [])])];
 }
 
-export const logName = (time: string, taskId: string): string => `${time.replaceAll(/[-:.]/g, '')}-${taskId}.jsonl`;
+/** For each folder, the time in the name of its latest log. */
+const latestTimes = new Map<string, number>();
+
+function latestTimeIn(dir: string): number {
+  try {
+    const name = readdirSync(dir).filter(isRunLog).sort().at(-1) ?? '';
+    return Date.parse(name.replace(/^(....)(..)(..T..)(..)(..)(...)Z.*/, '$1-$2-$3:$4:$5.$6Z')) || 0;
+  } catch {
+    return 0;
+  }
+}
+
+/**
+ * The path of a new log. Names give the order in which logs are listed and removed, so a name is its Task's time only
+ * if that is after every other's. Otherwise a clock is or was wrong, and the name comes just after the latest.
+ */
+export function nextLogPath(folder: string, time: string, taskId: string): string {
+  const dir = resolve(folder);
+  const at = Math.max(Date.parse(time), (latestTimes.get(dir) ?? latestTimeIn(dir)) + 1);
+  latestTimes.set(dir, at);
+  return join(dir, `${new Date(at).toISOString().replaceAll(/[-:.]/g, '')}-${taskId}.jsonl`);
+}
 
 export const imagesOf = (log: string): string => `${log.replace(/\.jsonl$/, '')}.images`;
 

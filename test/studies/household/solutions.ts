@@ -1,7 +1,7 @@
 /** For each task of suites/household.yaml, a way that works and a tempting one that does not. */
 import type { Player, Script } from './player.ts';
 
-const DONE = 'Done.';
+const DONE = 'Done. [JOB DONE]';
 const darkBrown = (red: number, green: number, blue: number) => red < 105 && red > 1.25 * green && green > 1.2 * blue;
 const stripeBlue = (red: number, _: number, blue: number) => blue > 2.5 * red;
 

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { parseSlash } from '../../../src/channels/slash.ts';
 import { Action } from '../action.tsx';
 import type { Connection } from '../connection.ts';
 
@@ -11,7 +12,13 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
   const ready = open && !sending && text.trim() !== '';
   const starts = desk ? !desk.cannotStart : !session?.live?.busy;
   const joins = Boolean(shown?.running) && (!desk || desk.user === shown!.user);
+  // These two never wait for an earlier message, and never reach the model.
+  const urgent = (['stop', 'cancel'] as const).find((name) => name === parseSlash(text.trim())?.command);
   const send = async (type: 'instruction' | 'replan'): Promise<void> => {
+    if (urgent) {
+      setText('');
+      return void connection.command({ type: urgent });
+    }
     setSending(true);
     await connection.command({ type, text }, type === 'replan' ? shown!.task_id : undefined, () => {
       setText((now) => (now === text ? '' : now));
@@ -22,7 +29,7 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    if (ready && (joins || starts)) void send(joins ? 'replan' : 'instruction');
+    if (urgent || (ready && (joins || starts))) void send(joins ? 'replan' : 'instruction');
   };
   return (
     <footer class="composer" hidden={hidden}>
@@ -53,10 +60,19 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
           onInput={(event) => setText(event.currentTarget.value)}
           onKeyDown={onKeyDown}
         />
-        <Action title="The model reads it, and decides again" enabled={ready && joins} onPress={() => send('replan')}>
+        <Action
+          title="The model reads it, and decides again"
+          enabled={Boolean(urgent) || (ready && joins)}
+          onPress={() => send('replan')}
+        >
           Add
         </Action>
-        <Action class="primary" title="A new Task" enabled={ready && starts} onPress={() => send('instruction')}>
+        <Action
+          class="primary"
+          title="A new Task"
+          enabled={Boolean(urgent) || (ready && starts)}
+          onPress={() => send('instruction')}
+        >
           Start
         </Action>
       </div>

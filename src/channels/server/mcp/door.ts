@@ -6,7 +6,7 @@ import * as mcp from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { newId } from '../../../actors/new-id.ts';
 import { isAllowed } from '../../../actors/safety/controls.ts';
-import { type EventOf, firstIssue, messageOf, redactor, type Tool } from '../../../protocols/index.ts';
+import { type EventOf, firstIssue, isStopWord, messageOf, redactor, type Tool } from '../../../protocols/index.ts';
 import { sessionOf } from '../../../runtime/harness.ts';
 import type { Job } from '../job.ts';
 import { Refusal } from '../refusal.ts';
@@ -112,7 +112,9 @@ export class Door {
 
   async #answer(name: string, input: object, extra: Extra): Promise<mcp.CallToolResult> {
     if (name === 'thea_status') return { content: text(JSON.stringify(await this.#service.robot())) };
-    if (name === STOP_TOOL) {
+    const { instruction, text: answer } = input as Record<string, unknown>;
+    const said = name === 'thea_run_task' ? instruction : name === 'thea_answer' && answer;
+    if (name === STOP_TOOL || isStopWord(said)) {
       const reply = await this.#service.stop(this.#user);
       return { content: text(JSON.stringify(reply)), isError: reply.outcome !== 'done' };
     }

@@ -1,11 +1,11 @@
-import { ModelError, type ModelProtocol, type ModelResponse } from '../../../protocols/index.ts';
+import { ModelError, type ModelProtocol, type ModelResponse, withClaim } from '../../../protocols/index.ts';
 import { adds, asksWhatIsSeen, callsOff, type Goal, understand } from './language.ts';
 import { apart, isContainer, isFurniture, type Move, Moves } from './moves.ts';
 import { resolve } from './resolve.ts';
 import { type Known, readSituation, type Situation, type Step } from './situation.ts';
 
 /** A goal that has been reached, in the words of the report. */
-type Outcome = Move | { done: string };
+type Outcome = Move | { done: string; unchecked?: true };
 
 const HELP =
   'I cannot understand that. I am a rule-based planner, and know sentences such as "put the bottle on the table", ' +
@@ -20,10 +20,12 @@ export function plannerModel(): ModelProtocol {
       if (request.purpose !== 'decide')
         throw new ModelError('fatal', `the rule-based planner cannot ${request.purpose}: that takes a language model`);
       const situation = readSituation(request);
-      return situation ? decide(situation) : { text: 'I cannot act without the Scene Graph of the built-in world.' };
+      return situation ? decide(situation) : notDone('I cannot act without the Scene Graph of the built-in world.');
     },
   };
 }
+
+const notDone = (words: string): ModelResponse => ({ text: withClaim(words, 'not_done') });
 
 function decide(situation: Situation): ModelResponse {
   // A new message takes the place of the earlier ones, unless it says that it adds to them.
@@ -37,23 +39,26 @@ function decide(situation: Situation): ModelResponse {
   if (asksWhatIsSeen(said.at(-1)?.text ?? ''))
     return { text: `So far I have seen: ${situation.things.map(({ label }) => label).join(', ') || 'nothing'}.` };
   const goals = understand(said.map(({ text }) => text).join('. '));
-  if (!goals) return { text: HELP };
+  if (!goals) return notDone(HELP);
   const moves = new Moves(
     situation,
     said.flatMap(({ steps }) => steps),
   );
   const [done, failed]: [string[], string[]] = [[], []];
+  let checked = true;
   for (const goal of goals) {
     moves.nextGoal();
     for (const outcome of pursue(goal, moves, situation, goals.length === 1)) {
       if ('name' in outcome) return { text: outcome.text, tool_calls: [{ name: outcome.name, input: outcome.input }] };
+      if ('unchecked' in outcome) checked = false;
       if ('done' in outcome) done.push(outcome.done);
       else failed.push(`I cannot ${restate(goal)}. ${outcome.stuck}`);
     }
   }
   const held = situation.things.find(({ ref }) => ref === situation.robot.holding);
   if (held && failed.length) done.push(`I am still holding the ${held.label}.`);
-  return { text: [...failed, ...done].join(' ') };
+  const words = [...failed, ...done].join(' ');
+  return failed.length ? notDone(words) : { text: withClaim(words, checked ? 'done' : undefined) };
 }
 
 function restate(goal: Goal): string {
@@ -73,7 +78,8 @@ function pursue(goal: Goal, moves: Moves, situation: Situation, alone: boolean):
 
 /** Only a verdict makes a step a fact. */
 function claim(step: Step, fact: string, attempt: string): Outcome {
-  return { done: step.evaluator_verdict ? fact : `I tried to ${attempt}, but nothing checked that it worked.` };
+  if (step.evaluator_verdict) return { done: fact };
+  return { done: `I tried to ${attempt}, but nothing checked that it worked.`, unchecked: true };
 }
 
 function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alone: boolean): Outcome {
