@@ -1,4 +1,5 @@
 /** Its values load zod. What must start fast, such as `thea stop`, takes only types from here. */
+export * from './claim.ts';
 export * from './commands.ts';
 export * from './config-fields.ts';
 export * from './config.ts';
@@ -23,5 +24,6 @@ export * from './ros-config.ts';
 export * from './scene-graph.ts';
 export * from './secrets.ts';
 export * from './simulation-config.ts';
+export * from './stop-word.ts';
 export * from './tool.ts';
 export * from './verdict.ts';

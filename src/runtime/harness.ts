@@ -6,6 +6,7 @@ import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction 
 import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
 import type { Tool } from '../protocols/index.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
+import { isStopWord, SAID_STOP, saysStop } from '../protocols/stop-word.ts';
 import { assemble } from './assemble.ts';
 import type { History } from './context/history.ts';
 import { streamTask } from './event-stream.ts';
@@ -152,6 +153,7 @@ class SessionHarness implements Harness {
     onlyDone: boolean,
   ): AsyncGenerator<TheaEvent, void, undefined> {
     const start = (): void => {
+      if (this.busy && isStopWord(text)) void this.robot.stop(SAID_STOP);
       if (this.busy) throw new Error('A Task is already running. Send it a replan, or wait for its `done`.');
       this.send({ type: 'instruction', ...options, text });
     };
@@ -165,6 +167,7 @@ class SessionHarness implements Harness {
   }
 
   send(given: SessionCommand): void {
+    if (this.busy && saysStop(given)) return void this.robot.stop(SAID_STOP);
     const speaks = given?.type === 'instruction' || given?.type === 'replan';
     const command = parseCommand(speaks ? readInstruction(given) : given);
     if (command.type === 'stop') return void this.robot.stop(command.reason);

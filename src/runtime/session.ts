@@ -61,7 +61,11 @@ export class Session implements SessionPort, Home {
     this.parts = parts;
     this.model = parts.model;
     this.warnings = [...(parts.warnings ?? [])];
-    this.evaluator = this.judges = new Judges(parts.judge, parts.evaluator ?? modelEvaluator(parts.model));
+    this.evaluator = this.judges = new Judges(
+      parts.judge,
+      parts.evaluator ?? modelEvaluator(parts.model),
+      config.robot.id,
+    );
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));

@@ -9,6 +9,7 @@ import { sessionMachine } from '../machines/session.ts';
 import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
 import { turnMachine } from '../machines/turn.ts';
+import { hidingMarkers } from '../protocols/claim.ts';
 import type { LeafInput, RunnerRequest, Scope, SessionPort, TaskPort } from '../protocols/index.ts';
 import type { ModelResponse } from '../protocols/model.ts';
 import { requestFor } from './context/refreshed.ts';
@@ -64,12 +65,14 @@ function taskActor<Output, Input extends Scope = Scope>(
 const refreshActor = taskActor(refresh, () => false);
 
 const model = taskActor(async (run, signal, { request }: LeafInput<'model'>) => {
-  const stream = (text: string): void => run.emit({ type: 'text_delta', text });
-  return decide(
+  const { write: stream, end } = hidingMarkers((text) => run.emit({ type: 'text_delta', text }));
+  const answer = await decide(
     request,
     { model: run.decider ?? run.session.model, failures: run.modelErrors, stream },
     signal,
-  ) as Promise<ModelResponse>;
+  );
+  if (!signal.aborted) end();
+  return answer as ModelResponse;
 });
 
 const evaluator = taskActor(async (run, signal, { request }: LeafInput<'evaluator'>) => {

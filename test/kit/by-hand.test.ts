@@ -2,7 +2,8 @@ import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import sharp from 'sharp';
 import { expect, test } from 'vitest';
-import { eventsOf, folder, MOCK, replay } from '../cli/launch.ts';
+import { eventsOf, folder, MOCK } from '../cli/launch.ts';
+import { APIS, standIn } from '../models/services.ts';
 import { arm, configOf, KIT_PYTHON } from './arm.ts';
 
 function site(more: object = {}, files: object = {}) {
@@ -42,9 +43,9 @@ test('it is under the limits and the approval, and can run a Tool that no model 
 
 test('the configured model judges where the robot does not', async () => {
   const verdict = { text: JSON.stringify({ status: 'success', evidence: ['All is neat.'] }) };
-  const { run, robot } = site({ llm: { provider: 'mock', replay_path: 'r.jsonl' } }, { 'r.jsonl': replay(verdict) });
+  const { run, robot } = site({ llm: (await standIn(APIS[0], [verdict])).llm });
   expect(await run(['call', 'tidy'])).toMatchObject({ code: 0, stdout: expect.stringContaining('All is neat.') });
-  expect(robot.noted('verdict')).toMatchObject([{ judged_by: 'model mock/r.jsonl' }]);
+  expect(robot.noted('verdict')).toMatchObject([{ judged_by: expect.stringMatching(/^model /) }]);
 });
 
 test('a motion that nothing could judge is refused before it moves', async () => {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createHarness, defineTool } from 'thea-harness';
 import { WorkingSceneGraph } from 'thea-harness/robot';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Inbox } from '../../src/channels/lark/inbox.ts';
 import { readRunLog } from '../../src/store/run-log/read.ts';
 import { eventsOf, folder, ROOT } from '../cli/launch.ts';
@@ -155,9 +155,6 @@ test("the model is shown Memory, its user's Preferences, Tool Experience and the
 
 test('the Lark inbox knows what it took, and who is owed an ending', async () => {
   const path = 'lark/cli_sample.jsonl';
-  // Messages are forgotten after a day.
-  vi.useFakeTimers({ toFake: ['Date'], now: eventsOf(STORED.lark[path])[1].at + 60_000 });
-  onTestFinished(() => void vi.useRealTimers());
   const inbox = await Inbox.open(join(folder(STORED.lark).dir, path));
   expect(['om_1', 'om_2', 'om_3', 'om_4'].filter((id) => inbox.has(id))).toEqual(['om_1', 'om_2', 'om_3']);
   expect(Object.fromEntries(inbox.owed)).toEqual({

@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { distance, match } from '../../src/robot/scene-graph/geometry.ts';
-import { logName, trimRunLogs } from '../../src/store/run-log/folder.ts';
+import { nextLogPath, trimRunLogs } from '../../src/store/run-log/folder.ts';
 
 vi.mock('node:fs/promises', { spy: true });
 
@@ -13,7 +13,7 @@ test('case D8: with 20,000 old run logs, a later Task looks only at its own, and
   const dir = mkdtempSync(join(tmpdir(), 'thea-logs-'));
   onTestFinished(() => rmSync(dir, { recursive: true }));
   const add = (n) => {
-    const log = join(dir, logName(new Date(n * 1000).toISOString(), '0123456789ab'));
+    const log = nextLogPath(dir, new Date(n * 1000).toISOString(), '0123456789ab');
     return (writeFileSync(log, '0123456789'), log);
   };
   const logs = Array.from({ length: 20_000 }, (_, n) => add(n));

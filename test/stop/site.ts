@@ -71,7 +71,7 @@ export async function openSite(
   const decisions = (calls ?? [first]).map(([name, input = {}]: any) => ({ tool_calls: [{ name, input }] }));
   writeFileSync(
     llm.replay_path,
-    [...decisions, { text: 'Done.' }, ...decisions].map((each) => JSON.stringify(each)).join('\n'),
+    [...decisions, { text: 'Done. [JOB DONE]' }, ...decisions].map((each) => JSON.stringify(each)).join('\n'),
   );
   writeFileSync(join(dir, 'config.yaml'), JSON.stringify(config));
   writeFileSync(

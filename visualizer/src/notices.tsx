@@ -27,7 +27,7 @@ export function Receipt({ connection: { sent } }: { connection: Connection }): J
     ? ['running', `${name} is on its way…`]
     : ack === 'unheard'
       ? ['failure', `${name} was NOT acknowledged. It may or may not have arrived.${urgent}`]
-      : ack.outcome === 'done'
+      : ack.outcome === 'done' || (type === 'cancel' && ack.outcome === 'no_task')
         ? ['returned', `${name} was received. ${ack.message}`]
         : ['failure', type === 'stop' ? `${ack.message}${urgent}` : `${name} was not carried out. ${ack.message}`];
   return (

@@ -91,7 +91,7 @@ export function overruled(kind: VerdictKind, call: OpenCall, cause: string): Ver
     evaluator_unavailable: `The evaluator could not judge this (${cause}). The outcome is unknown: look before you act again.`,
     evaluator_protocol_violation: call.judged
       ? 'The evaluator found the action still under way, but this Tool does not run in segments.'
-      : 'The evaluator did not give a valid verdict. The outcome is unknown.',
+      : `The outcome is unknown: ${cause}.`,
   }[kind];
   return { status: 'failure', evidence: call.judged?.evidence ?? [], failure_reason, kind };
 }

@@ -15,6 +15,8 @@ export interface DeploymentOptions extends Omit<SiteOptions, 'simulated'> {
   stateDir: string;
   /** `resume` also restores the last history. Lark keeps its users' histories itself. */
   history?: 'resume' | 'save' | 'none';
+  /** The session is one instruction, which is saved after the last conversation and not in its place. */
+  oneOff?: boolean;
   /** In place of the terminal's `query_user` and `notify_user`. */
   userTools?: Tool[];
   /** Hears of each new session, to show it somewhere. */
@@ -140,7 +142,7 @@ export class Deployment {
   }
 
   #attach(harness: Harness, { transport, user_id }: SessionContext): void {
-    const { config, mode, stateDir, history = 'none', log = console.error } = this.#options;
+    const { config, mode, stateDir, history = 'none', oneOff, log = console.error } = this.#options;
     const offered = this.#options.userTools ?? userTools();
     harness.addTools(...offered.filter((tool) => !harness.tools.some(({ name }) => name === tool.name)));
 
@@ -158,7 +160,7 @@ export class Deployment {
       const user = transport === 'terminal' ? '' : `-${user_id}`;
       const key = `${transport}-${mode === 'simulation' ? mode : `robot-${config.robot.id}`}${user}`;
       const kept = this.#site.startsAfresh ? toldOfReset(harness) : harness;
-      attached.kept = keepHistory(kept, { dir: stateDir, key, resume: history === 'resume', onError: log });
+      attached.kept = keepHistory(kept, { dir: stateDir, key, resume: history === 'resume', oneOff, onError: log });
     }
     this.#options.onSession?.(harness, { label: user_id, liveView: this.#site.liveView });
     // A channel closes a session by itself when it expires.

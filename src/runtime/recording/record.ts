@@ -1,7 +1,6 @@
-import { resolve } from 'node:path';
 import { within } from '../../actors/timing.ts';
 import type { Harness } from '../harness.ts';
-import { logName } from '../../store/run-log/folder.ts';
+import { nextLogPath } from '../../store/run-log/folder.ts';
 import { LogFile } from '../../store/run-log/log-file.ts';
 import { recordFrames } from './record-frames.ts';
 import { sourceOf } from './source.ts';
@@ -44,7 +43,7 @@ export function recordRuns(harness: Harness, options: RecordOptions): RunRecorde
     begin({ task_id, time }) {
       if (!task_id) return;
       file?.end();
-      const next = (file = new LogFile(resolve(dir, logName(time, task_id)), maxBytes, onProblem));
+      const next = (file = new LogFile(nextLogPath(dir, time, task_id), maxBytes, onProblem));
       written = written.then(() => next.closed);
     },
     line: (json) => file?.line(json),

@@ -1,4 +1,5 @@
 /** One Task, as a replay needs it, read from its run log. A saved case holds the same. */
+import { withClaim } from '../../protocols/claim.ts';
 import { ConfigError, type Effect, type EventOf, type Message, type SceneSnapshot } from '../../protocols/index.ts';
 import type { Arguments, RuleView, ToolDefinition, ToolResult } from '../../protocols/index.ts';
 import type { CheckedLine, RunLine, StoredObservation, StoredVisual } from '../../store/run-log/format.ts';
@@ -155,7 +156,7 @@ class Reader {
           turn: line.turn!,
           said: this.#said.splice(0),
           sight: this.#sight,
-          text: line.text,
+          text: withClaim(line.text, line.claim),
           steps: [],
           checks: [],
           segments: [],

@@ -10,7 +10,7 @@ import { ToolRegistry } from '../../actors/tools/registry.ts';
 import type { Config, DetailBody, EvaluatorProtocol, EventBody, HarnessParts } from '../../protocols/index.ts';
 import type { Instruction, Limits, ModelProtocol, ModelRequest, ModelResponse } from '../../protocols/index.ts';
 import type { Observation, Reading, Said, SceneSnapshot, Sensed } from '../../protocols/index.ts';
-import type { Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
+import type { Claim, Tool, Usage, VerdictStatus, Visual } from '../../protocols/index.ts';
 import { type Redact, redactor } from '../../protocols/secrets.ts';
 import type { Role } from '../../protocols/spending.ts';
 import { Context } from '../context/context.ts';
@@ -110,6 +110,9 @@ export class TaskRun {
   /** Why the latest step failed. */
   cause = '';
   report = '';
+  claim?: Claim;
+  /** The motion Tools whose latest call failed. */
+  readonly failedMotions = new Set<string>();
   lastVerdict: VerdictStatus | null = null;
 
   constructor(session: Home, instruction: Instruction, limits: Limits, booking?: Booking) {
