@@ -46,7 +46,7 @@ export const withClaim = (words: string, claim: Claim | undefined): string =>
   claim ? `${words}\n${CLAIM_MARKERS[claim]}` : words;
 
 /** Passes on a text that arrives in pieces, without its markers. `end` gives what was held back and proved to be none. */
-export function hidingMarkers(show: (text: string) => void): { write(piece: string): void; end(): void } {
+export function hidingMarkers(show: (text: string) => void): { write: (piece: string) => void; end: () => void } {
   let held = '';
   let begun = false;
   const release = (length: number, last: boolean): void => {

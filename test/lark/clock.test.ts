@@ -20,7 +20,7 @@ test('case K2: the inbox forgets no message, whatever the clock does', async () 
 test.each([DAY_MS, -DAY_MS])(
   "case K2: with Lark's clock %i ms ahead of ours, it is Lark's that makes a message late",
   async (aheadMs) => {
-    const { writeHead } = ServerResponse.prototype;
+    const writeHead = Reflect.get(ServerResponse.prototype, 'writeHead');
     const dated = vi.spyOn(ServerResponse.prototype, 'writeHead').mockImplementation(function (
       this: any,
       ...args: any

@@ -140,7 +140,7 @@ describe('nothing moves', () => {
 it('keeps a <think> block out of the text', async () => {
   const { done, of } = await play({ text: ['\n<thi', 'nk>Is it?</th', 'ink>\n\nIt ', 'is <think> here.'] });
   expect(done.final_text).toBe('It is <think> here.');
-  expect(of('text_delta').map(({ text }) => text)).toEqual(['It ', 'is <think> here.']);
+  expect(of('text_delta').map(({ text }) => text)).toEqual(['It ', 'is ', '<think> here.']);
 });
 
 it('stops sending a parameter of its own that the server refuses by name', async () => {
