@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type Config, configSchema } from './config.ts';
 import { ConfigError, type ConfigProblem } from './errors.ts';
 import { insteadOf, pastedServers } from './pasted-servers.ts';
+import { INSTEAD_OF_FAILURES } from './server-config.ts';
 
 const MAX_DEPTH = 32;
 const NOT_A_SERVER =
@@ -70,6 +71,7 @@ export function problemsOf(schema: z.ZodType, { issues }: z.ZodError): ConfigPro
     const ofServer = path[0] === 'servers' && path.length === 2;
     if (issue.code !== 'unrecognized_keys') return [{ path, message: ofServer ? NOT_A_SERVER : issue.message }];
     return issue.keys.map((key) => {
+      if (ofServer && key === 'failures') return { path: [...path, key], message: INSTEAD_OF_FAILURES };
       const instead = ofServer && insteadOf(key);
       if (instead) return { path: [...path, key], message: `this is another client's key. ${instead}` };
       const meant = nearest(key, keysAt(schema, path));

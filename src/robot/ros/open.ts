@@ -10,6 +10,7 @@ import { COMPRESSED_IMAGE, EXACT_SCAN, type Frame, IMAGE, JOINTS, ODOMETRY, SCAN
 import { pictureOf, rosObservation } from './observation.ts';
 import { Sensor, type SensorKind } from './sensor.ts';
 import { RosPositions } from './positions.ts';
+import { badConditions } from './results.ts';
 import { templateProblems } from './template.ts';
 import { rosTool } from './tools.ts';
 
@@ -20,7 +21,7 @@ const problem = (path: Path, message: string): ConfigProblem => ({ path: ['robot
 /** Connects to `robot.ros`, and waits until every sensor has been heard. */
 export async function openRos(config: Config): Promise<Part> {
   const ros = config.robot.ros!;
-  const mistakes = mistakesIn(ros);
+  const mistakes = [...mistakesIn(ros), ...(await badConditions(ros))];
   if (mistakes.length) throw new ConfigError(mistakes);
   // A halt has a connection of its own, so that it queues behind no picture and no goal that blocks the bridge.
   const [work, safety] = [new Link(ros), new Link(ros)];

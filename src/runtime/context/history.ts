@@ -21,7 +21,7 @@ export function resultMessage({ id, name }: ToolCall, result: ToolResult): ToolM
     const truncated = `Only the first ${MAX_RESULT_CHARS} of ${content.length} characters are shown.`;
     content = JSON.stringify({ success, evaluator_verdict, truncated, start: clip(content, MAX_RESULT_CHARS) });
   }
-  return { role: 'tool', tool_call_id: id, name, content, is_error: !result.success };
+  return { role: 'tool', tool_call_id: id, name, content, is_error: result.success === false };
 }
 
 /** The Accumulated context: text only, kept across a session's Tasks. */

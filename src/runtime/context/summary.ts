@@ -65,7 +65,7 @@ function describe(message: Message, { tool_result_max_chars, reasoning_max_chars
   if (message.role === 'user') return `User: ${message.content}`;
   if (message.role === 'tool') {
     // A long result loses its end, where the verdict is.
-    const outcome = message.is_error ? 'failed' : 'succeeded';
+    const outcome = message.is_error ? 'failed' : 'returned';
     return `Result of ${message.name} (${outcome}): ${clip(message.content, tool_result_max_chars)}`;
   }
   const calls = (message.tool_calls ?? []).map(
