@@ -1,6 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, it, onTestFinished } from 'vitest';
 import { WorkingSceneGraph } from '../../src/robot/scene-graph/working.ts';
 import { writeBrief } from '../../src/runtime/context/brief.ts';
@@ -134,4 +136,44 @@ it.each(['{"version":1,"tra', '{"version":2}'])('leaves alone a file that holds 
   writeFileSync(file, text);
   expect(() => new WorkingSceneGraph({ file })).toThrow(`${file} is not a version 1 Scene Graph`);
   expect(readFileSync(file, 'utf8')).toBe(text);
+});
+
+it('case K1: two graphs on one file lose nothing of each other, and share their refs', async () => {
+  const file = scratchFile();
+  const [one, other] = [new WorkingSceneGraph({ file }), new WorkingSceneGraph({ file })];
+  one.ingest({ detections: [cup(0, { id: 'a' })] });
+  other.ingest({ detections: [cup(5, { id: 'b' })] });
+  one.update({ name: 'pick', arguments: { target: 'cup_2' }, result: { success: true } });
+  await other.refresh({ signal: new AbortController().signal });
+  for (const graph of [one, other, new WorkingSceneGraph({ file })])
+    expect([places(graph), graph.snapshot().robot?.holding]).toEqual([{ cup_1: 0, cup_2: 5 }, 'cup_2']);
+  one.clear();
+  other.ingest({ detections: [cup(9)] });
+  expect(places(other)).toEqual({ cup_3: 9 });
+});
+
+it('case K1: a writer that stalls is overtaken, and then makes its change again', () => {
+  const file = scratchFile();
+  const meanwhile = [() => new WorkingSceneGraph({ file }).ingest({ detections: [cup(5, { id: 'b' })] })];
+  const stalled = new WorkingSceneGraph({ file, now: () => (meanwhile.pop()?.(), 0) });
+  stalled.ingest({ detections: [cup(0, { id: 'a' })] });
+  expect(places(new WorkingSceneGraph({ file }))).toEqual({ cup_1: 5, cup_2: 0 });
+  expect(readdirSync(dirname(file))).toEqual(['graph.json']);
+});
+
+it('case K1: processes that write at once never give one ref to two objects', async () => {
+  const file = scratchFile();
+  const script = `
+    import { WorkingSceneGraph } from ${JSON.stringify(new URL('../../dist/robot/scene-graph/working.js', import.meta.url))};
+    const graph = new WorkingSceneGraph({ file: process.argv[1] });
+    for (let at = 0; at < 60; at++) {
+      graph.ingest({ detections: [{ label: 'cup', id: process.pid + '-' + at, position: [at, 0, 0] }] });
+      const { ref } = graph.snapshot().objects.at(-1);
+      console.log(ref, graph.idOf(ref));
+    }`;
+  const write = () => promisify(execFile)(process.execPath, ['--input-type=module', '-e', script, file]);
+  const told = (await Promise.all([write(), write(), write()])).flatMap(({ stdout }) => stdout.trim().split('\n'));
+  const graph = new WorkingSceneGraph({ file });
+  expect(new Set(told).size).toBe(180);
+  expect(new Set(graph.snapshot().objects.map(({ ref }) => `${ref} ${graph.idOf(ref)}`))).toEqual(new Set(told));
 });

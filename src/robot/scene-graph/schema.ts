@@ -58,6 +58,7 @@ export const savedGraphSchema = z.object({
   robot: z.object({ pose: pose.optional(), holding: name.nullish() }).optional(),
 });
 
+export type Frame = z.output<typeof perceptionSchema>;
 export type Sighting = z.output<typeof detectionSchema>;
 /** One known object. Here `on` and `inside` are refs. */
 export type Track = z.output<typeof trackSchema>;

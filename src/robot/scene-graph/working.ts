@@ -1,17 +1,17 @@
 import type { Awaitable, Observation, Visual } from '../../protocols/observation.ts';
 import { firstIssue } from '../../protocols/parse-config.ts';
 import type { Relation, SceneAction, SceneGraphProtocol, SceneSnapshot } from '../../protocols/scene-graph.ts';
-import { readGraph, writeGraph } from './file.ts';
+import { GraphFile } from './file.ts';
 import { distance, isSurface, match, restingPlace } from './geometry.ts';
 import { earlierPlaces, hasLeft, noteLeaving, placeOf } from './places.ts';
-import { type Perception, perceptionSchema, type SavedGraph, type Sighting, type Track } from './schema.ts';
+import { type Frame, type Perception, perceptionSchema, type SavedGraph, type Sighting, type Track } from './schema.ts';
 
 export { type Detection, detectionSchema, type Perception, perceptionSchema } from './schema.ts';
 
 export interface WorkingSceneGraphOptions {
   /** Called before each decision. Without it, call `ingest` yourself. */
   detect?: (options: { signal: AbortSignal; observation?: Observation }) => Awaitable<Perception | null | undefined>;
-  /** Read at start, and written after each change. */
+  /** Read before each decision, and written with each change. Several processes may share it. */
   file?: string;
   /** The clock, in milliseconds. */
   now?: () => number;
@@ -29,32 +29,35 @@ const MAX_OBJECTS = 1000;
 
 /** A Scene Graph that is fed detections. It keeps refs stable when objects move, ages them, and persists. */
 export class WorkingSceneGraph implements SceneGraphProtocol {
-  #options: WorkingSceneGraphOptions;
+  readonly #options: WorkingSceneGraphOptions;
   readonly #now: () => number;
-  #tracks: Track[];
-  #counts: Map<string, number>;
+  #file?: GraphFile;
+  #tracks: Track[] = [];
+  #counts = new Map<string, number>();
   #robot: SavedGraph['robot'];
 
   constructor(options: WorkingSceneGraphOptions = {}) {
-    const saved = options.file === undefined ? undefined : readGraph(options.file);
     this.#options = options;
     this.#now = options.now ?? Date.now;
-    this.#tracks = saved?.tracks ?? [];
-    this.#counts = new Map(saved?.counts);
-    this.#robot = saved?.robot;
+    this.#file = options.file ? new GraphFile(options.file) : undefined;
+    this.#load();
   }
 
   async refresh({ signal, observation }: { signal: AbortSignal; observation?: Observation }): Promise<void> {
     const perception = await this.#options.detect?.({ signal, observation });
     signal.throwIfAborted();
     if (perception) this.ingest(perception);
+    else this.#load();
   }
 
   /** Takes one frame of detections. A malformed frame throws, and changes nothing. */
   ingest(perception: Perception): void {
     const parsed = perceptionSchema.safeParse(perception);
     if (!parsed.success) throw new TypeError(`the detections are malformed (${firstIssue(parsed.error)})`);
-    const { detections, robot } = parsed.data;
+    this.#change(() => this.#take(parsed.data));
+  }
+
+  #take({ detections, robot }: Frame): void {
     if (robot?.pose) this.#robot = { ...this.#robot, pose: robot.pose };
     const known = match(detections, this.#tracks, (track) => this.#mayHaveMoved(track));
     const held = this.#robot?.holding;
@@ -71,12 +74,11 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       if (track.ref === this.#robot?.holding || hasLeft(place, placeOf(track))) noteLeaving(track, place);
     this.#lift(this.#robot?.holding);
     this.#forget();
-    this.#save();
   }
 
   /** Its file stays as it is, and is no longer written. */
   startAfresh(): void {
-    this.#options = { ...this.#options, file: undefined };
+    this.#file = undefined;
     this.#tracks = [];
     this.#counts.clear();
     this.#robot = undefined;
@@ -132,7 +134,11 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
   }
 
   /** Applies a confirmed action by the verb in its Tool's name and the refs among its arguments. */
-  update({ name, arguments: input }: SceneAction): void {
+  update(action: SceneAction): void {
+    this.#change(() => this.#apply(action));
+  }
+
+  #apply({ name, arguments: input }: SceneAction): void {
     const words = name.toLowerCase().split(/[^a-z]+/);
     const says = (...verbs: string[]): boolean => verbs.some((verb) => words.includes(verb));
     const named = Object.values(input).flatMap((value) => this.#tracks.filter(({ ref }) => ref === value));
@@ -148,16 +154,15 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       this.#robot = { ...this.#robot, holding: first.ref };
       this.#lift(first.ref);
     } else if (first && says('open', 'close')) first.state = says('open') ? 'open' : 'closed';
-    else return;
-    this.#save();
   }
 
-  /** Forgets everything, and starts numbering refs again. */
+  /** Forgets everything. With a file, refs go on from their last numbers, since another process may still use the old ones. */
   clear(): void {
-    this.#tracks = [];
-    this.#counts = new Map();
-    this.#robot = undefined;
-    this.#save();
+    this.#change(() => {
+      this.#tracks = [];
+      this.#robot = undefined;
+      if (!this.#file) this.#counts.clear();
+    });
   }
 
   #record(sighting: Sighting, known: Track | undefined): Track {
@@ -225,8 +230,31 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       if (!refs.has(track.on ?? track.inside ?? track.ref)) Object.assign(track, { on: undefined, inside: undefined });
   }
 
-  #save(): void {
-    const { file } = this.#options;
-    if (file) writeGraph(file, { version: 1, tracks: this.#tracks, counts: [...this.#counts], robot: this.#robot });
+  /** Takes in what other processes have written. */
+  #load(): void {
+    const saved = this.#file?.readIfChanged();
+    if (!saved) return;
+    this.#tracks = saved.tracks;
+    this.#robot = saved.robot;
+    for (const [kind, count] of saved.counts) this.#counts.set(kind, Math.max(count, this.#counts.get(kind) ?? 0));
+  }
+
+  /** Applies a change to the latest graph. One that is not written is undone, or its new refs could be given out again. */
+  #change(apply: () => void): void {
+    if (!this.#file) return apply();
+    let undo: (() => void) | undefined;
+    try {
+      this.#file.update(() => {
+        undo?.();
+        this.#load();
+        const before = [this.#tracks.map((track) => ({ ...track })), new Map(this.#counts), this.#robot] as const;
+        undo = () => void ([this.#tracks, this.#counts, this.#robot] = before);
+        apply();
+        return { version: 1, tracks: this.#tracks, counts: [...this.#counts], robot: this.#robot };
+      });
+    } catch (error) {
+      undo?.();
+      throw error;
+    }
   }
 }
