@@ -1,8 +1,9 @@
 /** `config.yaml` as a file: the line of each problem that `parseConfig` finds. */
-import { type Config, configSchema } from '../protocols/config.ts';
+import type { Config } from '../protocols/config.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
-import { isMapping, parseConfig } from '../protocols/parse-config.ts';
+import { parseConfig } from '../protocols/parse-config.ts';
 import { parseYamlFile } from '../files/yaml-file.ts';
+import { misplacedKeys } from './misplaced-keys.ts';
 import { listServers } from './server-files.ts';
 
 const MAX_PASSES = 8;
@@ -18,15 +19,15 @@ export interface ConfigFile {
   describe: (problem: ConfigProblem) => string;
 }
 
-/** Throws if the text is not YAML. A wrong key or value is returned in `problems`. */
-export function parseConfigFile(text: string, file: string): ConfigFile {
+/** Throws if the text is not YAML. A wrong key or value is returned in `problems`. `own` are a suite's keys. */
+export function parseConfigFile(text: string, file: string, own: readonly string[] = []): ConfigFile {
   const yaml = parseYamlFile(text, file, 'llm');
   const { raw, inOrder } = yaml;
   const sections = Object.keys(raw);
   const { describe, problems: unread } = listServers(yaml, file);
   for (const { path } of attempt(raw).problems) respell(raw, path);
   let { config, problems: left } = attempt(raw);
-  const problems = [...unread, ...inOrder([...left, ...unindented(raw)])];
+  const problems = [...unread, ...inOrder([...left, ...misplacedKeys(raw, own)])];
   for (let pass = 0; !config && pass < MAX_PASSES; pass++) {
     for (const { path } of left.toReversed()) remove(raw, path);
     ({ config, problems: left } = attempt(raw));
@@ -41,19 +42,6 @@ function attempt(raw: unknown): { config?: Config; problems: ConfigProblem[] } {
     if (error instanceof ConfigError) return { problems: error.problems };
     throw error;
   }
-}
-
-/** A key that has lost its indentation would pass for a deployment's own section, and its setting would be dropped. */
-function unindented(raw: Record<string, unknown>): ConfigProblem[] {
-  let section: string | undefined;
-  return Object.entries(raw).flatMap(([key, value]) => {
-    if (Object.hasOwn(configSchema.shape, key)) section = key;
-    else if (section && value !== null && (raw[section] === null || !isMapping(value))) {
-      const fits = attempt({ [section]: { [key]: value } }).config !== undefined;
-      if (fits) return [{ path: [key], message: `this is a key of "${section}". Indent it.` }];
-    }
-    return [];
-  });
 }
 
 type Path = ConfigProblem['path'];
