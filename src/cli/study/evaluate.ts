@@ -11,7 +11,7 @@ import { connectRedis } from '../../studies/redis.ts';
 import { writeReports } from '../../studies/report.ts';
 import { type ResultsFolder, withResultsFolder } from '../../studies/results-folder.ts';
 import { type Ending, type Runner, runStudy } from '../../studies/study.ts';
-import { episodesOf, type Suite } from '../../studies/suite-schema.ts';
+import { episodesOf, type Suite, suiteSchema } from '../../studies/suite-schema.ts';
 import { ownRobotOf, readSuite } from '../../studies/suite.ts';
 import { plain } from '../../text/plain-text.ts';
 import { parseConfigFile } from '../config-file.ts';
@@ -35,7 +35,11 @@ const MAX_SUITE_BYTES = 256 * 1024;
 const UNDER_THE_GATE = 3;
 
 export async function evaluate(file: string, flags: EvalFlags, signal: AbortSignal): Promise<number> {
-  const parsed = parseConfigFile(await readTextFile(file, { maxBytes: MAX_SUITE_BYTES }), file);
+  const parsed = parseConfigFile(
+    await readTextFile(file, { maxBytes: MAX_SUITE_BYTES }),
+    file,
+    Object.keys(suiteSchema.shape),
+  );
   const { config, problems, describe } = parsed;
   const { name } = parse(file);
   const conduct: Conduct = (plan, run) => {
