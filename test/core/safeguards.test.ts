@@ -101,7 +101,7 @@ test.each([
   [{ grip: { one_of: ['soft', 'firm'] }, 'pose.z': { max: 1 } }, { grip: 'firm', pose: { z: 1 } }, undefined],
 ])('the sandbox %j, given %j', (bounds, input, block) => {
   const config = parseConfig({ controls: { sandbox: { pick_object: bounds } } });
-  expect(checkBounds(pickTool(), input, config)?.block).toBe(block);
+  expect(checkBounds(pickTool(), input, config, new Map())?.block).toBe(block);
 });
 
 test.each([0, -1, '1', null])('a base does not move by %j m', async (distance_m) => {

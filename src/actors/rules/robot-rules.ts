@@ -1,7 +1,8 @@
 /** The rules of one robot. Those of every open session bind all sessions, and their states are in the robot's journal. */
 import { ConfigError } from '../../protocols/errors.ts';
-import type { Arguments, Heard, JournalEntry, RobotStore, RuleMark } from '../../protocols/index.ts';
-import type { RuleView, SceneSnapshot, Tool } from '../../protocols/index.ts';
+import type { Heard, JournalEntry, RobotStore, RuleMark } from '../../protocols/index.ts';
+import type { RuleView, Tool } from '../../protocols/index.ts';
+import type { CallInScene, Ids } from '../tools/object-names.ts';
 import { type Belief, beliefOf, forbiddenBy } from './belief.ts';
 import { type Condition, conditionOf, firstLineOf } from './conditions.ts';
 import type { Forbid, Rule } from './rule.ts';
@@ -135,12 +136,12 @@ export class Standings {
   }
 
   /** The sentence of a rule that forbids this call, if one does. */
-  forbids(name: string, args: Arguments, scene: SceneSnapshot | undefined): string | undefined {
+  forbids(name: string, call: CallInScene, ids: Ids): string | undefined {
     for (const [rule, belief] of this.#beliefs)
       for (const { tool, when } of forbiddenBy(rule, belief)) {
         if (tool !== name) continue;
         try {
-          if (when === undefined || this.#conditions.get(when)!(args, scene)) return `${rule.says}${doubtOf(belief)}`;
+          if (when === undefined || this.#conditions.get(when)!(call, ids)) return `${rule.says}${doubtOf(belief)}`;
         } catch (error) {
           return `${rule.says} Its condition, ${when}, could not be worked out: ${firstLineOf(error)}.`;
         }

@@ -1,5 +1,6 @@
 /** The `controls:` section. Each refusal reaches the model as a result. */
 import type { Arguments, Config, HookContext, HookDecision, Tool } from '../../protocols/index.ts';
+import { type Ids, namesOf, replaceTexts } from '../tools/object-names.ts';
 
 type Bound = Config['controls']['sandbox'][string][string];
 
@@ -33,14 +34,20 @@ export function checkAllowance(
   return moves && task.motions >= motions ? spent(`${motions} motions`) : undefined;
 }
 
-/** What may refuse the final arguments. A bounded argument that is left out is refused: its default is unknown here. */
-export function checkBounds(tool: Tool, input: Arguments, { controls }: Config): HookDecision {
+/** What may refuse the final arguments. A bounded argument that is left out, and has no default, is refused. */
+export function checkBounds(tool: Tool, input: Arguments, { controls }: Config, ids: Ids): HookDecision {
   const bounds = Object.hasOwn(controls.sandbox, tool.name) ? controls.sandbox[tool.name]! : {};
   for (const [path, bound] of Object.entries(bounds)) {
     const value = valueAt(input, path);
     const values: unknown[] = Array.isArray(value) && value.length ? value : [value];
-    if (values.every((each) => fits(each, bound))) continue;
-    const found = value === undefined ? 'it was left out' : `it was ${JSON.stringify(value)}`;
+    if (values.every((each) => fits(each, bound, ids))) continue;
+    const [written, sent] = [value, replaceTexts(value, (word) => ids.get(word) ?? word)].map((each) =>
+      JSON.stringify(each),
+    );
+    const found =
+      value === undefined
+        ? 'it was left out'
+        : `it was ${written}${sent === written ? '' : `, which the robot knows as ${sent}`}`;
     return { block: `${path} must be ${describe(bound)}, but ${found}.`, kind: 'sandbox_violation' };
   }
   if (tool.effect !== 'motion' || controls.effects !== 'dry_run') return undefined;
@@ -56,8 +63,8 @@ export function valueAt(input: Arguments, path: string): unknown {
   return path.split('.').reduce(into, input);
 }
 
-function fits(value: unknown, { min, max, one_of }: Bound): boolean {
-  if (one_of && !one_of.some((allowed) => allowed === value)) return false;
+function fits(value: unknown, { min, max, one_of }: Bound, ids: Ids): boolean {
+  if (one_of && !one_of.some((allowed) => namesOf(value, ids).includes(allowed))) return false;
   if (min === undefined && max === undefined) return true;
   return typeof value === 'number' && value >= (min ?? -Infinity) && value <= (max ?? Infinity);
 }

@@ -15,6 +15,7 @@ import { type Mark, Robot } from '../driver/robot.ts';
 import type { Standings } from '../rules/robot-rules.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
+import { type Ids, idsNamedIn } from '../tools/object-names.ts';
 import { reviewed, sameArguments } from '../tools/results.ts';
 import { unknownRef } from '../tools/unknown-refs.ts';
 import { baseKindOf, filterBase, minimumClearance, refuseCreep, tooTight } from './base-safety.ts';
@@ -25,7 +26,7 @@ type Block = Extract<Admission, { block: string }>;
 /** What the hooks may read of a Task. */
 export interface Surroundings {
   readonly session: { config: Config; parts: HarnessParts; robot: Robot };
-  readonly call: { tool?: Tool; checkedAt?: number; clearance?: Sensed<BaseClearance> };
+  readonly call: { tool?: Tool; checkedAt?: number; clearance?: Sensed<BaseClearance>; ids?: Ids };
   readonly evidence: Reading & { taken: Mark; scene: Sensed<{ snapshot: SceneSnapshot }> };
   readonly limits: Limits;
   readonly turn: number;
@@ -80,8 +81,10 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   if (spent) return spent;
   for (const hook of parts.hooks ?? []) {
     if (!hook.beforeTool) continue;
+    const before = input;
     const asked = { ...call, arguments: copy(input) };
     const blocked = apply(await named(hook, async () => readDecision(await hook.beforeTool!(asked, context))));
+    if (!blocked && input !== before) input = await withDefaultsOf(tool, input);
     signal.throwIfAborted();
     if (blocked) return blocked;
   }
@@ -93,11 +96,12 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   signal.throwIfAborted();
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000)
     clearance = await readClearance(around, signal);
+  const ids = (around.call.ids = idsNamedIn(input, idsOf(around)));
   const blocked =
     apply(filterBase(tool, input, clearance, config)) ??
     apply(refuseCreep(tool, input, clearance, config, obstacleSide(robot, task.id, config, clearance.value))) ??
-    (rules && checkRules(rules, input, around)) ??
-    apply(checkBounds(tool, input, config));
+    (rules && checkRules(rules, input, ids, around)) ??
+    apply(checkBounds(tool, input, config, ids));
   if (blocked) return blocked;
   if (sameArguments(input, call.arguments)) return { arguments: call.arguments, notes };
 
@@ -109,12 +113,41 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   const checked = await tool.validate(copy(input));
   if ('problem' in checked)
     return { block: `A hook rewrote the arguments into ones that do not fit: ${checked.problem}.` };
-  // Only the defaults are taken: the other values have been through the schema's transforms once already.
-  return { arguments: { ...checked.value, ...input }, notes };
+  return { arguments: input, notes };
 }
 
-function checkRules(rules: Standings, input: Arguments, { call, evidence, session }: Surroundings): Block | undefined {
-  const block = rules.forbids(call.tool!.name, input, evidence.scene.value?.snapshot);
+/** A hook may leave out what has a default. Arguments that do not fit are left to the later hooks and the last check. */
+async function withDefaultsOf(tool: Tool, input: Arguments): Promise<Arguments> {
+  const checked = await tool.validate(copy(input));
+  return 'problem' in checked ? input : (withMissing(input, checked.value) as Arguments);
+}
+
+/** Only what is missing is taken: the other values have been through the schema's transforms once already. */
+function withMissing(given: unknown, filled: unknown): unknown {
+  if (Array.isArray(given) && Array.isArray(filled)) return given.map((item, at) => withMissing(item, filled[at]));
+  if (!isMapping(given) || !isMapping(filled) || Object.getPrototypeOf(given) !== Object.prototype)
+    return given === undefined ? filled : given;
+  const own = Object.entries(given).map(([key, item]) => [key, withMissing(item, filled[key])]);
+  return { ...filled, ...Object.fromEntries(own) };
+}
+
+function idsOf({ session, evidence }: Surroundings): Ids {
+  const graph = session.parts.sceneGraph;
+  const ids = new Map<string, string>();
+  for (const { ref } of evidence.scene.value?.snapshot.objects ?? []) {
+    const id = graph?.idOf?.(ref);
+    if (id != null && id !== ref) ids.set(ref, id);
+  }
+  return ids;
+}
+
+function checkRules(
+  rules: Standings,
+  args: Arguments,
+  ids: Ids,
+  { call, evidence, session }: Surroundings,
+): Block | undefined {
+  const block = rules.forbids(call.tool!.name, { args, scene: evidence.scene.value?.snapshot }, ids);
   if (block) return { block, kind: 'rule_violation' };
   if (session.config.controls.effects === 'dry_run') return undefined;
   if (rules.marks) session.robot.rules.tell({ type: 'rules', rules: rules.marks });

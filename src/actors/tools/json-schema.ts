@@ -1,13 +1,15 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { JsonSchema, Tool } from '../../protocols/index.ts';
+import { withDefaults } from './schema-defaults.ts';
 
-/** Checks arguments against a JSON Schema, with no coercion and no defaults. Ajv is loaded at the first call. */
+/** Checks arguments against a JSON Schema, with no coercion, and fills in its defaults. Ajv is loaded at the first call. */
 export function jsonSchemaValidator(schema: JsonSchema): Tool['validate'] {
   let compiled: Promise<ValidateFunction> | undefined;
   return async (input) => {
     const check = await (compiled ??= compile(schema));
-    return check(input)
-      ? { value: input }
+    const value = withDefaults(schema, input, check);
+    return check(value)
+      ? { value }
       : { problem: (check.errors ?? []).filter(tells).slice(0, 5).map(explain).join('; ') };
   };
 }

@@ -33,6 +33,8 @@ export interface OpenCall extends ToolCall {
   checkedAt?: number;
   /** What its latest check went by. */
   clearance?: Sensed<BaseClearance>;
+  /** The ids behind the refs that its latest check found among its arguments. */
+  ids?: ReadonlyMap<string, string>;
   /** Its Tool has been called. */
   entered?: true;
   visuals: Visual[];

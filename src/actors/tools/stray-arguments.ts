@@ -1,5 +1,6 @@
 /** JSON Schema lets through any key that it does not forbid. The model meant something by it, such as a lower speed. */
 import { isMapping, type JsonSchema, nearest } from '../../protocols/index.ts';
+import { targetOf } from './schema-defaults.ts';
 
 const MAX_DEPTH = 32;
 
@@ -36,10 +37,9 @@ const makesRoom = (schema: JsonSchema): boolean =>
 /** Every schema that may apply to one value. */
 function branchesOf(given: unknown[], root: JsonSchema): Set<JsonSchema> {
   const found = new Set(given.filter(isMapping));
-  for (const { $ref, allOf, anyOf, oneOf, then, else: otherwise, dependentSchemas } of found) {
-    const steps = typeof $ref === 'string' && $ref.startsWith('#') ? $ref.split('/').slice(1) : undefined;
-    const target = steps?.reduce<unknown>((at, step) => (at as JsonSchema | undefined)?.[step], root);
-    const more = [target, allOf, anyOf, oneOf, then, otherwise, Object.values(dependentSchemas ?? {})];
+  for (const schema of found) {
+    const { allOf, anyOf, oneOf, then, else: otherwise, dependentSchemas } = schema;
+    const more = [targetOf(schema, root), allOf, anyOf, oneOf, then, otherwise, Object.values(dependentSchemas ?? {})];
     for (const each of more.flat()) if (isMapping(each)) found.add(each);
   }
   return found;

@@ -1,5 +1,6 @@
 /** The senses and the judge among a server's Tools. */
 import { join } from 'node:path';
+import { replaceTexts } from '../../actors/tools/object-names.ts';
 import { fileNameOf } from '../../files/file-name.ts';
 import type { Arguments, BaseClearance, Config, Observation, Part, Tool, ToolResult } from '../../protocols/index.ts';
 import { isMapping } from '../../protocols/index.ts';
@@ -33,10 +34,7 @@ export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRo
   /** The graph that the session uses, which may be that of another copy of this adapter. */
   let used = graph;
   /** The server never hears of refs, so a ref reaches it as the `id` that its detection had. */
-  const withIds = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(withIds) : ((typeof value === 'string' ? used?.idOf(value) : undefined) ?? value);
-  const sendable = (input: Arguments): Arguments =>
-    Object.fromEntries(Object.entries(input).map(([key, value]) => [key, withIds(value)]));
+  const sendable = (input: Arguments): Arguments => replaceTexts(input, (word) => used?.idOf(word) ?? word);
   const bare = (word: string): string => (word.startsWith(prefix) ? word.slice(prefix.length) : word);
   const own = (call: Call): Call => ({
     tool: bare(call.tool),
