@@ -165,6 +165,8 @@ export interface Checked {
   /** With the defaults of the Tool's schema. */
   arguments: Arguments;
   clearance?: Sensed<BaseClearance>;
+  /** The detector's id behind each ref among them. */
+  ids?: Record<string, string>;
   /** The side on which the base watch had last halted the base. */
   obstacle?: Side;
   /** One that was taken between two segments, for the hooks. */

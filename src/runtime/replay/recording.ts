@@ -14,7 +14,7 @@ export interface Sight {
   clearance?: CheckedLine['clearance'];
 }
 
-export interface Check extends Pick<CheckedLine, 'obstacle'> {
+export interface Check extends Pick<CheckedLine, 'obstacle' | 'ids'> {
   /** What differs from that of the decision. */
   sight: Sight;
   passed: boolean;
@@ -193,7 +193,7 @@ class Reader {
         this.recording.hooks = line.hooks;
         return;
       case 'safety_check': {
-        const { clearance, observation, problem, obstacle, tokens = this.#tokens } = this.#checked ?? {};
+        const { clearance, observation, problem, obstacle, ids, tokens = this.#tokens } = this.#checked ?? {};
         // A pause has voided the check before this one.
         if (this.#stepsAtCheck === decision.steps.length) decision.checks.pop();
         this.#stepsAtCheck = decision.steps.length;
@@ -201,7 +201,7 @@ class Reader {
         const later = this.#sight === decision.sight ? {} : this.#sight;
         const sight = { ...later, ...(clearance && { clearance }), ...(observation && { observation }), problem };
         const elapsed_ms = Date.parse(line.time) - this.#startedAt;
-        return void decision.checks.push({ sight, obstacle, passed: line.success, elapsed_ms, tokens });
+        return void decision.checks.push({ sight, obstacle, ids, passed: line.success, elapsed_ms, tokens });
       }
       case 'approval_resolved':
         decision.approved = line.status === 'approved';

@@ -73,7 +73,10 @@ export class StandIn {
           Promise.reject(new Error(this.#sight.clearance?.problem ?? 'the log has none')),
       },
       sceneGraph: has_scene_graph
-        ? { snapshot: () => this.#sight.scene ?? Promise.reject(new Error('the log has none')) }
+        ? {
+            snapshot: () => this.#sight.scene ?? Promise.reject(new Error('the log has none')),
+            idOf: (ref) => this.decision.checks[this.checks]?.ids?.[ref],
+          }
         : undefined,
       evaluator: { evaluate: ({ tool }) => (tool ? this.#verdict(tool.segment) : this.#goalVerdict()) },
       hooks: [

@@ -21,6 +21,7 @@ export async function check(run: TaskRun, request: () => HookRequest, signal: Ab
         traits: { postCondition, segmented, maxSegments, restsOnReturn, knownRefsOnly, base },
         arguments: call.requested,
         clearance: call.clearance,
+        ids: call.ids?.size ? Object.fromEntries(call.ids) : undefined,
         obstacle,
         observation: run.evidence === evidence ? undefined : run.observation,
         problem: run.evidence.observation.problem,
