@@ -1,13 +1,12 @@
 /** `${NAME}` in an entry of `servers`. Each process fills it in for itself, so that no configuration holds a token. */
 import type { ServerConfig } from './config.ts';
+import { isSecretParameter } from './secret-patterns.ts';
 
 export type Env = Record<string, string | undefined>;
 
 const MARKED = /\$\{(env:)(\w+)(?::-([^}]*))?\}/g;
 /** `${NAME}`, `${env:NAME}`, `${NAME:-fallback}`, a last word `$NAME`, and VS Code's `${input:id}`. */
 const ANY = /\$\{(env:)?(\w+|input:[\w-]+)(?::-([^}]*))?\}|(?<=^|\s)\$([A-Z_][A-Z\d_]*)$/g;
-const SECRET_NAME = /(KEY|SECRET|TOKEN|PASSWORD|PASSWD)$/i;
-const SECRET_HEADER = /auth|key|secret|token|password|cookie/i;
 
 export interface Filled {
   entry: ServerConfig;
@@ -18,11 +17,9 @@ export interface Filled {
   secrets: string[];
 }
 
-export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
-
 export function keysInQuery(url = ''): string[] {
   const query = [...new URLSearchParams(url.split('?')[1])];
-  return query.flatMap(([name, value]) => (SECRET_HEADER.test(name) && !value.includes('${') ? [value] : []));
+  return query.flatMap(([name, value]) => (isSecretParameter(name) && !value.includes('${') ? [value] : []));
 }
 
 export function fillVariables(written: ServerConfig, env: Env): Filled {
@@ -54,7 +51,7 @@ export function fillVariables(written: ServerConfig, env: Env): Filled {
     ...keysInQuery(entry.url),
     // A server that refuses a token may quote it without its scheme.
     ...Object.entries(entry.headers).flatMap(([name, value]) =>
-      SECRET_HEADER.test(name) && !value.includes('${') ? [value.trim().replace(/^[A-Za-z]+ +/, '')] : [],
+      isSecretParameter(name) && !value.includes('${') ? [value.trim().replace(/^[A-Za-z]+ +/, '')] : [],
     ),
   ];
   return { entry, unset, secretNames, secrets: secrets.map((each) => each.trim()) };

@@ -29,7 +29,7 @@ export class OpenMotion {
     if (this.#monitor.measures) await this.#monitor.baseline(signal).then(() => signal.throwIfAborted());
     const earlier = this.#withheld;
     this.#withheld = undefined;
-    await this.#store.append(redact({ type: 'intent', ...intent }), earlier);
+    await this.#store.append({ type: 'intent', ...intent, arguments: redact(intent.arguments) }, earlier);
     try {
       for (let lookedAt = -Infinity; performance.now() - lookedAt > FRESH_MS;) {
         signal.throwIfAborted();

@@ -1,14 +1,14 @@
 import type { Config, ServerConfig } from '../../protocols/index.ts';
+import { mayHoldSecret } from '../../protocols/secret-patterns.ts';
 import { fillVariables } from '../../protocols/server-variables.ts';
 
+/** These families hold some secrets too, such as NVIDIA_API_KEY. */
 const PASSED = [
   /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR)$/,
   /^(ROS|RMW|RCL|RCUTILS|AMENT|COLCON|CYCLONEDDS|FASTDDS|FASTRTPS|ZENOH)_|^(NDDS\w*|CMAKE_PREFIX_PATH)$/,
   /^(PYTHON\w*|PYENV_\w+|VIRTUAL_ENV|CONDA_PREFIX)$/,
   /^(LD_LIBRARY_PATH|DYLD_\w*LIBRARY_PATH|CUDA_\w+|NVIDIA_\w+)$/,
 ];
-/** The families above hold some secrets too, such as NVIDIA_API_KEY. */
-const SECRET = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)/i;
 
 /** What a robot's process needs in order to run, what its entry asks for, and none of our keys. */
 export function environmentFor(server: ServerConfig, { llm, evaluation, servers }: Config): NodeJS.ProcessEnv {
@@ -17,7 +17,7 @@ export function environmentFor(server: ServerConfig, { llm, evaluation, servers 
   const ourKeys = [llm.api_key_env, evaluation.llm?.api_key_env, ...tokens];
   const asked = (name: string): boolean => (Array.isArray(inherit_env) ? inherit_env.includes(name) : inherit_env);
   const usual = (name: string): boolean =>
-    PASSED.some((family) => family.test(name)) && !SECRET.test(name) && !ourKeys.includes(name);
+    PASSED.some((family) => family.test(name)) && !mayHoldSecret(name) && !ourKeys.includes(name);
   const inherited = Object.entries(process.env).filter(([name]) => asked(name) || usual(name));
   return { ...Object.fromEntries(inherited), ...server.env };
 }

@@ -17,6 +17,7 @@ import { Context } from '../context/context.ts';
 import { unreported } from '../context/tokens.ts';
 import { Outbox } from '../outbox.ts';
 import { Goal, GOAL_ROUNDS } from './goal.ts';
+import { keepNames, keepRefs } from './kept-names.ts';
 import { Meter } from './meter.ts';
 import { Questions } from './questions.ts';
 
@@ -122,11 +123,15 @@ export class TaskRun {
     this.instruction = instruction;
     this.goal = this.decider ? undefined : Goal.of(instruction, session.config);
     this.limits = this.goal ? { ...limits, goalRounds: GOAL_ROUNDS } : limits;
+    keepNames(session.tools, session.robot.rules.all);
     this.redact = redactor(session.config);
     this.userId = instruction.userId;
-    this.tools = [...session.tools].filter(
-      ({ name, byHand }) => (session.byHand || !byHand) && isAllowed(name, session.config, this.userId),
-    );
+    this.tools = [...session.tools]
+      .filter(({ name, byHand }) => (session.byHand || !byHand) && isAllowed(name, session.config, this.userId))
+      .map((tool) => {
+        const description = this.redact(tool.description);
+        return description === tool.description ? tool : { ...tool, description };
+      });
     this.movesBase = this.tools.some((tool) => baseKindOf(tool, session.config));
   }
 
@@ -190,6 +195,7 @@ export class TaskRun {
     if (this.ended) return;
     this.ended = body.type === 'done';
     this.meter.hear(body);
+    if (body.type === 'observation' && this.evidence.scene.value) keepRefs(this.evidence.scene.value.snapshot);
     if (body.type === 'question_resolved' && body.text !== null) this.goal?.hear(body.text, 'answer');
     this.session.context.observe(this.session.outbox.emit(this.redact(body), this.id, this.turn));
   }
