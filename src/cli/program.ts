@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { inspect } from 'node:util';
 import { type Command, CommanderError } from 'commander';
 import { plain } from '../text/plain-text.ts';
 import { codeOf, ConfigError, messageOf } from '../protocols/errors.ts';
@@ -50,7 +51,9 @@ export async function runProgram(argv: string[]): Promise<void> {
     } else {
       const misconfigured = error instanceof Error && error.name === 'ConfigError';
       console.error(
-        process.env.THEA_DEBUG ? error : `thea: ${plain(redactor()(messageOf(error))).replaceAll('\n', '\n      ')}`,
+        process.env.THEA_DEBUG
+          ? redactor()(inspect(error))
+          : `thea: ${plain(redactor()(messageOf(error))).replaceAll('\n', '\n      ')}`,
       );
       process.exitCode = misconfigured ? 2 : 1;
     }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { atomic } from '../files/atomic.ts';
 import { fileNameOf } from '../files/file-name.ts';
-import { ConfigError, isMissing, type Message, messageOf, type TheaEvent } from '../protocols/index.ts';
+import { ConfigError, isMissing, type Message, messageOf, redactor, type TheaEvent } from '../protocols/index.ts';
 import { jsonLines, parseJson } from '../text/json.ts';
 
 const VERSION = 1;
@@ -123,6 +123,12 @@ function parseLine(row: string): Line | undefined {
   return lineSchema.safeParse(line).success ? (line as Line) : undefined;
 }
 
+/** Only the model's own messages reach the history unredacted. What a provider has signed must stay as it is. */
+function withoutSecrets(said: Message): Message {
+  if (said.role !== 'assistant') return said;
+  return { ...said, ...redactor()({ content: said.content, tool_calls: said.tool_calls }) };
+}
+
 /** Writes synchronously, because nothing waits for a listener: only so is a response on disk before its Tool runs. */
 class SessionFile {
   readonly #path: string;
@@ -140,7 +146,7 @@ class SessionFile {
     const ours = this.#fd !== undefined && fs.fstatSync(this.#fd).nlink > 0;
     const grown = ours && this.#saved.every((saved, index) => saved === messages[index]);
     const added = grown ? messages.slice(this.#saved.length) : messages;
-    const lines = added.map((each): Line => ({ type: 'message', message: each }));
+    const lines = added.map((each): Line => ({ type: 'message', message: withoutSecrets(each) }));
     if (done) lines.push({ type: 'done' });
     if (grown) {
       fs.writeFileSync(this.#fd!, jsonLines(lines));

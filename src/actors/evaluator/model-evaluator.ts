@@ -7,6 +7,7 @@ import {
   type Usage,
 } from '../../protocols/model.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { redactor } from '../../protocols/secrets.ts';
 import type { EvaluatorProtocol, Verdict } from '../../protocols/verdict.ts';
 import { parseJson } from '../../text/json.ts';
 import { metered } from '../model/ask.ts';
@@ -25,7 +26,7 @@ export function modelEvaluator(model: ModelProtocol): EvaluatorProtocol {
   return {
     name: `model ${model.name ?? 'with no name'}`,
     async evaluate(request, { signal, onUsage, onSpent, onCall }: JudgeOptions) {
-      const asked = judgePrompt(request);
+      const asked = redactor()(judgePrompt(request));
       let response: ModelResponse;
       try {
         response = await metered(model, asked, { signal }, (usage) =>

@@ -4,6 +4,7 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
+import { redactor } from '../../protocols/secrets.ts';
 import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
 import { splitCommand } from './command-line.ts';
 import { parsePythonJson } from './results.ts';
@@ -104,7 +105,7 @@ export class StdioTransport implements Transport {
 
   #overhear(text: string): void {
     this.#tail = (this.#tail + text).slice(-TAIL_CHARS);
-    if (process.env.THEA_MCP_STDERR === '1') process.stderr.write(text);
+    if (process.env.THEA_MCP_STDERR === '1') process.stderr.write(redactor()(text));
   }
 }
 

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { sleep } from '../../actors/timing.ts';
 import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { mayHoldSecret } from '../../protocols/secret-patterns.ts';
 import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
 import { encodeFrame, FrameReader } from './wire.ts';
 
@@ -26,7 +27,6 @@ interface Reply {
 }
 
 const HOST = fileURLToPath(new URL('../../../python/host.py', import.meta.url));
-const SECRET = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)/i;
 const KEPT_OUTPUT_CHARS = 4000;
 /** For the last words of a process to come down the pipe. */
 const LAST_WORDS_MS = 500;
@@ -46,7 +46,7 @@ export class Bridge {
   constructor(options: BridgeOptions) {
     const { python = 'python3', cwd, environment } = (this.#options = options);
     if (cwd !== undefined && !existsSync(cwd)) throw new ConfigError(`Python cannot run in ${cwd}: no such folder.`);
-    const inherited = Object.entries(process.env).filter(([name]) => !SECRET.test(name));
+    const inherited = Object.entries(process.env).filter(([name]) => !mayHoldSecret(name));
     const env = { ...Object.fromEntries(inherited), PYTHONUNBUFFERED: '1', ...environment };
     const { leader } = (this.#group = startGroup(python, [HOST], { cwd, env }));
     leader.on('error', (error) => {

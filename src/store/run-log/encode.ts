@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isMapping, type ModelRequest, type Redact, REDACTED, type Visual } from '../../protocols/index.ts';
+import { isMapping, type ModelRequest, type Redact, type Visual } from '../../protocols/index.ts';
 
 export const IMAGE_TYPES: Record<string, string> = {
   png: 'image/png',
@@ -8,11 +8,6 @@ export const IMAGE_TYPES: Record<string, string> = {
   webp: 'image/webp',
   gif: 'image/gif',
 };
-
-const FIELD_NAME = '(?:[\\w-]{0,40}[_-])?(?:api[_-]?key|secret|password|access[_-]?token|authorization)';
-const SECRET_FIELD = new RegExp(`^${FIELD_NAME}$`, 'i');
-/** The same fields in JSON text, which is how a result reaches the model. */
-const SECRET_PAIR = new RegExp(`("${FIELD_NAME}": ?")(?:[^"\\\\]|\\\\.){1,4096}`, 'gi');
 
 const isVisual = (value: unknown): value is Visual =>
   isMapping(value) && typeof value.data === 'string' && String(value.mime_type).startsWith('image/');
@@ -27,19 +22,19 @@ export class Encoder {
     this.#store = store;
   }
 
-  /** A log is passed on, so it also loses fields that only look like secrets. */
   redact(text: string): string {
-    return this.#redact(text).replaceAll(SECRET_PAIR, `$1${REDACTED}`);
+    return this.#redact(text);
   }
 
   encode(line: object): string {
-    return JSON.stringify(line, (key, value: unknown) => {
-      if (typeof value === 'string') return SECRET_FIELD.test(key) ? REDACTED : this.redact(value);
+    const json = JSON.stringify(line, (_, value: unknown) => {
       if (typeof value === 'bigint') return String(value);
-      if (isVisual(value)) return { ...value, data: undefined, file: this.#keep(value) };
-      if (!isMapping(value) || Object.keys(value).every((name) => this.redact(name) === name)) return value;
-      return Object.fromEntries(Object.entries(value).map(([name, item]) => [this.redact(name), item]));
+      return isVisual(value) ? { ...value, data: undefined, file: this.#keep(value) } : value;
     });
+    // The redactor reads plain data, and a line may hold instances of classes.
+    const plain: unknown = JSON.parse(json);
+    const clean = this.#redact(plain);
+    return clean === plain ? json : JSON.stringify(clean);
   }
 
   #keep({ data, mime_type }: Visual): string {
