@@ -11,7 +11,7 @@ import { shown } from '../files/text-file.ts';
 import type { Config, HarnessParts, LlmConfig } from '../protocols/index.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import { NEEDS_DRIVER } from '../protocols/mode.ts';
-import { redactor } from '../protocols/secrets.ts';
+import { redactor, secretWarnings } from '../protocols/secrets.ts';
 import { openModel } from '../providers/providers.ts';
 import { canHalt, namesRealParts } from '../runtime/parts/openers.ts';
 import { atlasFolder, findAtlas } from '../rulebook/atlas.ts';
@@ -101,6 +101,7 @@ export async function preflight(
   // Only notes: the robot runs without its gates, and this preflight may be one of them.
   if (atlasFrom) await checkGates(found, atlasFrom, 'note');
   await checkChannel(found, launch);
+  for (const warning of secretWarnings(settings?.config)) found.add('note', 'Secrets', warning);
   for (const note of leftovers(process.env, settings?.config, launch)) found.add('note', 'Not used', note);
 
   found.screen.line();
@@ -191,7 +192,8 @@ async function checkSite(found: Findings, given: Config, launch: Launch, context
       await harness.close();
       const { checkHalt } = await import('./halt-check.ts');
       const halting = await checkHalt(mode === 'simulation' ? undefined : site.driver, config);
-      for (const doubt of [...warnings, ...halting.doubts])
+      const ofSecrets = secretWarnings(harness.config);
+      for (const doubt of [...warnings.filter((each) => !ofSecrets.includes(each)), ...halting.doubts])
         if (ODD_SERVER.test(doubt)) found.add('note', 'Tools', doubt);
         else found.add(mode === 'robot' ? 'problem' : 'note', 'Halt', doubt);
       for (const [kind, text] of halting.findings) found.add(kind, 'Halt', text);

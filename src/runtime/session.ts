@@ -12,12 +12,14 @@ import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
 import type { Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
 import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
 import { ConfigError } from '../protocols/errors.ts';
+import { secretWarnings } from '../protocols/secrets.ts';
 import { Context } from './context/context.ts';
 import { type RobotUse, useRobot } from './fleet.ts';
 import { Judges } from './judges.ts';
 import { Outbox } from './outbox.ts';
 import { TaskHandle } from './task/handle.ts';
 import { readInstruction } from './task/instruction.ts';
+import { keepNames } from './task/kept-names.ts';
 import { type Booking, type Home, TaskRun } from './task/task-run.ts';
 
 const DEFAULT_MAX_TURNS = 100;
@@ -71,6 +73,8 @@ export class Session implements SessionPort, Home {
     if (moves && hasUnusedClearance([...this.tools], config, parts)) this.warnings.push(UNUSED_CLEARANCE);
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]));
     this.robot = this.#use.robot;
+    keepNames(this.tools, this.robot.rules.all);
+    this.warnings.push(...secretWarnings(config));
   }
 
   addTools(tools: Tool[]): void {
