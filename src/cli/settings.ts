@@ -73,7 +73,7 @@ export async function readSettings(options: Reading): Promise<{ settings?: Setti
       ...file.config,
       llm: (await noting(() => withProvider(llm, options.provider || env.LLM_PROVIDER))) ?? llm,
       robot: { ...robot, id },
-      state: { ...file.config.state, dir: stateFolderOf(file.config, id, real) },
+      state: { ...file.config.state, dir: stateFolderOf(file.config, real) },
     };
     const factory = options.harnessFactory?.trim() || env.LARK_HARNESS_FACTORY;
     const simulated = (options.mode ?? env.THEA_MODE?.trim().toLowerCase()) === 'simulation';

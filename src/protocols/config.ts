@@ -11,7 +11,11 @@ export { PROVIDERS } from './llm-config.ts';
 
 const safety = section({
   base_clearance_margin_m: z.number().min(0).default(0.05).describe('Space that the base always leaves.'),
-  stopping_distance_m: z.number().min(0).default(0).describe('Added to the margin while the base moves.'),
+  stopping_distance_m: z
+    .number()
+    .min(0)
+    .default(0)
+    .describe('Added to the margin, for a base that cannot stop at once.'),
   base_tools: z
     .record(text, z.enum(['move', 'navigate']))
     .default({})

@@ -5,6 +5,8 @@ import type { HardwareDriver, Proof } from './robot.ts';
 export interface Witness {
   label: string;
   positions?: HardwareDriver['positions'];
+  /** The names of the Tools of its own part, where a robot has several parts. */
+  tools?: string[];
   /** When one of its positions was measured, if that is not when it was read. */
   measuredAt?: (name: string) => number | undefined;
   /** The rate under which one of its positions stands still, where that is not `robot.still`'s. */

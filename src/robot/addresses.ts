@@ -1,6 +1,6 @@
 /** How hardware is reached, in a form that is the same however it was written. */
 import { hash } from 'node:crypto';
-import { readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import type { Address } from '../protocols/index.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
@@ -16,7 +16,9 @@ export function networkAddress(url: string, within = (path: string): string => p
   return [{ key: keyOf(label), label, remote: true }];
 }
 
-export const deviceAddress = (path: string): Address => ({ key: keyOf(path), label: path });
+/** A name under /dev/serial/by-id lasts, and the port that it leads to is what another file may give. */
+export const deviceAddress = (port: string): Address[] =>
+  [...new Set([port, existsSync(port) ? realpathSync(port) : port])].map((path) => ({ key: keyOf(path), label: path }));
 
 /** A program that Thea runs or loads. `settings` tell apart its uses, and its copy elsewhere has the same `copy`. */
 export function programAddress(program: { file?: string; folder?: string; name: string; settings: unknown }): Address {

@@ -18,6 +18,8 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
   const all = [given, ...parts];
   const drivers = all.flatMap(({ driver }) => driver ?? []);
   const unhalted = parts.flatMap((part) => part.unhalted ?? []);
+  for (const { driver, tools } of parts)
+    for (const witness of driver ? witnessesOf(driver) : []) witness.tools = tools.map(({ name }) => name);
   const alone = !drivers.length || parts.every((part) => !part.driver && !part.unhalted);
   const combined: HarnessParts = {
     tools: all.flatMap(({ tools = [] }) => [...tools]),

@@ -1,10 +1,14 @@
 /** What a harness may do with its robot. A factory builds its own, so this reaches it without being passed. */
-import { AsyncLocalStorage } from 'node:async_hooks';
+import type { AsyncLocalStorage } from 'node:async_hooks';
 import type { Access } from '../protocols/index.ts';
 
-const storage = new AsyncLocalStorage<Access>();
+let storage: AsyncLocalStorage<Access> | undefined;
 
-export const withAccess = <T>(access: Access, work: () => T): T =>
-  access === 'drive' ? work() : storage.run(access, work);
+export function withAccess<T>(access: Access, work: () => T): T {
+  if (access === 'drive') return work();
+  // The library's entry point imports nothing from Node.
+  storage ??= new (process.getBuiltinModule('node:async_hooks').AsyncLocalStorage)();
+  return storage.run(access, work);
+}
 
-export const currentAccess = (): Access => storage.getStore() ?? 'drive';
+export const currentAccess = (): Access => storage?.getStore() ?? 'drive';

@@ -51,6 +51,7 @@ export function useRobot(config: Config, parts: HarnessParts, rules: Rule[], acc
   return {
     robot,
     async leave() {
+      await robot.borrowed;
       const last = (): boolean => driver !== undefined && robot.hardware.attachments === 1;
       const stranded = last() && robot.actor.getSnapshot().context.holder;
       const status = await (stranded ? robot.stop('its driver was closed') : robot.settled());

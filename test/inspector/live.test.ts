@@ -22,7 +22,7 @@ it('follows a Task, with the active state lit and the room in view', async () =>
   const task = runTask(harness);
   await textOf(page, STATUS).toBe('Moving');
   await eventually(() => page.getAttribute('.running .state.active:not(.nests)', 'data-state')).toBe('running.moving');
-  await textOf(page, '.tree [data-chart=driver]').toMatch(/moving\s+↳ toolRunner/);
+  await textOf(page, '.tree [data-chart=driver]').toMatch(/moving\s+↳ .*toolRunner/s);
   await picturesIn(page, '.room').toBe(1);
   await eventually(() => liveView.mock.calls.length).toBeGreaterThan(2);
   motion.resolve({ success: true, run_id: 'r' });

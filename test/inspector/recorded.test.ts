@@ -110,7 +110,7 @@ it('draws every state and transition of every machine, whole and with no label o
   const page = await show((await twoPicks()).log, { colorScheme: 'dark' });
   const below = (node: any): any[] => Object.values(node.states).flatMap((child) => [child, ...below(child)]);
   const charts = Object.values<any>(machines).filter((each) => each.root);
-  expect(charts).toHaveLength(6);
+  expect(charts).toHaveLength(7);
   for (const { id, root } of charts) {
     await page.click(`[data-chart="${id}"]`);
     await page.waitForSelector(`svg[aria-label="The ${id} chart"]`);
@@ -194,13 +194,13 @@ it('opens a counterexample as a run', async () => {
       states: states('moving', { 'B.turn': { chart: 'turn', value: 'deciding' } }),
       events: [],
     },
-    { words: 'The Tool times out', states: states({ halting: 'stopping' }, {}), events: [halt] },
+    { words: 'The Tool times out', states: states('halting', {}), events: [halt] },
   ];
   await writeCounterexample(log, { title: 'Property 7 is broken', steps });
   const page = await show(log);
   await textOf(page, '.top').toMatch(/Property 7 is broken\s+Counterexample/);
   await textOf(page, '.events').toContain('A: halt (status requested)');
-  await eventually(() => page.textContent('g.arrow.taken title')).toContain('moving → halting.stopping');
+  await eventually(() => page.textContent('g.arrow.taken title')).toContain('moving → halting');
   await textOf(page, '.tree .running b').toBe('A.turn\ndriver');
   await page.getByRole('button', { name: 'The motion starts' }).click();
   await textOf(page, '.tree .running').toMatch(/B\.turn\s+deciding\s+driver\s+moving/);

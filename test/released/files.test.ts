@@ -31,7 +31,7 @@ function robot(name, stored = STORED) {
       expect(journal.slice(0, before.length)).toBe(before);
       const audit = await place.run(['audit']);
       expect(audit).toMatchObject({ code: 0, stdout: expect.stringContaining(eventsOf(journal).at(-1).hash) });
-      return eventsOf(journal.slice(before.length));
+      return eventsOf(journal).slice(eventsOf(before).length);
     },
   };
 }

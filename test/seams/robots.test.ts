@@ -87,6 +87,7 @@ test('one entry in the table is a new transport: robot mode opens it, and a simu
   TRANSPORTS.push({
     real: true,
     sections: ['serial'],
+    addresses: () => [],
     named: (config) => Boolean(config.serial),
     open: () => [
       Promise.resolve({ label: 'serial', tools: [pickTool({ postCondition: undefined })], driver: { halt }, close }),

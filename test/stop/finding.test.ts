@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -83,17 +83,6 @@ describe('case S5: one file is one robot', () => {
     await site.run(['stop']);
     const { events } = await site.run([...site.named, ...ONE_TASK], otherHome(site));
     expect(events('tool_result')).toMatchObject([{ result: { kind: 'robot_held' } }]);
-  });
-
-  test('a state folder that was made in the working folder is still found, and then from anywhere', async () => {
-    const site = await siteOf('stdio', { config: RELATIVE });
-    await site.run(['stop'], { env: { THEA_RUNTIME_DIR: scratch() } });
-    renameSync(join(site.dir, 'state'), join(site.elsewhere.cwd, 'state'));
-    for (const from of [site.elsewhere, {}]) {
-      const { events } = await site.run([...site.named, ...ONE_TASK], from);
-      expect(events('tool_result')).toMatchObject([{ result: { kind: 'robot_held' } }]);
-    }
-    expect(existsSync(join(site.dir, 'state'))).toBe(false);
   });
 });
 

@@ -41,6 +41,8 @@ export class RestDetector {
   /** When the latest motion began. */
   #motionAt?: number;
   #open = false;
+  /** That motion was not another part's alone, so positions that have not changed are suspect. */
+  #commanded = false;
   /** Of that motion: when its Tool last returned, and when it was first halted. Either explains a sudden stop. */
   #returnedAt = -Infinity;
   #haltedAt = Infinity;
@@ -96,7 +98,8 @@ export class RestDetector {
     for (const track of this.tracks.values()) track.forgetJitter();
   }
 
-  beginMotion(at: number): void {
+  beginMotion(at: number, commanded = true): void {
+    this.#commanded = commanded || (this.#open && this.#commanded);
     if (!this.#open) this.#motionAt = at;
     this.#open = true;
     [this.#returnedAt, this.#haltedAt] = [-Infinity, Infinity];
@@ -200,7 +203,7 @@ export class RestDetector {
     const silentMs = (track: Track): number => track.latest!.until - track.changedAt;
     if (tracks.some((each) => hasFrozen(each, JITTER.doubtful) && silentMs(each) >= this.#windowMs(0))) return unproven;
     if (jitters || this.#motionAt === undefined) return undefined;
-    if (!this.moved) return unproven;
+    if (!this.moved) return this.#commanded ? unproven : undefined;
     // A sensor that has shown the robot slowing down has lived until it was nearly at rest.
     const last = tracks.reduce((a, b) => (b.changedAt > a.changedAt ? b : a));
     if (last.lastSpeed < last.topSpeed / 2 || last.travel <= 2.5 * last.noise) return undefined;

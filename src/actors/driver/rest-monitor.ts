@@ -84,11 +84,13 @@ export class RestMonitor {
   }
 
   /** At the start of each segment, and for a motion that is not this process's `own`, which a dead one has left open. */
-  beginMotion({ own = true } = {}): void {
+  beginMotion({ own = true, tool = '' } = {}): void {
     this.#own = own;
     this.#segmentAt = performance.now();
     this.motionOpen = this.#hasMoved = true;
-    for (const detector of this.detectors) detector.beginMotion(this.#segmentAt);
+    const owners = this.detectors.filter(({ witness }) => witness.tools?.includes(tool));
+    for (const detector of this.detectors)
+      detector.beginMotion(this.#segmentAt, !owners.length || owners.includes(detector));
   }
 
   /** From here on, the robot is expected to stay where it is. */

@@ -61,6 +61,8 @@ export class Robot implements RobotPort {
   unwritten?: string;
   /** The side on which the base watch last halted the base, and in which Task. */
   obstacle?: { side: Side; taskId: string };
+  /** Settles once the lease is back from whatever has borrowed it. */
+  borrowed: Promise<unknown> = Promise.resolve();
   /** Aborts the Tool that is moving, for when the driver chart cannot. */
   abortMotion?: () => void;
   readonly #runs = new Map<TaskPort, Tenant>();
@@ -263,7 +265,13 @@ export class Robot implements RobotPort {
   }
 
   /** Takes the lease as a Task would, unless another has it, and gives it back: with a halt, if there is a reason for one. */
-  async #borrow(haltReason?: string): Promise<boolean> {
+  #borrow(haltReason?: string): Promise<boolean> {
+    const granted = this.#takeAndRelease(haltReason);
+    this.borrowed = Promise.allSettled([this.borrowed, granted]).then(() => {});
+    return granted;
+  }
+
+  async #takeAndRelease(haltReason?: string): Promise<boolean> {
     if (this.actor.getSnapshot().status !== 'active') return false;
     const { run, leave } = this.enterAsGuest(haltReason);
     const from = createActor(fromCallback(() => {})).start();

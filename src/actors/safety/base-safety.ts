@@ -39,7 +39,7 @@ export function isCheckOnly(tool: Tool, input: Arguments): boolean {
 export const minimumClearance = ({ safety }: Config): number =>
   safety.base_clearance_margin_m + safety.stopping_distance_m;
 
-/** Why the base may not travel towards this side, if it may not. A move that was clamped ends exactly at the margin. */
+/** Why the base may not travel towards this side, if it may not. A move that was clamped ends exactly at the minimum. */
 export function tooTight(clearance: BaseClearance, side: Side, minimum_m: number): string | undefined {
   const free = clearance[`${side}_m`];
   if (free == null) return `clearance ${side} is unknown`;
@@ -74,7 +74,7 @@ export function filterBase(tool: Tool, input: Arguments, reading: Sensed<BaseCle
   const block = (reason: string): HookDecision => ({ block: reason, kind: 'base_safety_blocked' });
   const clearance = reading.value;
   if (!clearance) return block(`The base may not move without clearance: ${reading.problem ?? 'no sensor gives it'}.`);
-  const margin = config.safety.base_clearance_margin_m;
+  const margin = Number(minimumClearance(config).toFixed(6));
   // In whole micrometres, so that 0.08 less 0.05 is not under 0.03.
   const roomOn = (side: Side): number => Math.round(((clearance[`${side}_m`] ?? 0) - margin) * 1e6) / 1e6;
 

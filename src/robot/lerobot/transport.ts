@@ -1,6 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
 import type { Config, Transport } from '../../protocols/index.ts';
-import { deviceAddress } from '../addresses.ts';
 
 const withArm = (config: Config, lerobot?: Config['robot']['lerobot']): Config => ({
   ...config,
@@ -12,13 +10,9 @@ export const lerobot: Transport = {
   real: true,
   sections: ['robot'],
   named,
-  addresses({ robot }) {
-    const { port } = robot.lerobot!;
-    // A name under /dev/serial/by-id lasts, and the port that it leads to is what another file may give.
-    return [...new Set([port, existsSync(port) ? realpathSync(port) : port])].map((path) => ({
-      address: deviceAddress(path),
-      halted: true,
-    }));
+  async addresses({ robot }) {
+    const { deviceAddress } = await import('../addresses.ts');
+    return deviceAddress(robot.lerobot!.port).map((address) => ({ address, halted: true }));
   },
   open: (config) => [import('./open.ts').then(({ openArm }) => openArm(config))],
   halts: named,

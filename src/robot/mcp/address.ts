@@ -3,7 +3,8 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { fromHome, resolvePath } from '../../files/text-file.ts';
 import type { Address, Config, ServerConfig } from '../../protocols/index.ts';
-import { fillVariables, isSecretName } from '../../protocols/server-variables.ts';
+import { isSecretVariable } from '../../protocols/secret-patterns.ts';
+import { fillVariables } from '../../protocols/server-variables.ts';
 import { networkAddress, programAddress } from '../addresses.ts';
 
 const MAX_SCRIPT_BYTES = 2 ** 22;
@@ -23,7 +24,7 @@ export function serverAddress(written: ServerConfig, { paths }: Config): Address
   const words = INTERPRETER.test(basename(program)) ? rest : [program, ...rest];
   const script = words.find((word) => isScript(resolve(folder, fromHome(word))));
   const inherited = (Array.isArray(inherit_env) ? inherit_env : []).map((name) => [name, process.env[name]] as const);
-  const variables = [...Object.entries(env), ...inherited].filter(([name]) => !isSecretName(name));
+  const variables = [...Object.entries(env), ...inherited].filter(([name]) => !isSecretVariable(name));
   const settings = [words.filter((word) => word !== script), variables.toSorted(([a], [b]) => (a < b ? -1 : 1))];
   const file = script && resolve(folder, fromHome(script));
   return [

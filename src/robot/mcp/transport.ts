@@ -1,6 +1,5 @@
 import type { Config, ConfigProblem, ServerConfig, Transport } from '../../protocols/index.ts';
 import { nearest } from '../../protocols/parse-config.ts';
-import { serverAddress } from './address.ts';
 import { haltedServers, withServers } from './roles.ts';
 
 /** A real robot's senses must not speak for a simulated one. */
@@ -12,13 +11,15 @@ export const mcp: Transport = {
   real: true,
   sections: ['servers', 'robot'],
   named: ({ servers, robot }) => servers.length > 0 || robot.mcp !== undefined,
-  addresses: (config) =>
-    config.servers
+  async addresses(config) {
+    const { serverAddress } = await import('./address.ts');
+    return config.servers
       .filter(({ read_only }) => !read_only)
       .flatMap((entry) => {
         const halted = !entry.simulated && haltedServers(config).includes(entry);
         return serverAddress(entry, config).map((address) => ({ address, halted }));
-      }),
+      });
+  },
   problems: mistakesIn,
   open: (config) => config.servers.map(async (_, index) => (await import('./open.ts')).openServer(config, index)),
   halts: (config) => haltedServers(config).length > 0,

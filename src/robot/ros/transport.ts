@@ -1,5 +1,4 @@
 import type { Config, Transport } from '../../protocols/index.ts';
-import { networkAddress } from '../addresses.ts';
 
 const withRos = (config: Config, ros?: Config['robot']['ros']): Config => ({
   ...config,
@@ -12,7 +11,8 @@ export const ros: Transport = {
   sections: ['robot'],
   named: ({ robot }) => robot.ros !== undefined,
   // Several robots may be behind one bridge, each with topics of its own.
-  addresses({ robot }) {
+  async addresses({ robot }) {
+    const { networkAddress } = await import('../addresses.ts');
     const { url, odometry, joint_states, cmd_vel } = robot.ros!;
     return [odometry, joint_states, cmd_vel]
       .flatMap((topic) => (topic ? networkAddress(url, () => topic.replace(/^\/?/, '/')) : []))

@@ -1,44 +1,16 @@
 /** Loads a harness factory named as `module:export`. */
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Jiti } from 'jiti';
-import { resolvePath } from '../../files/text-file.ts';
 import { within } from '../../actors/timing.ts';
 import type { HarnessFactory } from '../harness.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import type { Address } from '../../protocols/index.ts';
-import { programAddress } from '../../robot/addresses.ts';
+import { ENDINGS, locate } from './factory-module.ts';
 
 export const FACTORY_TIMEOUT_MS = 300_000;
-const ENDINGS = ['', '.ts', '.mts', '.js', '.mjs'];
 /** A factory gets our copies of these: a second copy of Thea would have a second driver for the same robot. */
 const SHARED = ['thea-harness', 'zod', 'xstate'];
-
-interface Located {
-  specifier: string;
-  exported: string;
-  stems: string[];
-  existing: (endings: string[]) => string | undefined;
-}
-
-function locate(name: string, baseDir?: string): Located {
-  const [, specifier = '', exported = 'default'] = /^(.*?)(?::([\w$]+))?$/s.exec(name.trim())!;
-  // `my_runtime.robot`, the original's spelling, finds my_runtime/robot.ts.
-  const stems = [specifier, ...(/^\w+(\.\w+)+$/.test(specifier) ? [specifier.replaceAll('.', '/')] : [])];
-  const existing = (endings: string[]): string | undefined =>
-    stems
-      .flatMap((stem) => endings.map((ending) => resolvePath(stem + ending, baseDir)))
-      .find((path) => existsSync(path) && statSync(path).isFile());
-  return { specifier, exported, stems, existing };
-}
-
-/** Its module, without loading it. A package is known by its name. */
-export function factoryAddress(name: string, baseDir?: string): Address[] {
-  const { specifier, exported, existing } = locate(name, baseDir);
-  const file = existing(ENDINGS);
-  return file || /^[@\w]/.test(specifier) ? [programAddress({ file, name: specifier, settings: exported })] : [];
-}
 
 export async function loadFactory(name: string, baseDir?: string): Promise<HarnessFactory> {
   const { specifier, exported, stems, existing } = locate(name, baseDir);

@@ -15,6 +15,7 @@ import {
   robotNamed,
   sameName,
 } from '../../store/robots/robot-map.ts';
+import { factoryAddress } from '../deployment/factory-module.ts';
 import { namesRealParts, TRANSPORTS } from '../parts/openers.ts';
 import { bind, filesThatBind, record } from './limits.ts';
 
@@ -70,7 +71,7 @@ export async function addressesOf(
   config: Config,
   factory: string | undefined,
 ): Promise<Record<'all' | 'own', Address[]>> {
-  const made = factory ? (await import('../deployment/factory.ts')).factoryAddress(factory, config.paths.base_dir) : [];
+  const made = factory ? factoryAddress(factory, config.paths.base_dir) : [];
   const parts = (
     await Promise.all(TRANSPORTS.filter((each) => each.named(config)).map(async (each) => each.addresses(config)))
   ).flat();

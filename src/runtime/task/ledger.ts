@@ -250,7 +250,7 @@ function recordCall(run: TaskRun, fact: Fact): void {
         run.motions++;
         session.robot.motions++;
         session.robot.ledger.moved = true;
-        session.robot.hardware.monitor.beginMotion();
+        session.robot.hardware.monitor.beginMotion({ tool: name });
       }
       return run.emit({ type: fact.type, name, segment: call.segment });
     case 'segment_ended': {

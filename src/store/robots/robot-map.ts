@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { withFileLock } from '../../files/lock.ts';
 import { fromHome, writeFileAtomic } from '../../files/text-file.ts';
 import { ConfigError, isMissing, messageOf } from '../../protocols/errors.ts';
 import type { Address, Config } from '../../protocols/index.ts';
@@ -69,6 +68,7 @@ export async function changeRobots<T>(change: (robots: KnownRobot[]) => Promise<
   const first = await attempt();
   if (!first.robots) return first.result;
   const file = mapFile();
+  const { withFileLock } = await import('../../files/lock.ts');
   try {
     await mkdir(dirname(file), { recursive: true, mode: 0o700 });
     return await withFileLock(`${file}.lock`, AbortSignal.timeout(LOCK_MS), async () => {

@@ -76,6 +76,8 @@ async function callReset(harness: Harness, input: Arguments, signal: AbortSignal
   session.byHand = false;
   await harness.reset();
   signal.throwIfAborted();
+  if (last?.result.unconfirmed)
+    throw new Error('The reset gave an answer that is neither a success nor a failure. Have it return nothing.');
   if (!last?.success || ending.task_status !== 'completed')
     throw new Error(
       `The reset failed: ${(last?.result.reason as string | undefined) ?? ending.error ?? ending.termination_reason}`,
