@@ -1,6 +1,6 @@
 /** `thea-harness/machines`: the charts, with their actors, for other XState apps. It imports nothing from Node. */
 import { type AnyActorRef, createMachine, type EventObject, sendTo, type StateMachine } from 'xstate';
-import type { Robot } from './actors/driver/robot.ts';
+import type { Robot } from './actors/hardware-driver/robot.ts';
 import type { TaskContext, TaskInput } from './machines/task.ts';
 import { parseCommand, TASK_COMMANDS, type TaskCommand } from './protocols/commands.ts';
 import { ConfigError } from './protocols/errors.ts';
@@ -21,7 +21,7 @@ export {
   turnChart as turnMachine,
 } from './runtime/wiring.ts';
 export { driverChart as driverMachine } from './runtime/wire-driver.ts';
-export { restChart as restMachine } from './actors/driver/rest.ts';
+export { restChart as restMachine } from './actors/hardware-driver/rest.ts';
 export { defineTool } from './actors/tools/define-tool.ts';
 export { userTools } from './actors/tools/user-tools.ts';
 export type { TaskCommand } from './protocols/commands.ts';

@@ -1,5 +1,5 @@
 /** Every way in which the process is asked to end goes through here, so that the robot is halted first. */
-import type { Robot } from '../actors/driver/robot.ts';
+import type { Robot } from '../actors/hardware-driver/robot.ts';
 import { plain } from '../text/plain-text.ts';
 import type { Config, TaskOutcome } from '../protocols/index.ts';
 import { redactor } from '../protocols/secrets.ts';

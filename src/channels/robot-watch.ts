@@ -1,4 +1,4 @@
-import { describeInterrupted } from '../actors/driver/notices.ts';
+import { describeInterrupted } from '../actors/hardware-driver/notices.ts';
 import type { RobotControl } from '../runtime/harness.ts';
 import type { RobotNotice } from '../protocols/index.ts';
 

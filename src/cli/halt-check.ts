@@ -1,5 +1,5 @@
 /** What `--check` can learn of a stop without moving the robot, and without halting it: it may be at work. */
-import { RestMonitor } from '../actors/driver/rest-monitor.ts';
+import { RestMonitor } from '../actors/hardware-driver/rest-monitor.ts';
 import { within } from '../actors/timing.ts';
 import { type Config, type Driver, INSIDE, type Witness, witnessesOf } from '../protocols/index.ts';
 

@@ -1,6 +1,6 @@
 /** Makes one robot of several parts. Combining never weakens a check: a part that fails, fails the whole. */
-import { haltDriver } from '../actors/driver/hardware.ts';
-import { readObservation } from '../actors/observation/visuals.ts';
+import { haltDriver } from '../actors/hardware-driver/hardware.ts';
+import { readObservation } from '../actors/observation-poller/visuals.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
 import {

@@ -1,6 +1,6 @@
 /** The robots of this process. */
 import { waitFor } from 'xstate';
-import { Robot } from '../actors/driver/robot.ts';
+import { Robot } from '../actors/hardware-driver/robot.ts';
 import type { Rule } from '../actors/rules/rule.ts';
 import { type Access, type Config, ConfigError, type Driver, type HarnessParts, INSIDE } from '../protocols/index.ts';
 import { driverChart } from './wire-driver.ts';

@@ -1,12 +1,12 @@
 import { type Actor, createActor, type SnapshotFrom, waitFor } from 'xstate';
 import { deliver } from '../actors/deliver.ts';
-import type { Robot } from '../actors/driver/robot.ts';
+import type { Robot } from '../actors/hardware-driver/robot.ts';
 import { parseCommand, type SessionCommand } from '../protocols/commands.ts';
 import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction } from '../protocols/index.ts';
 import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
 import type { Tool } from '../protocols/index.ts';
 import { parseConfig } from '../protocols/parse-config.ts';
-import { currentAccess } from './access.ts';
+import { currentAccess } from './opening.ts';
 import { isStopWord, SAID_STOP, saysStop } from '../protocols/stop-word.ts';
 import { assemble } from './assemble.ts';
 import type { History } from './context/history.ts';

@@ -1,5 +1,5 @@
 /** Carries out a person's command. A channel only translates: its input to a command, and the reply to its own words. */
-import { proofInWords, unwrittenMessage } from '../actors/driver/notices.ts';
+import { proofInWords, unwrittenMessage } from '../actors/hardware-driver/notices.ts';
 import { type Command, messageOf, parseCommand, type Reply, SAID_STOP, saysStop } from '../protocols/index.ts';
 import type { Harness, RobotControl } from './harness.ts';
 

@@ -1,5 +1,5 @@
-import { describeInterrupted } from '../actors/driver/notices.ts';
-import type { Robot } from '../actors/driver/robot.ts';
+import { describeInterrupted } from '../actors/hardware-driver/notices.ts';
+import type { Robot } from '../actors/hardware-driver/robot.ts';
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { readRules } from '../actors/rules/read-rules.ts';
 import { hasUnusedClearance, UNUSED_CLEARANCE } from '../actors/safety/base-safety.ts';

@@ -1,12 +1,12 @@
 /** Puts the actors into the driver chart, once for all robots. */
 import { type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import { reminder, restChart } from '../actors/driver/rest.ts';
-import { watchRest } from '../actors/driver/rest-watch.ts';
-import { Robot } from '../actors/driver/robot.ts';
+import { reminder, restChart } from '../actors/hardware-driver/rest.ts';
+import { watchRest } from '../actors/hardware-driver/rest-watch.ts';
+import { Robot } from '../actors/hardware-driver/robot.ts';
 import { driverMachine } from '../machines/driver.ts';
 import { messageOf, type RobotPort, type RunnerRequest, type TaskPort } from '../protocols/index.ts';
 import { TaskHandle } from './task/handle.ts';
-import { startRunner } from './task/runner.ts';
+import { startRunner } from '../actors/tool-runner/tool-runner.ts';
 
 function robotActor<Output>(
   work: (robot: Robot, signal: AbortSignal) => Promise<Output>,

@@ -20,7 +20,7 @@ import { isUnder } from './task/lineage.ts';
 import { capture, captureForGoal } from './task/evidence.ts';
 import { check } from './task/check.ts';
 import { refresh } from './task/refresh.ts';
-import { startRunner } from './task/runner.ts';
+import { startRunner } from '../actors/tool-runner/tool-runner.ts';
 import type { TaskRun } from './task/task-run.ts';
 import { validate } from './task/validate.ts';
 import { watchBase } from './task/watch.ts';

@@ -1,5 +1,5 @@
 /** A robot that a suite names, real or simulated: one connection, and a session for each episode. */
-import { describeInterrupted } from '../actors/driver/notices.ts';
+import { describeInterrupted } from '../actors/hardware-driver/notices.ts';
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { within } from '../actors/timing.ts';
 import { RESET_TOOL } from '../actors/tools/reset-tool.ts';

@@ -1,8 +1,8 @@
 /** The driver's helpers, each by itself. test/stop has them together, against a robot in another process. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { OpenMotion } from '../../src/actors/driver/open-motion.ts';
-import { RestMonitor } from '../../src/actors/driver/rest-monitor.ts';
+import { OpenMotion } from '../../src/actors/hardware-driver/open-motion.ts';
+import { RestMonitor } from '../../src/actors/hardware-driver/rest-monitor.ts';
 import { parseConfig } from '../../src/index.ts';
 import { forever, intent, result } from '../journal/state-folder.ts';
 import { deferred, rig, scripted } from '../support/rig.ts';

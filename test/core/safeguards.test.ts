@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { createActor } from 'xstate';
-import { Hardware } from '../../src/actors/driver/hardware.ts';
+import { Hardware } from '../../src/actors/hardware-driver/hardware.ts';
 import { refuseCreep } from '../../src/actors/safety/base-safety.ts';
 import { checkBounds } from '../../src/actors/safety/controls.ts';
 import { createTask } from '../../src/embed.ts';

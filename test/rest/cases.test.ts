@@ -1,6 +1,6 @@
 /** Robots whose positions are plain functions of time, under a whole harness on a fake clock. */
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { readPositions } from '../../src/actors/driver/rest-detector.ts';
+import { readPositions } from '../../src/actors/hardware-driver/rest-detector.ts';
 import { createHarness, defineTool } from '../../src/index.ts';
 import { obey } from '../../src/runtime/obey.ts';
 import { seeded } from '../../src/sim/world/random.ts';

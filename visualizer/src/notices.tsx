@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { PROOFS } from '../../src/actors/driver/notices.ts';
+import { PROOFS } from '../../src/actors/hardware-driver/notices.ts';
 import { Action } from './action.tsx';
 import type { Connection } from './connection.ts';
 

@@ -11,7 +11,7 @@ import type { HookRequest, Leaves, Limits, Reading, Sensed, Side, Tool, ToolResu
 import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { isMapping } from '../../protocols/parse-config.ts';
-import { type Mark, Robot } from '../driver/robot.ts';
+import { type Mark, Robot } from '../hardware-driver/robot.ts';
 import type { Standings } from '../rules/robot-rules.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';

@@ -1,5 +1,5 @@
 import { isMapping, messageOf, type ToolResult, type Visual } from '../../protocols/index.ts';
-import { readVisuals } from '../observation/visuals.ts';
+import { readVisuals } from '../observation-poller/visuals.ts';
 
 /** Checks what a Tool returned, and takes its pictures out. A bad envelope is a failure that keeps its `run_id`. */
 export function readEnvelope(raw: unknown): { result: ToolResult; visuals: Visual[] } {

@@ -1,5 +1,5 @@
 /** Everything that the channel itself says, in English and in Chinese. */
-import { PROOFS } from '../../actors/driver/notices.ts';
+import { PROOFS } from '../../actors/hardware-driver/notices.ts';
 
 export type Language = 'en' | 'zh';
 

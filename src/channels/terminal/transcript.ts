@@ -1,5 +1,5 @@
 /** One Task, as a person reads it: a line for each change of its view. */
-import { proofInWords } from '../../actors/driver/notices.ts';
+import { proofInWords } from '../../actors/hardware-driver/notices.ts';
 import type { EventOf, RobotNotice, TaskOutcome, TheaEvent, Verdict } from '../../protocols/index.ts';
 import { answerIn, statusOf } from '../../protocols/result.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';

@@ -1,7 +1,7 @@
 /** `thea look`: one reading of each sensor. It starts no Task. */
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { readPositions } from '../../actors/driver/rest-detector.ts';
+import { readPositions } from '../../actors/hardware-driver/rest-detector.ts';
 import { within } from '../../actors/timing.ts';
 import { withDeployment } from '../../channels/inspected.ts';
 import { Lifetime } from '../../channels/lifetime.ts';

@@ -1,5 +1,5 @@
 /** Keeps the robot's positions all through a drill, and says when and how far it moved. */
-import type { RestMonitor } from '../../actors/driver/rest-monitor.ts';
+import type { RestMonitor } from '../../actors/hardware-driver/rest-monitor.ts';
 import type { Positions } from '../../protocols/index.ts';
 
 const MAX_READINGS = 20_000;

@@ -1,5 +1,5 @@
 /** The halt of `thea stop` itself, for a robot that no Thea answers for. */
-import { haltAndProve } from '../../actors/driver/rest.ts';
+import { haltAndProve } from '../../actors/hardware-driver/rest.ts';
 import type { Config, Driver, Proof } from '../../protocols/index.ts';
 import { messageOf, redactor, weakest, witnessesOf } from '../../protocols/index.ts';
 import { openRobot } from '../../runtime/open-robot.ts';

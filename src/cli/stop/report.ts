@@ -1,5 +1,5 @@
 /** What `thea stop` says of one robot, and whether it may say that the robot has stopped. */
-import { describeInterrupted, PROOFS, unwrittenMessage } from '../../actors/driver/notices.ts';
+import { describeInterrupted, PROOFS, unwrittenMessage } from '../../actors/hardware-driver/notices.ts';
 import type { StopReply } from '../../protocols/index.ts';
 import type { Survey } from '../../store/journal/file-store.ts';
 

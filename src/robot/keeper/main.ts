@@ -1,6 +1,6 @@
 /** The keeper's process. It connects to the robot, and hands Thea's messages to the keeper chart. */
 import { type Actor, createActor, fromPromise, toPromise } from 'xstate';
-import { type Haltable, haltableOf, reminder, restChart } from '../../actors/driver/rest.ts';
+import { type Haltable, haltableOf, reminder, restChart } from '../../actors/hardware-driver/rest.ts';
 import { sleep } from '../../actors/timing.ts';
 import { keeperMachine } from '../../machines/keeper.ts';
 import { messageOf } from '../../protocols/errors.ts';

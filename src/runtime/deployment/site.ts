@@ -12,7 +12,7 @@ import type {
 } from '../../protocols/index.ts';
 import { SIMULATED } from '../../protocols/mode.ts';
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
-import { currentAccess, withAccess } from '../access.ts';
+import { currentAccess, withAccess } from '../opening.ts';
 import { judgeConfig } from '../assemble.ts';
 import { openRobots } from '../fleet.ts';
 import { createHarness, type Harness, sessionOf } from '../harness.ts';

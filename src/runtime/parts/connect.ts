@@ -2,7 +2,7 @@ import type { Config, ConfigInput, ConfigProblem, HarnessParts, Part } from '../
 import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
 import { closeParts, combine } from '../../robot/combine.ts';
 import { fileJournal } from '../../store/journal/file-store.ts';
-import { currentAccess } from '../access.ts';
+import { currentAccess } from '../opening.ts';
 import { identified } from '../identity/identify.ts';
 import { keeperFor } from './keeper-plan.ts';
 import { namesRealParts, TRANSPORTS } from './openers.ts';

@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import type { Robot } from '../../actors/driver/robot.ts';
+import type { Robot } from '../../actors/hardware-driver/robot.ts';
 import type { Outbox } from '../outbox.ts';
 import { type Harness, sessionOf } from '../harness.ts';
 import type { Config } from '../../protocols/index.ts';

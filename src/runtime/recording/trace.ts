@@ -9,7 +9,7 @@ import {
   type RunLine,
   type StateLine,
 } from '../../store/run-log/format.ts';
-import { restChart } from '../../actors/driver/rest.ts';
+import { restChart } from '../../actors/hardware-driver/rest.ts';
 import { driverChart } from '../wire-driver.ts';
 import { evaluationChart, sessionChart, taskChart, toolExecutionChart, turnChart } from '../wiring.ts';
 import type { Watched } from './source.ts';

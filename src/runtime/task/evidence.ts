@@ -1,6 +1,6 @@
 /** What the evaluator is given, for a segment and for the goal. */
 import { fillPostCondition } from '../../actors/evaluator/judge.ts';
-import { readObservation, readVisuals } from '../../actors/observation/visuals.ts';
+import { readObservation, readVisuals } from '../../actors/observation-poller/visuals.ts';
 import { within } from '../../actors/timing.ts';
 import { copy } from '../../actors/tools/copy.ts';
 import { isSegmented, postConditionOf } from '../../actors/tools/plan.ts';

@@ -1,8 +1,8 @@
 import type { TaskOutcome, TerminationReason } from '../../protocols/events.ts';
 import type { Leaves } from '../../protocols/leaves.ts';
 import type { Fact, LeafInput, Scope, TaskPort } from '../../protocols/loop.ts';
-import { LEAVES } from './leaves.ts';
-import { record } from './ledger.ts';
+import { LEAVES } from './requests.ts';
+import { record } from './reducer.ts';
 import { outcomeOf } from './outcome.ts';
 import type { TaskRun } from './task-run.ts';
 

@@ -1,7 +1,7 @@
 import { type CallbackActorLogic, fromCallback } from 'xstate';
 import { messageOf, type Scope, type TerminationReason } from '../../protocols/index.ts';
 import { TaskHandle } from './handle.ts';
-import { record } from './ledger.ts';
+import { record } from './reducer.ts';
 import { parentOf, watchAncestors } from './lineage.ts';
 
 type Lost = { type: 'lost'; reason: TerminationReason };

@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import { type Mark, Robot } from '../../actors/driver/robot.ts';
+import { type Mark, Robot } from '../../actors/hardware-driver/robot.ts';
 import { metered } from '../../actors/model/ask.ts';
 import { newId } from '../../actors/new-id.ts';
 import type { Standings } from '../../actors/rules/robot-rules.ts';

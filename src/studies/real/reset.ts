@@ -1,7 +1,7 @@
 /** What comes before an episode on a real robot. It throws unless the scene is ready and everyone is clear. */
 import { isDeepStrictEqual } from 'node:util';
-import { PROOFS } from '../../actors/driver/notices.ts';
-import { whileReserved } from '../../actors/driver/reserve.ts';
+import { PROOFS } from '../../actors/hardware-driver/notices.ts';
+import { whileReserved } from '../../actors/hardware-driver/reserve.ts';
 import { newId } from '../../actors/new-id.ts';
 import { beliefAfter } from '../../actors/rules/belief.ts';
 import { RESET_TOOL } from '../../actors/tools/reset-tool.ts';

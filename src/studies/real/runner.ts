@@ -1,6 +1,6 @@
 /** Runs a study's episodes on a real robot: one at a time, in this process, and never past a stop. */
 import { hostname } from 'node:os';
-import { describeInterrupted } from '../../actors/driver/notices.ts';
+import { describeInterrupted } from '../../actors/hardware-driver/notices.ts';
 import { RESET_TOOL } from '../../actors/tools/reset-tool.ts';
 import { ConfigError, messageOf, type Reply } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { PROOFS } from '../../../src/actors/driver/notices.ts';
+import { PROOFS } from '../../../src/actors/hardware-driver/notices.ts';
 import { recordLine } from '../../../src/channels/record-line.ts';
 import type { EventOf } from '../../../src/protocols/index.ts';
 import { Action } from '../action.tsx';

@@ -1,4 +1,4 @@
-import { PROOFS } from '../../../src/actors/driver/notices.ts';
+import { PROOFS } from '../../../src/actors/hardware-driver/notices.ts';
 import { type ChartEdge, isEvent, type RunLine } from '../../../src/store/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
 import { answerIn, statusOf } from '../../../src/protocols/result.ts';

@@ -1,5 +1,5 @@
 /** An MCP client in the place of the model. Each of its calls is the decision of one Turn; the charts do the rest. */
-import type { Mark } from '../../../actors/driver/robot.ts';
+import type { Mark } from '../../../actors/hardware-driver/robot.ts';
 import type { ModelProtocol, ModelRequest, ModelResponse, Observation } from '../../../protocols/index.ts';
 import { sessionOf } from '../../../runtime/harness.ts';
 import type { TaskRun } from '../../../runtime/task/task-run.ts';

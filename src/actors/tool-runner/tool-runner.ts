@@ -1,10 +1,10 @@
 import type { Returned, RunnerReply, Tool, ToolContext, ToolResult } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/index.ts';
-import { askToHalt } from '../../actors/driver/hardware.ts';
-import { watchFrames } from './watch.ts';
-import type { TaskRun } from './task-run.ts';
-import { copy } from '../../actors/tools/copy.ts';
-import { readEnvelope } from '../../actors/tools/envelope.ts';
+import { askToHalt } from '../hardware-driver/hardware.ts';
+import { watchFrames } from '../../runtime/task/watch.ts';
+import type { TaskRun } from '../../runtime/task/task-run.ts';
+import { copy } from '../tools/copy.ts';
+import { readEnvelope } from '../tools/envelope.ts';
 
 /** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
 const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];

@@ -16,7 +16,7 @@ import type {
   StopAnswer,
 } from '../../protocols/robot.ts';
 import { newId } from '../new-id.ts';
-import { Senses } from '../observation/senses.ts';
+import { Senses } from '../observation-poller/senses.ts';
 import { RobotRules } from '../rules/robot-rules.ts';
 import { unrefInterval } from '../timing.ts';
 import { Hardware } from './hardware.ts';
