@@ -6,7 +6,7 @@ gates:
   python: npm run --silent lint:python
   shell: for script in {files}; do bash -n "$script"; done
   docs: npm run --silent docs:check
-  tests: ./test.sh --project quick --project slow
+  tests: ./test.sh
   scenarios: thea eval suites/smoke.yaml --out "$(mktemp -d)"
   model-check: thea model-check
   package: npm run --silent test:package

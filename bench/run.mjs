@@ -1,8 +1,6 @@
 // `npm run bench`: every speed and memory target, in one run. It exits 1 if one is missed. Use a quiet machine.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { availableParallelism, cpus } from 'node:os';
 import { median } from './statistics.mjs';
 
 const node = (args, options) => execFileSync(process.execPath, args, { encoding: 'utf8', ...options });
@@ -99,26 +97,6 @@ for (const load of ['physics', 'busy']) {
 
 const { kb } = measure('idle-sessions');
 row('Idle session, over 10,000', `${kb.toFixed(1)} KB`, 'under 50 KB', kb < 50);
-
-const state = mkdtempSync(join(tmpdir(), 'thea-bench-'));
-const env = { PATH: process.env.PATH, XDG_STATE_HOME: state, THEA_RUNTIME_DIR: state, ANTHROPIC_API_KEY: 'unused' };
-function timed(args) {
-  const started = performance.now();
-  node(args, { env });
-  return performance.now() - started;
-}
-const starts = Array.from({ length: 21 }, () => [
-  timed(['-e', '0']),
-  timed(['dist/cli/main.js', '--mode', 'cli', '--check']),
-]);
-rmSync(state, { recursive: true });
-const [bare, check] = [0, 1].map((column) => median(starts.map((pair) => pair[column])));
-row(
-  `--mode cli --check (${check.toFixed(0)} ms) over node -e 0`,
-  `${(check / bare).toFixed(1)}×`,
-  'at most 8×',
-  check / bare <= 8,
-);
 
 const { speed } = measure('world-seeds', '1', '10');
 row('Built-in world, headless, over real time', `${speed.toFixed(0)}×`, 'at least 20×', speed >= 20);

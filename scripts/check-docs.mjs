@@ -4,8 +4,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { parse } from 'yaml';
-import { configSchema } from '../dist/protocols/config.js';
-import { parseConfig } from '../dist/protocols/parse-config.js';
+import { configSchema } from '../dist/config/schema.js';
+import { parseConfig } from '../dist/config/parse-config.js';
 
 // Inside the package, so that `thea-harness` resolves to it.
 const SCRATCH = '.thea/doc-blocks';

@@ -1,17 +1,19 @@
 /** `thea-harness/machines`: the charts, with their actors, for other XState apps. It imports nothing from Node. */
 import { type AnyActorRef, createMachine, type EventObject, sendTo, type StateMachine } from 'xstate';
 import type { Robot } from './actors/hardware-driver/robot.ts';
+import { parseConfig } from './config/parse-config.ts';
 import type { TaskContext, TaskInput } from './machines/task.ts';
 import { parseCommand, TASK_COMMANDS, type TaskCommand } from './protocols/commands.ts';
 import { ConfigError } from './protocols/errors.ts';
 import type { Config, ConfigInput, HarnessParts, Instruction, ModelProtocol, TheaEvent } from './protocols/index.ts';
-import { misspelt, parseConfig } from './protocols/parse-config.ts';
 import type { Outbox } from './runtime/outbox.ts';
+import { namesRealParts } from './runtime/parts/openers.ts';
 import { Session } from './runtime/session.ts';
 import { TaskHandle } from './runtime/task/handle.ts';
 import { readInstruction } from './runtime/task/instruction.ts';
 import { parentOf } from './runtime/task/lineage.ts';
 import { taskChart } from './runtime/wiring.ts';
+import { misspelt } from './text/nearest.ts';
 
 export {
   evaluationChart as evaluationMachine,
@@ -28,7 +30,7 @@ export type { TaskCommand } from './protocols/commands.ts';
 export type { Instruction, TaskOutcome, TheaEvent } from './protocols/events.ts';
 export type { Admission, Decision, HookRequest } from './protocols/leaves.ts';
 export type { CallPlan, LeafInput, Scope } from './protocols/loop.ts';
-export { parseConfig } from './protocols/parse-config.ts';
+export { parseConfig } from './config/parse-config.ts';
 
 /** `sendTo` for an invoked Task. XState checks no event that is sent to an id; this one is typed. */
 export function sendToTask(id: string, command: TaskCommand): AnyAction {
@@ -65,14 +67,14 @@ type WithInput<Machine, Input> =
     : never;
 
 export type EmbeddedTask = WithInput<typeof taskChart, Instruction> & {
-  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover'> & Partial<Pick<Robot, 'proof' | 'settled'>>;
+  robot: Pick<Robot, 'actor' | 'status' | 'stop' | 'resume' | 'recover' | 'proof' | 'settled'>;
   /** Cancels a running Task, waits for the robot to stop, and closes `ownedResources`. */
   close(): Promise<void>;
   /** For `attach` in `thea-harness/inspector`. */
   source: {
     config: Config;
     outbox: Pick<Outbox, 'seq' | 'onEvent' | 'onDetail'>;
-    robot: EmbeddedTask['robot'];
+    robot: Robot;
     onRoot(listener: (task: AnyActorRef) => void): () => void;
   };
 };
@@ -90,14 +92,14 @@ function refuseMisspelt({ event: { type } }: { event: EventObject }): void {
  */
 export function createTask(parts: HarnessParts & { model: ModelProtocol }, input: ConfigInput = {}): EmbeddedTask {
   const config = parseConfig(input);
-  const { servers, robot, skills, memory, state, evaluation, embodiment_profile_file } = config;
-  const { mcp, ros, lerobot } = robot;
-  if (servers.length || mcp || ros || lerobot || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
+  const { skills, memory, state, evaluation, embodiment_profile_file } = config;
+  if (namesRealParts(config) || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
     throw new ConfigError('createTask loads no files, servers or providers. Pass them as parts, or use createHarness.');
   if (state.dir && !parts.journal)
     throw new ConfigError(
       'createTask loads no files. For state.dir, pass `journal: fileJournal` of thea-harness/robot.',
     );
+  if (!parts.model) throw new ConfigError('There is no model. Pass a `model` with a call() method.');
   const session = new Session(config, parts);
   const hosts = new Map<string, AnyActorRef | undefined>();
   session.outbox.onEvent((event) => {

@@ -6,13 +6,15 @@ export {
   type RunOptions,
 } from './runtime/harness.ts';
 export type { HistoryChange } from './runtime/context/history.ts';
+export { singleCall } from './actors/deciders/single-call.ts';
+export type { Choice, Decider, TaskOptions, TurnView } from './protocols/decider.ts';
 export { modelEvaluator } from './actors/evaluator/model-evaluator.ts';
 export { defineTool, type ToolOptions } from './actors/tools/define-tool.ts';
 export { ToolRegistry } from './actors/tools/registry.ts';
 export { userTools } from './actors/tools/user-tools.ts';
-export type { Config, ConfigInput } from './protocols/config.ts';
+export type { Config, ConfigInput } from './config/schema.ts';
 export type { Command, Reply, SessionCommand, TaskCommand } from './protocols/commands.ts';
-export { parseConfig } from './protocols/parse-config.ts';
+export { parseConfig } from './config/parse-config.ts';
 export { createModel } from './runtime/assemble.ts';
 export { obey } from './runtime/obey.ts';
 export { ConfigError } from './protocols/errors.ts';

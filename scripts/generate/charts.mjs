@@ -1,4 +1,4 @@
-import { PRODUCTION, nodesOf } from '../../dist/check/cast.js';
+import { PRODUCTION, nodesOf } from '../../dist/check/slots.js';
 import { guardName } from '../../dist/store/run-log/describe-chart.js';
 
 const idOf = (node) => node.id.replaceAll(/\W/g, '_');

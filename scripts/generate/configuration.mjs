@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { configSchema } from '../../dist/protocols/config.js';
+import { configSchema } from '../../dist/config/schema.js';
 
 /** Each key under a JSON Schema, with `[]` for the items of a list and `<name>` for keys that you choose. */
 function keysOf(schema, path) {

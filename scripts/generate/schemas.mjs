@@ -1,8 +1,8 @@
 // The JSON Schemas by which editors complete config.yaml and suites. Draft 7 is the one that they all read.
 import { format } from 'oxfmt';
 import { z } from 'zod';
-import { configSchema } from '../../dist/protocols/config.js';
-import { IGNORED, SWITCHES, SYNONYMS } from '../../dist/protocols/pasted-servers.js';
+import { configSchema } from '../../dist/config/schema.js';
+import { IGNORED, SWITCHES, SYNONYMS } from '../../dist/config/pasted-servers.js';
 import { suiteSchema } from '../../dist/studies/suite-schema.js';
 
 const ref = (name) => ({ $ref: `#/definitions/${name}` });

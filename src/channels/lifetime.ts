@@ -1,8 +1,8 @@
 /** Every way in which the process is asked to end goes through here, so that the robot is halted first. */
 import type { Robot } from '../actors/hardware-driver/robot.ts';
+import { redactor } from '../config/secrets.ts';
+import type { TaskOutcome } from '../protocols/index.ts';
 import { plain } from '../text/plain-text.ts';
-import type { Config, TaskOutcome } from '../protocols/index.ts';
-import { redactor } from '../protocols/secrets.ts';
 
 export const INTERRUPTED = 130;
 const LINGER_MS = 500;
@@ -11,10 +11,8 @@ const ECHO_MS = 300;
 const LAST_WORDS_MS = 1500;
 const MAX_UNREAD_BYTES = 16 * 2 ** 20;
 
-export function exitCodeOf({ task_status, outcome, last_verdict }: TaskOutcome, { evaluation }: Config): number {
-  const missed = evaluation.exit_by === 'outcome' ? outcome === 'not_achieved' : last_verdict === 'failure';
-  return task_status === 'aborted' ? 1 : missed ? 3 : 0;
-}
+export const exitCodeOf = ({ task_status, outcome }: TaskOutcome): number =>
+  task_status === 'aborted' ? 1 : outcome === 'not_achieved' ? 3 : 0;
 
 export const report = (message: string): void => console.error(`thea: ${plain(redactor()(message))}`);
 

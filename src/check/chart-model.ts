@@ -12,9 +12,17 @@ import {
   type InspectionEvent,
 } from 'xstate';
 import type { Limits } from '../protocols/index.ts';
-import { type Charts, createPorts, type Ports, type Seat, SEATS, type Told, transitionsOf, type User } from './cast.ts';
 import { Interned } from './interned.ts';
-import { type About, nameOf } from './note-names.ts';
+import {
+  type Charts,
+  createPorts,
+  type Ports,
+  type ChartSlot,
+  SLOTS,
+  type Told,
+  transitionsOf,
+  type User,
+} from './slots.ts';
 
 /** A chart's state, with the leaf actors that have yet to answer and the timers that have yet to fire. */
 export interface Local {
@@ -53,7 +61,7 @@ export interface Step {
 
 /** Stands for an actor ref. */
 interface Address {
-  seat?: Seat;
+  slot?: ChartSlot;
   lifelineOf?: User;
   toJSON: () => string;
 }
@@ -66,7 +74,7 @@ export class ChartModels {
   readonly ports: Ports;
   readonly #machines = new Map<string, { machine: AnyStateMachine; names: Map<AnyTransitionDefinition, string> }>();
   readonly #system = createActor(INERT).system;
-  readonly #addresses = SEATS.map((seat) => ({ seat, system: this.#system, toJSON: () => seat.name }));
+  readonly #addresses = SLOTS.map((slot) => ({ slot, system: this.#system, toJSON: () => slot.name }));
   readonly #locals = new Interned<Local>();
   readonly #messages = new Interned<Message>();
   readonly #notes = new Interned<Note>();
@@ -86,8 +94,8 @@ export class ChartModels {
     }
   }
 
-  address(seat: Seat): Address {
-    return this.#addresses[seat.index]!;
+  address(slot: ChartSlot): Address {
+    return this.#addresses[slot.index]!;
   }
 
   lifeline(user: User): Address {
@@ -98,40 +106,40 @@ export class ChartModels {
     return this.#messages.get(JSON.stringify(event), (id) => ({ id, event }));
   }
 
-  start(seat: Seat, input: unknown): Step {
-    const key = `${seat.name} ${JSON.stringify(input)}`;
+  start(slot: ChartSlot, input: unknown): Step {
+    const key = `${slot.name} ${JSON.stringify(input)}`;
     return this.#starts.get(key, () =>
-      this.#run(seat, undefined, (machine, scope) => machine.getInitialSnapshot(scope, input)),
+      this.#run(slot, undefined, (machine, scope) => machine.getInitialSnapshot(scope, input)),
     );
   }
 
-  step(seat: Seat, local: Local, { id, event }: Message): Step {
+  step(slot: ChartSlot, local: Local, { id, event }: Message): Step {
     if (local.steps[id]) return local.steps[id];
     const answered = /^xstate\.(?:done|error)\.actor\.(.+)/.exec(event.type)?.[1];
     const settled = event.type === 'returned' || event.type === 'threw' ? 'toolRunner' : undefined;
     const leaves = local.leaves.filter((leaf) => leaf !== answered && leaf !== settled);
     const timers = local.timers.filter((timer) => timer !== event.type);
-    const step = this.#run(seat, { leaves, timers }, (machine, scope) =>
+    const step = this.#run(slot, { leaves, timers }, (machine, scope) =>
       machine.transition(local.snapshot, event, scope),
     );
     return (local.steps[id] = step);
   }
 
   #run(
-    seat: Seat,
+    slot: ChartSlot,
     pending: Pick<Local, 'leaves' | 'timers'> | undefined,
     advance: (machine: AnyStateMachine, scope: AnyActorScope) => AnyMachineSnapshot,
   ): Step {
-    const { machine, names } = this.#machines.get(seat.chart)!;
+    const { machine, names } = this.#machines.get(slot.chart)!;
     const actions: ExecutableActionObject[] = [];
     const taken: string[] = [];
     const inspect = (event: InspectionEvent): void => {
       if (event.type === '@xstate.microstep')
         taken.push(...event._transitions.flatMap((each) => names.get(each) ?? []));
-      if (taken.length > MAX_MICROSTEPS) throw new RangeError(`the ${seat.chart} chart never comes to rest`);
+      if (taken.length > MAX_MICROSTEPS) throw new RangeError(`the ${slot.chart} chart never comes to rest`);
     };
     const scope = {
-      self: this.address(seat),
+      self: this.address(slot),
       system: { ...this.#system, _sendInspectionEvent: inspect },
       actionExecutor: (action: ExecutableActionObject) => actions.push(action),
     };
@@ -142,29 +150,29 @@ export class ChartModels {
     for (const { type, exec, info, params } of actions) if (!type.startsWith('xstate.')) exec?.(info, params);
     const leaves = new Set(pending?.leaves);
     const timers = new Set(pending?.timers);
-    const deferred = actions.flatMap((action) => this.#effectOf(seat, snapshot, action, leaves, timers));
+    const deferred = actions.flatMap((action) => this.#effectOf(slot, snapshot, action, leaves, timers));
     const notes = told.map((about) => this.#note(about));
     // An actor that is starting, though, starts its children first.
     const early = pending ? [] : deferred.filter((effect) => 'spawn' in effect);
     const effects = [...early, ...notes, ...deferred.filter((effect) => !early.includes(effect as never))];
 
     const waiting = { leaves: [...leaves].sort(), timers: [...timers].sort() };
-    const key = JSON.stringify([seat.name, snapshot.status, snapshot.value, snapshot.context, waiting]);
+    const key = JSON.stringify([slot.name, snapshot.status, snapshot.value, snapshot.context, waiting]);
     const next = this.#locals.get(key, (id) => ({ id, snapshot, ...waiting, steps: [] }));
     if (snapshot.status === 'active') return { next, effects, taken };
-    const type = `xstate.${snapshot.status}.actor.${seat.chart}`;
+    const type = `xstate.${snapshot.status}.actor.${slot.chart}`;
     const ending = snapshot.status === 'done' ? { output: snapshot.output as unknown } : { error: 'thrown' };
     return { next, effects, taken, farewell: this.message({ type, ...ending }) };
   }
 
   #effectOf(
-    seat: Seat,
+    slot: ChartSlot,
     snapshot: AnyMachineSnapshot,
     { type, params }: ExecutableActionObject,
     leaves: Set<string>,
     timers: Set<string>,
   ): Effect[] {
-    const child = SEATS[seat.index + 1];
+    const child = SLOTS[slot.index + 1];
     const isChart = (id: string): boolean => child?.root === false && child.chart === id;
     const { id, sendId, input, to, event, actorRef } = (params ?? {}) as {
       id: string;
@@ -184,17 +192,36 @@ export class ChartModels {
     if (type === 'xstate.spawnChild' && snapshot.children[id] === actorRef) {
       if (isChart(id)) return [{ spawn: child!.index, step: this.start(child!, input) }];
       leaves.add(id);
-      return [this.#note({ started: id, user: seat.user })];
+      return [this.#note({ started: id, user: slot.user })];
     }
-    if (type === 'xstate.emit') return [this.#note({ started: 'emit', user: seat.user })];
+    if (type === 'xstate.emit') return [this.#note({ started: 'emit', user: slot.user })];
     if (type !== 'xstate.sendTo') return [];
     if (event.type === 'abort') return [this.#note({ started: 'abort' })];
     if (to.lifelineOf) return [this.#note({ user: to.lifelineOf, fact: event as never })];
-    const target = to.seat ?? (isChart(to.id) ? child : undefined);
+    const target = to.slot ?? (isChart(to.id) ? child : undefined);
     return target ? [{ to: target.index, message: this.message(event) }] : [];
   }
 
   #note(about: Note['about']): { note: Note } {
     return { note: this.#notes.get(JSON.stringify(about), (id) => ({ id, about, name: nameOf(about) })) };
   }
+}
+
+/** A fact from a chart, or something that a chart has set going: a leaf actor, an `abort`, or an `emit`. */
+export type About = Told | { started: string; user?: User };
+
+/** What the duties call it, such as `start model`, `halt confirmed` or `observation failed`. */
+export function nameOf(about: About): string {
+  if ('started' in about) {
+    const halts = about.started === 'hardware' || about.started === 'firstHalt';
+    return halts ? 'call halt()' : `start ${about.started}`;
+  }
+  const { type, status, ok, success, kind, goesOn, ending } = about.fact as Record<
+    string,
+    string | boolean | undefined
+  >;
+  if (type === 'halt_again') return 'call halt()';
+  const worked = ok ?? success;
+  const result = worked === undefined ? status : worked ? 'ok' : 'failed';
+  return [type, result, kind, goesOn && 'goes on', ending === 'returned' && ending].filter(Boolean).join(' ');
 }

@@ -1,11 +1,11 @@
 /** The charts of one process, composed: one input is carried through all of them, in the order in which XState would. */
 import type { AnyEventObject } from 'xstate';
 import type { Limits } from '../protocols/index.ts';
-import { type Charts, DRIVER, KEEPER, KEEPER_LINK, seatOf, SEATS, type User } from './cast.ts';
 import { ChartModels, type Local, type Message, type Note, type Step } from './chart-model.ts';
 import type { Op } from './environment.ts';
+import { type Charts, DRIVER, KEEPER, KEEPER_LINK, slotOf, SLOTS, type User } from './slots.ts';
 
-/** By seat. */
+/** By slot. */
 export type Locals = (Local | undefined)[];
 
 export interface Listener {
@@ -46,7 +46,7 @@ export class Composition {
     this.#taken = 0;
     for (const op of ops)
       if ('restart' in op) this.#boot();
-      else this.#deliver(op.seat.index, this.#messageOf(op));
+      else this.#deliver(op.slot.index, this.#messageOf(op));
     return this.#locals;
   }
 
@@ -73,18 +73,18 @@ export class Composition {
   #boot(): void {
     const models = this.#models;
     const { robot, sessions, keeper } = models.ports;
-    const last = this.#users === 'keeper' ? KEEPER_LINK : seatOf(this.#users.at(-1)!, 'evaluation');
-    this.#locals = SEATS.slice(0, last.index + 1).map(() => undefined);
+    const last = this.#users === 'keeper' ? KEEPER_LINK : slotOf(this.#users.at(-1)!, 'evaluation');
+    this.#locals = SLOTS.slice(0, last.index + 1).map(() => undefined);
     if (this.#users === 'keeper') {
-      for (const seat of [KEEPER, KEEPER_LINK]) this.#spawn(seat.index, models.start(seat, keeper));
+      for (const slot of [KEEPER, KEEPER_LINK]) this.#spawn(slot.index, models.start(slot, keeper));
       return;
     }
     this.#spawn(DRIVER.index, models.start(DRIVER, { robot, haltTimeoutMs: 1, openTimeoutMs: 1 }));
     for (const user of this.#users) {
-      const seat = seatOf(user, 'session');
+      const slot = slotOf(user, 'session');
       this.#spawn(
-        seat.index,
-        models.start(seat, { session: sessions[user], driver: models.address(DRIVER), timeoutMs: 1 }),
+        slot.index,
+        models.start(slot, { session: sessions[user], driver: models.address(DRIVER), timeoutMs: 1 }),
       );
     }
   }
@@ -106,7 +106,7 @@ export class Composition {
   #drain(index: number, mailbox: Message[]): void {
     for (let next = 0; this.#mailboxes[index] === mailbox; next++) {
       const message = mailbox[next];
-      if (message) this.#take(index, this.#models.step(SEATS[index]!, this.#locals[index]!, message));
+      if (message) this.#take(index, this.#models.step(SLOTS[index]!, this.#locals[index]!, message));
       else this.#mailboxes[index] = undefined;
     }
   }
@@ -123,11 +123,11 @@ export class Composition {
     }
     if (!step.farewell) return;
     this.#stop(index);
-    if (!SEATS[index]!.root) this.#deliver(index - 1, step.farewell);
+    if (!SLOTS[index]!.root) this.#deliver(index - 1, step.farewell);
   }
 
   #stop(index: number): void {
-    for (let at = index; at < this.#locals.length && (at === index || !SEATS[at]!.root); at++)
+    for (let at = index; at < this.#locals.length && (at === index || !SLOTS[at]!.root); at++)
       this.#locals[at] = this.#mailboxes[at] = undefined;
   }
 }

@@ -3,10 +3,10 @@
  * would pass a chart that dropped a stop, that announced an approval which nobody gave, or that did nothing at all.
  */
 import type { Input } from './environment.ts';
+import { MOST_ROUNDS } from './goal-monitor.ts';
+import { at, callOf, contextOf, did, type Duty, localOf, type Moment, planOf, taskOf, when } from './moment.ts';
 import { PROGRESS } from './progress.ts';
 import type { PropertyName, Violation } from './properties.ts';
-import { at, callOf, contextOf, did, type Duty, localOf, type Moment, planOf, taskOf, when } from './moment.ts';
-import { MOST_ROUNDS } from './goal-monitor.ts';
 
 const endedElsewhere = ({ before }: Moment): boolean => before.observed.state.owed.release;
 

@@ -1,9 +1,9 @@
 /** Keeps, from the inputs alone, the reasons that a call and a Task have to end. The charts must give those reasons. */
 import { JUDGE_RETRIES } from '../machines/slots.ts';
 import type { CallEnding, HaltStatus, Limits, TerminationReason } from '../protocols/index.ts';
-import type { Told } from './cast.ts';
 import type { TaskState } from './monitor.ts';
 import type { PropertyName, Violation } from './properties.ts';
+import type { Told } from './slots.ts';
 
 export interface Account {
   /** Why the call must end, and why the Task must. After a new message, a report may or may not stand. */

@@ -1,9 +1,9 @@
 /** Everything that the world may do to the charts. */
 import type { AnyStateMachine } from 'xstate';
 import type { CallPlan, Limits, RobotRecord } from '../protocols/index.ts';
-import { APPROVAL_ID, CHAIN, DRIVER, type Seat, seatOf, type User, VISITOR } from './cast.ts';
 import type { Extra } from './properties.ts';
 import type { Probe } from './signals.ts';
+import { APPROVAL_ID, CHAIN, DRIVER, type ChartSlot, slotOf, type User, VISITOR } from './slots.ts';
 
 export interface Bounds {
   sessions: 1 | 2;
@@ -25,13 +25,13 @@ export function limitsOf({ turns, extras }: Bounds): Limits {
 
 /** One thing done to one chart. The model and the replay on real actors each carry these out in their own way. */
 export type Op =
-  | { seat: Seat; send: { type: string; [field: string]: unknown } }
-  | { seat: Seat; leaf: string; output: unknown }
-  | { seat: Seat; leaf: string; rejects: true }
-  | { seat: Seat; leaf: string; reply: { type: string; [field: string]: unknown } }
-  | { seat: Seat; timer: string }
+  | { slot: ChartSlot; send: { type: string; [field: string]: unknown } }
+  | { slot: ChartSlot; leaf: string; output: unknown }
+  | { slot: ChartSlot; leaf: string; rejects: true }
+  | { slot: ChartSlot; leaf: string; reply: { type: string; [field: string]: unknown } }
+  | { slot: ChartSlot; timer: string }
   /** A dead Task's lifeline gives the robot back. */
-  | { seat: Seat; releaseFor: User }
+  | { slot: ChartSlot; releaseFor: User }
   | { restart: true };
 
 /** What the environment did that no chart reports. */
@@ -55,21 +55,22 @@ export interface Input {
   user?: User;
 }
 
-type Outcome = [word: string, words: string, output: unknown];
+type LeafAnswer = [word: string, words: string, output: unknown];
 
-const DECISIONS: Outcome[] = [
-  ['report', 'the model reports, with no Tool Call', { kind: 'report' }],
+const DECISIONS: LeafAnswer[] = [
   ['report', 'the model writes its report', { text: 'done' }],
   ['calls', 'the model makes one Tool Call', { tool_calls: [{}] }],
   ['calls', 'the model makes several Tool Calls', { tool_calls: [{}, {}] }],
-  [
-    'stopped',
-    'the model is stopped in the middle of a Tool Call',
-    { kind: 'stopped', reason: 'model_stop_refusal', count: 1 },
-  ],
+  ['stopped', 'the model is stopped in the middle of a Tool Call', { stop_reason: 'refusal', tool_calls: [{}] }],
   ['transient', 'the model gives nothing, or an error that may pass', { kind: 'transient', waitMs: 1 }],
   ['overflow', 'the provider finds the context too long', { kind: 'overflow' }],
 ];
+
+const verdictOf = (status: string): object => ({
+  status,
+  evidence: [],
+  ...(status === 'failure' && { failure_reason: 'no' }),
+});
 
 const REPORTS = [
   ['the report claims success, and evidence arrives', 'claim'],
@@ -98,13 +99,13 @@ const UNCONFIRMED = [
 ] as const;
 
 const UNJUDGED = { evaluated: false, segmented: false, maxSegments: 1, needsApproval: false, reviewed: false };
-const GROUNDED: Outcome = [
+const GROUNDED: LeafAnswer = [
   'dry',
   'the call is a motion in a dry run',
-  { ...UNJUDGED, effect: 'motion', grounded: true },
+  { plan: { ...UNJUDGED, effect: 'motion', grounded: true } },
 ];
 
-function plans({ segments, extras }: Bounds): Outcome[] {
+function plans({ segments, extras }: Bounds): LeafAnswer[] {
   const kinds = [
     ['a read Tool', 'read', false, false],
     ['a motion Tool', 'motion', false, false],
@@ -115,7 +116,7 @@ function plans({ segments, extras }: Bounds): Outcome[] {
   const choices = extras.includes('options') ? [false, true] : [false];
   return kinds.flatMap(([words, effect, evaluated, segmented]) =>
     choices.flatMap((needsApproval) =>
-      choices.map((reviewed): Outcome => {
+      choices.map((reviewed): LeafAnswer => {
         const maxSegments = segmented ? segments : 1;
         const watched = effect === 'motion' && extras.includes('motions');
         const plan: CallPlan = {
@@ -132,7 +133,7 @@ function plans({ segments, extras }: Bounds): Outcome[] {
         return [
           effect,
           `the call is valid: ${words}${needsApproval ? ', needing approval' : ''}${reviewed ? ', with a post-hook' : ''}`,
-          plan,
+          { plan },
         ];
       }),
     ),
@@ -140,12 +141,12 @@ function plans({ segments, extras }: Bounds): Outcome[] {
 }
 
 /** What each leaf actor may answer, by its id. Each may also throw, or never answer. */
-function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: Outcome[]] {
-  const plain = (subject: string, done: string): [string, Outcome[]] => [
+function answersOfLeaf(leaf: string, bounds: Bounds): [subject: string, outcomes: LeafAnswer[]] {
+  const plain = (subject: string, done: string): [string, LeafAnswer[]] => [
     subject,
     [['done', `${subject} ${done}`, undefined]],
   ];
-  const known: Record<string, [string, Outcome[]]> = {
+  const known: Record<string, [string, LeafAnswer[]]> = {
     recover: plain('recovery', 'ends'),
     close: plain('closing', 'ends'),
     prepare: plain('building the context', 'ends'),
@@ -158,7 +159,7 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
     validate: [
       'validation',
       [
-        ['refuses', 'the call is malformed, or names no Tool', null],
+        ['refuses', 'the call is malformed, or names no Tool', { plan: null }],
         ...plans(bounds),
         ...(bounds.extras.includes('options') ? [GROUNDED] : []),
       ],
@@ -175,7 +176,7 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
       'a hook',
       [
         ['admit', 'the hooks admit the segment', { arguments: {} }],
-        ['block', 'the hooks block the segment', false],
+        ['block', 'the hooks block the segment', { block: 'no' }],
       ],
     ],
     postHooks: [
@@ -183,7 +184,7 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
       [true, false].map((pass) => [
         pass ? 'pass' : 'fail',
         `the post-hooks ${pass ? 'pass' : 'fail'} the result`,
-        pass,
+        { success: pass },
       ]),
     ],
     goal: [
@@ -196,18 +197,21 @@ function outcomesOf(leaf: string, bounds: Bounds): [subject: string, outcomes: O
           { status: 'success', evidence: [], failure_reason: 'it is empty' },
         ],
         ['question', 'the evaluator finds the goal a question', { status: 'success', evidence: [], question: true }],
-        ...['failure', 'process'].map((word): Outcome => ['failure', `the goal's verdict is ${word}`, word]),
+        ...['failure', 'process'].map((word): LeafAnswer => [
+          'failure',
+          `the goal's verdict is ${word}`,
+          verdictOf(word),
+        ]),
       ],
     ],
     evaluator: [
       'the evaluator',
       [
-        ...['success', 'process', 'failure', 'malformed'].map((word): Outcome => [
+        ...['success', 'process', 'failure', 'malformed'].map((word): LeafAnswer => [
           word,
           `the verdict is ${word}`,
-          word,
+          verdictOf(word),
         ]),
-        ['success', 'the verdict is success, with evidence', { status: 'success', evidence: [] }],
         ['malformed', 'the verdict is a success with no evidence', { status: 'success' }],
       ],
     ],
@@ -228,27 +232,27 @@ const ALIASES: Record<string, string> = {
   'driver.toolRunner': 'motion',
   'rest.lateStillness': 'stillness',
 };
-const nameOf = (seat: Seat, leaf: string): string => ALIASES[`${seat.chart}.${leaf}`] ?? leaf;
+const nameOf = (slot: ChartSlot, leaf: string): string => ALIASES[`${slot.chart}.${leaf}`] ?? leaf;
 
 /** What a leaf actor may do now. For the driver's, that depends on the journal and on who has the lease. */
 export function answersOf(
-  seat: Seat,
+  slot: ChartSlot,
   leaf: string,
   bounds: Bounds,
   journal: RobotRecord['condition'],
   holder?: User,
 ): Input[] {
-  const name = nameOf(seat, leaf);
+  const name = nameOf(slot, leaf);
   const input = (word: string, said: string, op: Op, ...happenings: Happening[]): Input => {
-    const words = seat.user ? `${seat.user}: ${said}` : said;
-    return { words, kind: 'answer', ops: [op], happenings, tag: `${name} ${word}`, user: seat.user ?? holder };
+    const words = slot.user ? `${slot.user}: ${said}` : said;
+    return { words, kind: 'answer', ops: [op], happenings, tag: `${name} ${word}`, user: slot.user ?? holder };
   };
   const gives = (word: string, words: string, output: unknown, ...happenings: Happening[]): Input =>
-    input(word, words, { seat, leaf, output }, ...happenings);
-  const throws = (subject: string): Input => input('throws', `${subject} throws`, { seat, leaf, rejects: true });
+    input(word, words, { slot, leaf, output }, ...happenings);
+  const throws = (subject: string): Input => input('throws', `${subject} throws`, { slot, leaf, rejects: true });
   /** No Task waits for it. */
   const mayCome = (word: string, words: string, type: string): Input => ({
-    ...input(word, words, { seat, leaf, reply: { type } }),
+    ...input(word, words, { slot, leaf, reply: { type } }),
     kind: 'choice',
   });
   switch (leaf) {
@@ -264,23 +268,23 @@ export function answersOf(
     case 'abortReminder':
       return [mayCome('comes', 'a reminder comes', 'remind')];
     case 'toolRunner': {
-      const settled = seat.user ? [] : [SETTLED];
-      const more = !seat.user && bounds.extras.includes('motions') ? MOTION_ENVELOPES : [];
+      const settled = slot.user ? [] : [SETTLED];
+      const more = !slot.user && bounds.extras.includes('motions') ? MOTION_ENVELOPES : [];
       const endings = [
         ...[...ENVELOPES, ...more, ...(bounds.extras.includes('rest') ? [UNCONFIRMED] : [])].map(([words, returned]) =>
-          input('returns', `the Tool ${words}`, { seat, leaf, reply: { type: 'returned', returned } }, ...settled),
+          input('returns', `the Tool ${words}`, { slot, leaf, reply: { type: 'returned', returned } }, ...settled),
         ),
-        input('throws', 'the Tool throws', { seat, leaf, reply: { type: 'threw' } }, ...settled),
+        input('throws', 'the Tool throws', { slot, leaf, reply: { type: 'threw' } }, ...settled),
       ];
-      if (seat.user) return endings;
-      const danger = input('alarm', 'the driver is told of danger', { seat, send: { type: 'danger' } });
+      if (slot.user) return endings;
+      const danger = input('alarm', 'the driver is told of danger', { slot, send: { type: 'danger' } });
       const lost = mayCome('lost', 'the Tool loses its link to the robot', 'abandoned');
       return [...endings, lost, { ...danger, kind: 'choice' }];
     }
     case 'goalEvidence':
       return [
         ...REPORTS.map(([words, report]) =>
-          gives(report, words, report, { type: 'report_read', user: seat.user!, final: report === 'final' }),
+          gives(report, words, { report }, { type: 'report_read', user: slot.user!, final: report === 'final' }),
         ),
         throws('looking at the goal'),
       ];
@@ -319,19 +323,19 @@ export function answersOf(
       ];
     }
     default: {
-      const [subject, outcomes] = outcomesOf(name === 'goal' ? name : leaf, bounds);
+      const [subject, outcomes] = answersOfLeaf(name === 'goal' ? name : leaf, bounds);
       return [...outcomes.map((outcome) => gives(...outcome)), throws(subject)];
     }
   }
 }
 
 /** The timer of a state that waits for a leaf is that leaf's deadline. */
-export function timerOf(seat: Seat, timer: string, chart: AnyStateMachine): Input {
+export function timerOf(slot: ChartSlot, timer: string, chart: AnyStateMachine): Input {
   const [, , delay, ...state] = timer.split('.');
   const [invoked] = chart.getStateNodeById(state.join('.')).invoke;
-  const words = `the ${delay} timer fires in ${[seat.name, ...state.slice(1)].join('.')}`;
-  const tag = invoked ? `${nameOf(seat, invoked.id)} times out` : `${delay} fires`;
-  return { words, kind: 'timer', ops: [{ seat, timer }], happenings: [], tag, user: seat.user };
+  const words = `the ${delay} timer fires in ${[slot.name, ...state.slice(1)].join('.')}`;
+  const tag = invoked ? `${nameOf(slot, invoked.id)} times out` : `${delay} fires`;
+  return { words, kind: 'timer', ops: [{ slot, timer }], happenings: [], tag, user: slot.user };
 }
 
 const CANCEL_ALL: Happening = { type: 'sent', command: 'cancel' };
@@ -352,14 +356,14 @@ export function choicesOf(user: User, { extras }: Bounds): Record<'before' | 'du
     user,
   });
   const says = (tag: string, words: string, fields: object = {}, ...happenings: Happening[]): Input =>
-    does(tag, words, [{ seat: seatOf(user, 'session'), send: { type: tag, ...fields } }], ...happenings);
+    does(tag, words, [{ slot: slotOf(user, 'session'), send: { type: tag, ...fields } }], ...happenings);
   const sent = (command: 'cancel' | 'replan' | 'pause'): Happening => ({ type: 'sent', command, user });
-  const release: Op = { seat: DRIVER, releaseFor: user };
-  const lost: Op = { seat: seatOf(user, 'task'), send: { type: 'lost', reason: 'harness_error' } };
+  const release: Op = { slot: DRIVER, releaseFor: user };
+  const lost: Op = { slot: slotOf(user, 'task'), send: { type: 'lost', reason: 'harness_error' } };
   const abandoned: Happening = { type: 'abandoned', user };
   const throws = CHAIN.slice(1).map((chart) => {
     const words = `the ${chart} chart throws`;
-    const op = { seat: seatOf(user, chart), send: { type: 'xstate.error.actor.anything', error: 'thrown' } };
+    const op = { slot: slotOf(user, chart), send: { type: 'xstate.error.actor.anything', error: 'thrown' } };
     return chart === 'task' ? does('dies', words, [op, release], abandoned) : does('breaks', words, [op]);
   });
   const decides = (tag: string, words: string, id: string, approved: boolean): Input =>
@@ -408,15 +412,15 @@ export function operatorChoices({ extras }: Bounds): Input[] {
     choice(
       type,
       `an operator ${type}s the robot`,
-      [{ seat: DRIVER, send: { type } }],
+      [{ slot: DRIVER, send: { type } }],
       ...(type === 'stop' ? [CANCEL_ALL] : []),
     ),
   );
   const crash = choice('crash', 'the process dies, and starts again', [{ restart: true }], { type: 'process_died' });
   const send = { type: 'stop', latch: true };
-  const fired = choice('stop', 'the keeper fires', [{ seat: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' });
+  const fired = choice('stop', 'the keeper fires', [{ slot: DRIVER, send }], CANCEL_ALL, { type: 'keeper_fired' });
   const elsewhere = (['resume', 'recover'] as const).map((type) =>
-    choice(type, `another process ${type}s the robot`, [{ seat: DRIVER, send: { type, remote: true } }], {
+    choice(type, `another process ${type}s the robot`, [{ slot: DRIVER, send: { type, remote: true } }], {
       type: 'hold_ended_elsewhere',
     }),
   );

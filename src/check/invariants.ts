@@ -2,10 +2,10 @@
 import type { DriverContext } from '../machines/driver.ts';
 import type { RestContext } from '../machines/rest.ts';
 import type { CallPlan } from '../protocols/index.ts';
-import { USERS } from './cast.ts';
 import type { Local } from './chart-model.ts';
 import { at, contextOf, localOf, type SystemState } from './moment.ts';
 import type { PropertyName, Violation } from './properties.ts';
+import { USERS } from './slots.ts';
 
 type Demand = (holds: unknown, property: PropertyName, message: string) => void;
 

@@ -1,10 +1,10 @@
 /** The two ends of a keeper, beside a Thea that may open a motion, fall silent or die at any point. */
-import { type Charts, KEEPER, KEEPER_LINK, type Seat, SEATS } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import { Composition, keyOf, type Locals } from './composition.ts';
 import { type Bounds, type Input, limitsOf, type Op, timerOf } from './environment.ts';
 import type { Model, Watch } from './model.ts';
 import type { Violation } from './properties.ts';
+import { type Charts, KEEPER, KEEPER_LINK, type ChartSlot, SLOTS } from './slots.ts';
 
 export interface KeeperState {
   locals: Locals;
@@ -19,26 +19,27 @@ const input = (tag: string, words: string, ...ops: Op[]): Input => ({
   kind: 'choice',
   happenings: [],
 });
-const toBoth = (type: string): Op[] => [KEEPER_LINK, KEEPER].map((seat) => ({ seat, send: { type } }));
+const toBoth = (type: string): Op[] => [KEEPER_LINK, KEEPER].map((slot) => ({ slot, send: { type } }));
 
 const FROM_THEA = [
   input('guard', 'a motion opens', ...toBoth('guard')),
   input('rest', 'the motion is over', ...toBoth('rest')),
-  input('alive', 'Thea gives a sign of life', { seat: KEEPER, send: { type: 'alive' } }),
-  input('gone', 'Thea dies', { seat: KEEPER, send: { type: 'gone' } }),
+  input('alive', 'Thea gives a sign of life', { slot: KEEPER, send: { type: 'alive' } }),
+  input('gone', 'Thea dies', { slot: KEEPER, send: { type: 'gone' } }),
 ];
-const EXITED = input('exited', "the keeper's process exits", { seat: KEEPER_LINK, send: { type: 'exited' } });
+const EXITED = input('exited', "the keeper's process exits", { slot: KEEPER_LINK, send: { type: 'exited' } });
 const ANSWERS: Record<string, Input[]> = {
-  reminder: [input('reminder', 'a reminder comes', { seat: KEEPER, leaf: 'reminder', reply: { type: 'remind' } })],
-  drain: [input('drained', 'nothing waits in the pipe', { seat: KEEPER, leaf: 'drain', output: undefined })],
-  insist: [input('confirmed', 'a halt is confirmed', { seat: KEEPER, leaf: 'insist', output: undefined })],
+  reminder: [input('reminder', 'a reminder comes', { slot: KEEPER, leaf: 'reminder', reply: { type: 'remind' } })],
+  drain: [input('drained', 'nothing waits in the pipe', { slot: KEEPER, leaf: 'drain', output: undefined })],
+  insist: [input('confirmed', 'a halt is confirmed', { slot: KEEPER, leaf: 'insist', output: undefined })],
   start: [
-    input('started', 'the keeper starts', { seat: KEEPER_LINK, leaf: 'start', output: undefined }),
-    input('failed', 'the keeper fails to start', { seat: KEEPER_LINK, leaf: 'start', rejects: true }),
+    input('started', 'the keeper starts', { slot: KEEPER_LINK, leaf: 'start', output: undefined }),
+    input('failed', 'the keeper fails to start', { slot: KEEPER_LINK, leaf: 'start', rejects: true }),
   ],
 };
 
-const stateOf = (locals: Locals, { index }: Seat): string => JSON.stringify(locals[index]?.snapshot.value ?? 'left');
+const stateOf = (locals: Locals, { index }: ChartSlot): string =>
+  JSON.stringify(locals[index]?.snapshot.value ?? 'left');
 
 export class Keepers implements Model<KeeperState> {
   readonly initial: KeeperState;
@@ -59,15 +60,15 @@ export class Keepers implements Model<KeeperState> {
   }
 
   actors({ locals }: KeeperState): [string, Local][] {
-    return locals.flatMap((local, index) => (local ? [[SEATS[index]!.name, local] as [string, Local]] : []));
+    return locals.flatMap((local, index) => (local ? [[SLOTS[index]!.name, local] as [string, Local]] : []));
   }
 
   inputs({ locals, truth }: KeeperState): Input[] {
-    const own = (truth.gone ? [KEEPER] : [KEEPER, KEEPER_LINK]).flatMap((seat) => {
-      const { leaves = [], timers = [], snapshot } = locals[seat.index] ?? {};
+    const own = (truth.gone ? [KEEPER] : [KEEPER, KEEPER_LINK]).flatMap((slot) => {
+      const { leaves = [], timers = [], snapshot } = locals[slot.index] ?? {};
       return [
         ...leaves.flatMap((leaf) => ANSWERS[leaf]!),
-        ...timers.map((each) => timerOf(seat, each, snapshot!.machine)),
+        ...timers.map((each) => timerOf(slot, each, snapshot!.machine)),
       ];
     });
     if (truth.gone) return own;

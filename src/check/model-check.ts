@@ -1,6 +1,5 @@
 import type { StateValue } from 'xstate';
 import type { TheaEvent } from '../protocols/index.ts';
-import { type Charts, nodesOf, PRODUCTION, transitionsOf } from './cast.ts';
 import type { Bounds } from './environment.ts';
 import { attempt, type Counterexample, explore } from './explore.ts';
 import { FAULTS } from './faults.ts';
@@ -9,8 +8,9 @@ import type { Model } from './model.ts';
 import { drawMutants, type Mutant } from './mutants.ts';
 import { boundsOf, plant } from './plant.ts';
 import { PROPERTIES, type PropertyName } from './properties.ts';
-import { Rehearsal } from './replay.ts';
+import { RealActors } from './replay.ts';
 import type { Signal } from './signals.ts';
+import { type Charts, nodesOf, PRODUCTION, transitionsOf } from './slots.ts';
 import { System } from './system.ts';
 import { TwoProcesses } from './two-processes.ts';
 
@@ -96,7 +96,7 @@ export async function checkCharts(
       if (found.inputs.length < known) failures.set(found.property, traceOf(model, found));
     }
     if (model instanceof TwoProcesses) continue;
-    const stage = new Rehearsal(charts, each);
+    const stage = new RealActors(charts, each);
     for (const path of witnesses()) await stage.replay(model as System, path).then(() => paths++);
     for (const name of stage.taken) covered.add(name);
   }

@@ -1,11 +1,11 @@
 /** One step of a system, and the words in which duties are written. */
 import type { CallPlan } from '../protocols/index.ts';
-import { CHAIN, type ChartName, DRIVER, REST, type User } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import type { Locals } from './composition.ts';
 import type { Input } from './environment.ts';
 import type { TaskState } from './monitor.ts';
 import type { Observed } from './observer.ts';
+import { CHAIN, type ChartName, DRIVER, REST, type User } from './slots.ts';
 
 export interface SystemState {
   locals: Locals;

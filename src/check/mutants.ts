@@ -1,8 +1,8 @@
 /** Every one-edit change to the charts that a rule can make, and a seeded draw from them. */
 import { hash } from 'node:crypto';
 import { type AnyStateNode, not } from 'xstate';
-import { type ChartName, nodesOf, PRODUCTION } from './cast.ts';
 import type { Fault } from './plant.ts';
+import { type ChartName, nodesOf, PRODUCTION } from './slots.ts';
 
 export type Mutant = Pick<Fault, 'name' | 'edits'>;
 

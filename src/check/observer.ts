@@ -1,6 +1,5 @@
 /** The model's counterpart of the ledger and the journal: it turns facts into the events that the monitor reads. */
 import { leavesUnderWay, type Limits, type RobotFact, type RobotRecord } from '../protocols/index.ts';
-import { type Told, type User, USERS } from './cast.ts';
 import type { Note } from './chart-model.ts';
 import { type Account, accountFor, auditFact, auditHalt, auditInput, BEARS_ON_ENDINGS } from './endings.ts';
 import type { Happening, Input } from './environment.ts';
@@ -8,6 +7,7 @@ import { Interned } from './interned.ts';
 import { GOES_ON, initialMonitor, type MonitorState, observe, type TaskState } from './monitor.ts';
 import type { Violation } from './properties.ts';
 import type { Probe, Signal } from './signals.ts';
+import { type Told, type User, USERS } from './slots.ts';
 
 interface State {
   monitor: MonitorState;
@@ -27,10 +27,10 @@ type Story = { [note: number]: Story };
 export interface Observed {
   id: number;
   state: State;
-  after: Map<Story, Outcome>;
+  after: Map<Story, StepResult>;
 }
 
-export interface Outcome {
+export interface StepResult {
   next: Observed;
   signals: Signal[];
   violations: Violation[];
@@ -45,7 +45,16 @@ const SENT = {
 } as const;
 
 /** Only the duties read these. An entry counts when the journal has it, and not when the chart says so. */
-const SILENT = new Set(['intent_journaled', 'errored', 'answered', 'kept', 'unlocked', 'motion_ended', 'halt_again']);
+const SILENT = new Set([
+  'intent_journaled',
+  'errored',
+  'task_failed',
+  'answered',
+  'kept',
+  'unlocked',
+  'motion_ended',
+  'halt_again',
+]);
 const isSilent = (about: Note['about']): boolean =>
   'started' in about ? about.user !== undefined : SILENT.has(about.fact.type);
 
@@ -68,17 +77,17 @@ export class Observer {
   }
 
   /** After one input, and what the charts made of it. With nothing to hear, there is no outcome. */
-  hear(from: Observed, input: Input, notes: Note[]): Outcome | undefined {
+  hear(from: Observed, input: Input, notes: Note[]): StepResult | undefined {
     let story = this.#storyOf(input);
     for (const { id, about } of notes) if (!isSilent(about)) story = story[id] ??= {};
     if (story === this.#nothing) return undefined;
     let outcome = from.after.get(story);
     if (outcome) return outcome;
-    const scribe = new Scribe(copyOf(from.state), this.#limits);
-    scribe.input(input);
-    for (const { about } of notes) if (!isSilent(about)) scribe.note(about);
-    forget(scribe.state);
-    outcome = { next: this.#intern(scribe.state), signals: scribe.signals, violations: scribe.violations };
+    const reader = new NoteReader(copyOf(from.state), this.#limits);
+    reader.input(input);
+    for (const { about } of notes) if (!isSilent(about)) reader.note(about);
+    forget(reader.state);
+    outcome = { next: this.#intern(reader.state), signals: reader.signals, violations: reader.violations };
     from.after.set(story, outcome);
     return outcome;
   }
@@ -146,7 +155,7 @@ function copyOf({ monitor: { tasks, owners, truth }, tasks: turns, journal, owed
 
 type Body = Signal extends infer S ? (S extends Signal ? Omit<S, 'task_id'> : never) : never;
 
-class Scribe {
+class NoteReader {
   readonly state: State;
   readonly signals: Signal[] = [];
   readonly violations: Violation[] = [];

@@ -1,8 +1,8 @@
 import { type AnyStateMachine, createMachine } from 'xstate';
-import { isMapping } from '../protocols/index.ts';
-import { type ChartName, type Charts, PRODUCTION } from './cast.ts';
+import { isMapping } from '../text/json.ts';
 import type { Bounds } from './environment.ts';
 import type { PropertyName } from './properties.ts';
+import { type ChartName, type Charts, PRODUCTION } from './slots.ts';
 
 /** New values by dotted path in a chart's definition (`undefined` removes), or under `guards.` and `actions.`. */
 type Edit = Record<string, unknown>;

@@ -1,7 +1,7 @@
 /** The duties that a chart which does nothing would fail. */
-import type { ChartName } from './cast.ts';
 import { at, callOf, contextOf, did, type Duty, localOf, type Moment, planOf, taskOf, when } from './moment.ts';
 import type { PropertyName } from './properties.ts';
+import type { ChartName } from './slots.ts';
 
 type Test = (moment: Moment) => boolean;
 
@@ -171,14 +171,11 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     ),
   ],
   nothing_is_silent: [
-    when(
-      fails(
-        'prepare|refresh|look|compact|model|validate|preHooks|postHooks|capture|evaluator|updateSceneGraph|consolidate|goal|goalEvidence',
-      ),
-      'errored',
-    ),
-    when(/^breaks|^hookTimeout/, 'errored'),
-    when(/^(model|preHooks|postHooks|evaluator|goal) (?!throws|times out)/, 'kept'),
+    when(fails('validate|preHooks|postHooks'), 'errored'),
+    when(fails('prepare'), 'task_failed'),
+    when(fails('refresh|look'), 'observation failed'),
+    when(/^breaks|^hookTimeout/, ['errored', 'task_failed']),
+    when(/^(model|preHooks|postHooks|capture|evaluator|goal) (?!throws|times out)/, 'kept'),
     when(/^(refresh|look) (done|compact)|^goalEvidence (claim|final)/, 'observation ok'),
     ...Object.entries({
       compact: 'context_compaction',

@@ -10,21 +10,21 @@ import {
   fromPromise,
   type InspectionEvent,
 } from 'xstate';
+import type { Locals } from './composition.ts';
+import { type Bounds, type Input, limitsOf, type Op } from './environment.ts';
+import type { Model } from './model.ts';
 import {
   CHAIN,
   type ChartName,
   type Charts,
   createPorts,
   type Ports,
-  type Seat,
-  SEATS,
+  type ChartSlot,
+  SLOTS,
   transitionsOf,
   type User,
   USERS,
-} from './cast.ts';
-import { type Bounds, type Input, limitsOf, type Op } from './environment.ts';
-import type { Locals } from './composition.ts';
-import type { Model } from './model.ts';
+} from './slots.ts';
 
 interface Leaf {
   resolve?: (output: unknown) => void;
@@ -36,7 +36,7 @@ interface Leaf {
 const PEERS = ['lifeline', 'toolRunner', 'watch', 'restWatch', 'reminder'];
 
 /** Real actors on the charts, with leaves that answer when told to and a clock that can fire any pending timer. */
-export class Rehearsal {
+export class RealActors {
   /** The names of the transitions that real actors have taken. */
   readonly taken = new Set<string>();
   readonly #bounds: Bounds;
@@ -73,8 +73,8 @@ export class Rehearsal {
       state = system.apply(state, input, { note: ({ about }) => 'started' in about || notes.push(about) }).state;
       this.#told = [];
       for (const op of input.ops) await this.#perform(op);
-      const seats = SEATS.slice(0, state.locals.length);
-      const real = this.#print([seats.map((seat) => viewOf(this.#actorAt(seat)?.getSnapshot())), this.#told]);
+      const slots = SLOTS.slice(0, state.locals.length);
+      const real = this.#print([slots.map((slot) => viewOf(this.#actorAt(slot)?.getSnapshot())), this.#told]);
       const model = this.#print([state.locals.map((local) => viewOf(local?.snapshot)), notes]);
       if (real === model) continue;
       const steps = path.slice(0, index + 1).map(({ words }) => words);
@@ -128,17 +128,17 @@ export class Rehearsal {
       this.#roots[user] = start(this.#machines.session, { session: sessions[user], driver, timeoutMs: 1 });
   }
 
-  #actorAt(seat: Seat): AnyActorRef | undefined {
-    const parent = seat.root ? undefined : SEATS[seat.index - 1]!;
-    const actor = parent ? childOf(this.#actorAt(parent), seat.chart) : this.#roots[seat.user ?? seat.chart];
-    if (actor) this.#labels.set(actor, seat.name);
+  #actorAt(slot: ChartSlot): AnyActorRef | undefined {
+    const parent = slot.root ? undefined : SLOTS[slot.index - 1]!;
+    const actor = parent ? childOf(this.#actorAt(parent), slot.chart) : this.#roots[slot.user ?? slot.chart];
+    if (actor) this.#labels.set(actor, slot.name);
     return actor?.getSnapshot().status === 'active' ? actor : undefined;
   }
 
   async #perform(op: Op): Promise<void> {
     if ('restart' in op) return this.#boot();
-    const actor = this.#actorAt(op.seat);
-    if (!actor) throw new Error(`The model acts on ${op.seat.name}, which has no real actor.`);
+    const actor = this.#actorAt(op.slot);
+    if (!actor) throw new Error(`The model acts on ${op.slot.name}, which has no real actor.`);
     if ('send' in op) return actor.send(op.send);
     if ('releaseFor' in op)
       return actor.send({
@@ -173,7 +173,7 @@ export class Rehearsal {
     return actor;
   }
 
-  /** Real actors print as the names of their seats, as the model's addresses do. */
+  /** Real actors print as the names of their slots, as the model's addresses do. */
   #print(value: unknown): string {
     const labels = this.#labels;
     return JSON.stringify(value, function (this: Record<string, object>, key, plain: unknown) {

@@ -1,6 +1,6 @@
 /** What two processes share: the journal, the lease and the robot itself. The journal is folded by Thea's own code. */
 import type { JournalEntry, RobotCommand, RobotFact, RobotRecord } from '../protocols/index.ts';
-import { after, CLEAR, conditionOf, type Standing } from '../protocols/standing.ts';
+import { applyEntry, CLEAR, conditionOf, type JournalState } from '../protocols/journal-state.ts';
 import type { PropertyName, Violation } from './properties.ts';
 
 export const PROCESSES = ['P', 'Q'] as const;
@@ -10,7 +10,7 @@ export type Process = (typeof PROCESSES)[number];
 const DEAD = 'dead';
 
 export interface Shared {
-  standing: Standing;
+  standing: JournalState;
   lease: Process | null;
   /** Whose motion may really be under way. */
   moving: string | null;
@@ -22,7 +22,7 @@ export interface Shared {
   mail: RobotCommand[];
 }
 
-export type Deed =
+export type JournalAction =
   | RobotFact
   | { type: 'open' | 'lock' | 'write' | 'dispatch' | 'at_rest' | 'over' | 'still' | 'die' | 'take_mail' };
 
@@ -52,10 +52,10 @@ export const mayWrite = ({ standing: { held, latched }, lease }: Shared, by: Pro
   lease === by && held === undefined && latched === undefined;
 
 /** Changes the state in place, and returns what that violates. */
-export function enact(shared: Shared, by: Process, deed: Deed): Violation[] {
+export function enact(shared: Shared, by: Process, action: JournalAction): Violation[] {
   const own = shared.of[by];
   const write = (entry: JournalEntry, closes?: string[]): void => {
-    shared.standing = after(shared.standing, { ...entry, by, closes });
+    shared.standing = applyEntry(shared.standing, { ...entry, by, closes });
     shared.dispatched = shared.dispatched.filter((id) => isOpen(shared, id));
   };
   const closeIntent = (): void => {
@@ -68,12 +68,12 @@ export function enact(shared: Shared, by: Process, deed: Deed): Violation[] {
     if (status === 'confirmed') Object.assign(own, { intent: null, haltingFor: [] });
     closeIntent();
   };
-  switch (deed.type) {
+  switch (action.type) {
     case 'open':
     case 'lock': {
-      const orphaned = reading(shared, by, deed.type) === 'orphaned';
+      const orphaned = reading(shared, by, action.type) === 'orphaned';
       if (orphaned) own.orphansOf = [...new Set(shared.standing.open.map((each) => each.by))];
-      if (orphaned || deed.type === 'lock') shared.lease = by;
+      if (orphaned || action.type === 'lock') shared.lease = by;
       break;
     }
     case 'unlocked':
@@ -96,25 +96,25 @@ export function enact(shared: Shared, by: Process, deed: Deed): Violation[] {
       break;
     case 'over':
     case 'still':
-      if (deed.type === 'still' || shared.moving === by) shared.moving = null;
+      if (action.type === 'still' || shared.moving === by) shared.moving = null;
       break;
     case 'halt':
-      halt(deed.status);
+      halt(action.status);
       break;
     case 'came_to_rest':
     case 'latched':
-      halt(deed.type === 'latched' ? 'unconfirmed' : 'confirmed');
+      halt(action.type === 'latched' ? 'unconfirmed' : 'confirmed');
       break;
     case 'held':
     case 'resumed':
     case 'recovered': {
-      if (deed.remote) break;
+      if (action.remote) break;
       // An operator cannot speak for a motion or a halt that a live process is still in the middle of.
       const working = [shared.lease, ...shared.standing.halting.map((each) => each.by)].filter((each) => each !== DEAD);
-      const closes = deed.type === 'recovered' ? [DEAD, ...PROCESSES].filter((each) => !working.includes(each)) : [];
+      const closes = action.type === 'recovered' ? [DEAD, ...PROCESSES].filter((each) => !working.includes(each)) : [];
       if (closes.includes(shared.moving!)) shared.moving = null;
-      write({ type: deed.type, reason: '' }, closes);
-      shared.mail.push(({ held: 'stop', resumed: 'resume', recovered: 'recover' } as const)[deed.type]);
+      write({ type: action.type, reason: '' }, closes);
+      shared.mail.push(({ held: 'stop', resumed: 'resume', recovered: 'recover' } as const)[action.type]);
       break;
     }
     case 'take_mail':

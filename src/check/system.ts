@@ -1,5 +1,4 @@
 /** One process, in a world that may do anything, with the observer and the duties that judge it. */
-import { type Charts, DRIVER, REST, type Seat, seatOf, SEATS, type User, USERS } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import { Composition, keyOf } from './composition.ts';
 import { judgeStep } from './duties.ts';
@@ -9,13 +8,14 @@ import type { Model, Watch } from './model.ts';
 import type { SystemState } from './moment.ts';
 import { conditionOf, type Observed, Observer } from './observer.ts';
 import type { Violation } from './properties.ts';
+import { type Charts, DRIVER, REST, type ChartSlot, slotOf, SLOTS, type User, USERS } from './slots.ts';
 
 export class System implements Model<SystemState> {
   readonly initial: SystemState;
   readonly #bounds: Bounds;
   readonly #charts: Composition;
   readonly #observer: Observer;
-  readonly #users: { user: User; session: Seat; choices: ReturnType<typeof choicesOf> }[];
+  readonly #users: { user: User; session: ChartSlot; choices: ReturnType<typeof choicesOf> }[];
   readonly #operator: Input[];
   readonly #offers = new Map<Local | string, Input[]>();
 
@@ -25,7 +25,7 @@ export class System implements Model<SystemState> {
     this.#operator = operatorChoices(bounds);
     this.#charts = new Composition(charts, limitsOf(bounds), users);
     this.#observer = new Observer(limitsOf(bounds));
-    this.#users = users.map((user) => ({ user, session: seatOf(user, 'session'), choices: choicesOf(user, bounds) }));
+    this.#users = users.map((user) => ({ user, session: slotOf(user, 'session'), choices: choicesOf(user, bounds) }));
     const locals = this.#charts.run([], [{ restart: true }], { note: () => {} });
     this.initial = { locals, observed: this.#observer.initial };
   }
@@ -39,7 +39,7 @@ export class System implements Model<SystemState> {
   }
 
   actors({ locals }: SystemState): [string, Local][] {
-    return locals.flatMap((local, index) => (local ? [[SEATS[index]!.name, local] as [string, Local]] : []));
+    return locals.flatMap((local, index) => (local ? [[SLOTS[index]!.name, local] as [string, Local]] : []));
   }
 
   judge(state: SystemState): Violation[] {
@@ -51,9 +51,9 @@ export class System implements Model<SystemState> {
   inputs({ locals, observed }: SystemState): Input[] {
     const { tasks } = observed.state.monitor;
     const inputs: Input[] = [];
-    for (const seat of SEATS) {
-      const local = locals[seat.index];
-      if (local) inputs.push(...this.#offersOf(seat, local, locals[DRIVER.index], observed));
+    for (const slot of SLOTS) {
+      const local = locals[slot.index];
+      if (local) inputs.push(...this.#offersOf(slot, local, locals[DRIVER.index], observed));
     }
     for (const { user, session, choices } of this.#users) {
       if (!locals[session.index]) continue;
@@ -86,17 +86,17 @@ export class System implements Model<SystemState> {
     return { state, violations };
   }
 
-  #offersOf(seat: Seat, local: Local, driver: Local | undefined, observed: Observed): Input[] {
+  #offersOf(slot: ChartSlot, local: Local, driver: Local | undefined, observed: Observed): Input[] {
     const journal = conditionOf(observed);
-    const key = seat === DRIVER ? `${local.id} ${journal}` : seat === REST ? `${local.id} in ${driver?.id}` : local;
+    const key = slot === DRIVER ? `${local.id} ${journal}` : slot === REST ? `${local.id} in ${driver?.id}` : local;
     let offers = this.#offers.get(key);
     if (!offers) {
-      const holder = seat.user
+      const holder = slot.user
         ? undefined
         : (driver!.snapshot.context as { holder?: { toJSON: () => User } }).holder?.toJSON();
       offers = [
-        ...local.leaves.flatMap((leaf) => answersOf(seat, leaf, this.#bounds, journal, holder)),
-        ...local.timers.map((timer) => timerOf(seat, timer, local.snapshot.machine)),
+        ...local.leaves.flatMap((leaf) => answersOf(slot, leaf, this.#bounds, journal, holder)),
+        ...local.timers.map((timer) => timerOf(slot, timer, local.snapshot.machine)),
       ];
       this.#offers.set(key, offers);
     }

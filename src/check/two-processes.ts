@@ -3,7 +3,6 @@
  * the other runs explore, all succeed at once here.
  */
 import type { CallPlan } from '../protocols/index.ts';
-import { type Charts, DRIVER, type Seat, seatOf, SEATS } from './cast.ts';
 import type { Local, Note } from './chart-model.ts';
 import { Composition, keyOf, type Listener, type Locals } from './composition.ts';
 import { answersOf, type Bounds, choicesOf, type Input, limitsOf, operatorChoices, timerOf } from './environment.ts';
@@ -11,7 +10,7 @@ import { Interned } from './interned.ts';
 import type { Model, Watch } from './model.ts';
 import type { Violation } from './properties.ts';
 import {
-  type Deed,
+  type JournalAction,
   enact,
   isOnRecord,
   mayWrite,
@@ -21,11 +20,12 @@ import {
   type Shared,
   UNTOUCHED,
 } from './shared-journal.ts';
+import { type Charts, DRIVER, type ChartSlot, slotOf, SLOTS } from './slots.ts';
 
 interface World {
   id: number;
   shared: Shared;
-  /** By process and deed. */
+  /** By process and action. */
   after: Map<string, { next: World; violations: Violation[] }>;
 }
 
@@ -56,8 +56,8 @@ const PLAIN: CallPlan = {
   reviewed: false,
 };
 const SEGMENTED: CallPlan = { ...PLAIN, evaluated: true, segmented: true, maxSegments: BOUNDS.segments };
-const CALL = seatOf('A', 'toolExecution');
-const DEEDS: Record<string, Deed['type']> = { 'journal done': 'write', crash: 'die', mail: 'take_mail' };
+const CALL = slotOf('A', 'toolExecution');
+const DEEDS: Record<string, JournalAction['type']> = { 'journal done': 'write', crash: 'die', mail: 'take_mail' };
 
 const stateOf = (locals: Locals): string => {
   const value = locals[DRIVER.index]!.snapshot.value as string | object;
@@ -81,7 +81,7 @@ export class TwoProcesses implements Model<PairState> {
     const { before, during } = choicesOf('A', BOUNDS);
     const commands = [...before, ...during, ...operatorChoices(BOUNDS)].filter(({ tag }) => COMMANDS.test(tag));
     const mail = (['stop', 'resume', 'recover'] as const).map((type): Input => {
-      const ops = [{ seat: DRIVER, send: { type, remote: true } }];
+      const ops = [{ slot: DRIVER, send: { type, remote: true } }];
       return { words: `it hears of the ${type}`, kind: 'choice', ops, happenings: [], tag: `mail ${type}` };
     });
     this.#commands = [
@@ -103,14 +103,14 @@ export class TwoProcesses implements Model<PairState> {
   actors(state: PairState): [string, Local][] {
     return PROCESSES.flatMap((process) =>
       state[process].flatMap((local, index) =>
-        local ? [[`${process}.${SEATS[index]!.chart}`, local] as [string, Local]] : [],
+        local ? [[`${process}.${SLOTS[index]!.chart}`, local] as [string, Local]] : [],
       ),
     );
   }
 
   inputs(state: PairState): PairInput[] {
     const offers = PROCESSES.flatMap((process) =>
-      state[process].flatMap((local, index) => (local ? this.#offersOf(process, SEATS[index]!, local).inputs : [])),
+      state[process].flatMap((local, index) => (local ? this.#offersOf(process, SLOTS[index]!, local).inputs : [])),
     );
     return [...offers, ...this.#commands].filter((input) => this.#mayCome(state, input));
   }
@@ -119,11 +119,11 @@ export class TwoProcesses implements Model<PairState> {
     const { process, tag, ops } = input as PairInput;
     const violations: Violation[] = [];
     let { world } = before;
-    const enactOnce = (key: string, deed: Deed): void => {
+    const enactOnce = (key: string, action: JournalAction): void => {
       let outcome = world.after.get(process + key);
       if (!outcome) {
         const shared = structuredClone(world.shared);
-        const found = enact(shared, process, deed);
+        const found = enact(shared, process, action);
         world.after.set(process + key, (outcome = { next: this.#intern(shared), violations: found }));
       }
       world = outcome.next;
@@ -134,10 +134,10 @@ export class TwoProcesses implements Model<PairState> {
       watch.note?.(heard);
       if ('started' in about)
         return !about.user && name === 'start toolRunner' ? enactOnce(name, { type: 'dispatch' }) : undefined;
-      if (about.user === null || name === 'at_rest') enactOnce(String(id), about.fact as Deed);
+      if (about.user === null || name === 'at_rest') enactOnce(String(id), about.fact as JournalAction);
     };
     const type = deedOf(before, process, tag);
-    if (type) enactOnce(type, { type } as Deed);
+    if (type) enactOnce(type, { type } as JournalAction);
     const state = { ...before, [process]: this.#run(process, before[process], ops, { note, step: watch.step }), world };
     if (!isOnRecord(world.shared))
       violations.push({
@@ -153,7 +153,7 @@ export class TwoProcesses implements Model<PairState> {
     let locals = this.#charts.run(from, ops, listener);
     for (let steps = 0; steps < MAX_AT_ONCE; steps++) {
       const due = locals
-        .map((local, index) => local && this.#offersOf(process, SEATS[index]!, local).due)
+        .map((local, index) => local && this.#offersOf(process, SLOTS[index]!, local).due)
         .find(Boolean);
       if (!due) break;
       locals = this.#charts.run(locals, due.ops, listener);
@@ -161,22 +161,22 @@ export class TwoProcesses implements Model<PairState> {
     return locals;
   }
 
-  #offersOf(process: Process, seat: Seat, local: Local): Offers {
+  #offersOf(process: Process, slot: ChartSlot, local: Local): Offers {
     let offers = this.#offers[process].get(local);
     if (offers) return offers;
     const answers = local.leaves.flatMap((leaf): Input[] => {
-      const all = answersOf(seat, leaf, BOUNDS, 'clear');
+      const all = answersOf(slot, leaf, BOUNDS, 'clear');
       if (leaf !== 'validate') return all;
       return this.#plans[process].map((plan, kind) => {
         return {
           ...all[0]!,
           words: 'the model makes a valid call',
           tag: `validate ${kind}`,
-          ops: [{ seat, leaf, output: plan }],
+          ops: [{ slot, leaf, output: plan }],
         };
       });
     });
-    const timers = local.timers.map((timer) => timerOf(seat, timer, local.snapshot.machine));
+    const timers = local.timers.map((timer) => timerOf(slot, timer, local.snapshot.machine));
     const kept = [...answers, ...timers].filter(
       ({ tag, words }) => ANSWERS.test(tag) && !(this.#lean && DETAILS.test(words)),
     );
@@ -196,7 +196,7 @@ export class TwoProcesses implements Model<PairState> {
       case 'journal':
         return word !== 'done' || mayWrite(shared, process);
       case 'instruction':
-        return this.#plans[process].length > 0 && !locals[seatOf('A', 'task').index] && stateOf(locals) !== 'starting';
+        return this.#plans[process].length > 0 && !locals[slotOf('A', 'task').index] && stateOf(locals) !== 'starting';
       case 'stop':
         return process === 'P' && !shared.mail.length && stateOf(locals) !== 'starting';
       case 'resume':
@@ -227,7 +227,7 @@ const of = (process: Process, input: Input): PairInput => ({
 });
 
 /** What an input does to the journal, or really means for the robot. */
-function deedOf(state: PairState, process: Process, tag: string): Deed['type'] | undefined {
+function deedOf(state: PairState, process: Process, tag: string): JournalAction['type'] | undefined {
   if (/^(open|lock) /.test(tag)) return tag.slice(0, 4) as 'open' | 'lock';
   if (tag === 'stillness done')
     return state[state.world.shared.moving as Process]?.[DRIVER.index]!.leaves.includes('toolRunner')

@@ -6,11 +6,11 @@ import { ConfigError } from '../protocols/index.ts';
 import { counted, plainLine } from '../text/plain-text.ts';
 import type { LaunchFlags } from './launch-options.ts';
 import { numbered } from './numbered-trace.ts';
-import { withUnmovedSession } from './unmoved.ts';
+import { withReadOnlySession } from './read-only-session.ts';
 
 /** Resolves to whether every rule holds, with no dead end. */
 export async function checkOwnRules({ json, ...flags }: LaunchFlags & { json?: boolean }): Promise<boolean> {
-  const { rules, tools } = await withUnmovedSession(flags, async ({ robot, tools: all, config, parts }) => {
+  const { rules, tools } = await withReadOnlySession(flags, async ({ robot, tools: all, config, parts }) => {
     const heard = [...all].filter((tool) => robot.rules.hear(tool) && isAllowed(tool.name, config, undefined));
     const plans = heard.map((tool) => ({
       name: tool.name,

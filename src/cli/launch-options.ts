@@ -4,14 +4,9 @@ import type { ChannelFlags, Launch } from '../channels/launch.ts';
 import { CHANNELS } from '../channels/openers.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { type Mode, MODES } from '../protocols/mode.ts';
+import type { SettingsOptions } from '../runtime/settings.ts';
 
 const LARK_TRANSPORTS = ['ws', 'webhook'] as const;
-
-export interface SettingsOptions {
-  config?: string;
-  env?: string;
-  provider?: string;
-}
 
 export interface LaunchFlags extends SettingsOptions, ChannelFlags {
   mode?: Mode;

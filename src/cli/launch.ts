@@ -6,7 +6,7 @@ import { type LaunchFlags, resolveLaunch } from './launch-options.ts';
 /** Resolves to the exit code. `serve` takes the place of the channel's own. */
 export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve']): Promise<number> {
   if (flags.check) return (await import('./preflight.ts')).preflight(flags);
-  const { loadSettings, located } = await import('./settings.ts');
+  const { loadSettings, located } = await import('../runtime/settings.ts');
   const settings = await loadSettings({ ...flags, claim: 'limits' });
   const { mode, channel, factory, transport } = resolveLaunch(flags);
   if (mode === 'robot' && settings.config.robot.require_verified)
@@ -22,7 +22,7 @@ export async function launch(flags: LaunchFlags, serve?: ChannelOpener['serve'])
     return await (serve ?? CHANNELS[channel]!.serve)(options, { ...flags, transport });
   } catch (error) {
     // Whatever keeps this Thea from starting must not keep a dead one's motion going.
-    if (mode !== 'simulation') await (await import('./stop/stop-robots.ts')).haltOrphans(settings, factory);
+    if (mode !== 'simulation') await (await import('../runtime/stop/stop-robots.ts')).haltOrphans(settings, factory);
     throw located(error, settings);
   }
 }

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { type Command, CommanderError } from 'commander';
-import { plain } from '../text/plain-text.ts';
+import { redactor } from '../config/secrets.ts';
 import { codeOf, ConfigError, messageOf } from '../protocols/errors.ts';
-import { redactor } from '../protocols/secrets.ts';
+import { plain } from '../text/plain-text.ts';
 
 /** Each file in `commands/` is one command. `run` is the one that needs no name. */
 const NAMES = readdirSync(new URL('commands/', import.meta.url))
@@ -29,7 +29,7 @@ async function main(argv: string[]): Promise<void> {
   };
   const program = (await load('run')).name('thea').version(version).enablePositionalOptions();
   if (/^[^-]/.test(first) && first !== 'help' && !NAMES.includes(first)) {
-    const { nearest } = await import('../protocols/parse-config.ts');
+    const { nearest } = await import('../text/nearest.ts');
     const hint = first.includes(' ') ? 'Give a Task with --instruction.' : `Did you mean "${nearest(first, NAMES)}"?`;
     throw new ConfigError(`There is no command "${first}". ${hint}`);
   }

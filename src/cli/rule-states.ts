@@ -5,10 +5,10 @@ import { ConfigError, type RuleMark } from '../protocols/index.ts';
 import { type FileStore, fileStore } from '../store/journal/file-store.ts';
 import { plainLine } from '../text/plain-text.ts';
 import type { LaunchFlags } from './launch-options.ts';
-import { withUnmovedSession } from './unmoved.ts';
+import { withReadOnlySession } from './read-only-session.ts';
 
 export function showRules(pairs: string[], flags: LaunchFlags): Promise<void> {
-  return withUnmovedSession(flags, async ({ robot: { rules }, config }, { journal }, simulated) => {
+  return withReadOnlySession(flags, async ({ robot: { rules }, config }, { journal }, simulated) => {
     if (!rules.any) throw new ConfigError('This robot has no rules. Write one in controls.rules.');
     if (simulated && pairs.length)
       throw new ConfigError('Each simulation starts its rules afresh, so there is nothing to set.');

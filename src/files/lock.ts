@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
-import { codeOf, isMissing } from '../protocols/index.ts';
 import retry from 'p-retry';
+import { codeOf, isMissing } from '../protocols/index.ts';
 
 /** Node has no name for the flag that locks a file as it is opened. */
 const O_EXLOCK = process.platform === 'win32' ? 0x1000_0000 : 0x20;

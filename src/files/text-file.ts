@@ -4,8 +4,8 @@ import { constants, existsSync } from 'node:fs';
 import { mkdir, open } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, relative, resolve } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { codeOf, ConfigError, messageOf } from '../protocols/errors.ts';
-import Encoding from 'encoding-japanese';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path',
@@ -26,9 +26,9 @@ export function resolvePath(path: string, baseDir?: string): string {
 /** Resolves only a path that starts with `~`, so a relative path or a bare command stays as it is. */
 export const fromHome = (path: string): string => (path.startsWith('~') ? resolvePath(path) : path);
 
-/** UTF-8 or UTF-16, returned with LF line ends and no byte-order mark. Any failure is a ConfigError naming the file. */
+/** UTF-8, or UTF-16 with a byte-order mark, returned with LF line ends and no byte-order mark. Any failure is a ConfigError naming the file. */
 export async function readTextFile(path: string, options: { maxBytes: number }): Promise<string> {
-  return decodeText(await readBytes(path, options), path).text.replace(/\r\n?/g, '\n');
+  return decodeText(await readBytes(path, options), path).replace(/\r\n?/g, '\n');
 }
 
 export async function readBytes(path: string, { maxBytes }: { maxBytes: number }): Promise<Buffer> {
@@ -49,13 +49,11 @@ export async function readBytes(path: string, { maxBytes }: { maxBytes: number }
   }
 }
 
-/** The text with its own line ends, and without byte-order marks. `lenient` is for a file that a crash may have torn. */
-export function decodeText(bytes: Buffer, path: string, { lenient = false } = {}): { text: string; encoding: string } {
-  const encoding = (Encoding.detect(bytes.subarray(0, 2), ['UTF16LE', 'UTF16BE']) || 'UTF8').replace('UTF', 'UTF-');
-  const text = new TextDecoder(encoding).decode(bytes).replace(/^\uFEFF+/, '');
-  const whole = encoding === 'UTF-8' ? isUtf8(bytes) : bytes.length % 2 === 0;
-  const bad = lenient ? -1 : text.indexOf(whole ? '\0' : '\uFFFD');
-  if (bad < 0) return { text, encoding };
+/** The text with its own line ends. */
+export function decodeText(bytes: Buffer, path: string): string {
+  const text = legacyHookDecode(bytes);
+  const bad = text.indexOf(isUtf8(bytes) ? '\0' : '\uFFFD');
+  if (bad < 0) return text;
   const line = text.slice(0, bad).split(/\r\n?|\n/).length;
   throw new ConfigError(`${path}:${line}: this is not UTF-8 or UTF-16 text. Save the file as UTF-8.`);
 }

@@ -1,6 +1,6 @@
 import { assign, setup } from 'xstate';
 import { type Scope, type VerdictKind, verdictOf, type VerdictStatus } from '../protocols/index.ts';
-import { asking, JUDGE_RETRIES, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
+import { asking, JUDGE_RETRIES, keep, leaf, note, noting, scoped, step } from './slots.ts';
 
 export interface EvaluationInput {
   scope: Scope;
@@ -18,18 +18,17 @@ export interface EvaluationContext extends EvaluationInput {
 
 const retryOrFail = (state: 'capturing' | 'judging') =>
   [
-    { guard: 'mayRetry', target: state, reenter: true, actions: ['noteError', 'countRetry'] },
-    { target: 'failure', actions: ['noteError', { type: 'blame', params: 'evaluator_unavailable' }] },
+    { guard: 'mayRetry', target: state, reenter: true, actions: 'countRetry' },
+    { target: 'failure', actions: { type: 'blame', params: 'evaluator_unavailable' } },
   ] as const;
 
 /** One verdict for one segment. The judging may be repeated; the motion never is. */
 export const evaluationMachine = setup({
   types: {} as { context: EvaluationContext; input: EvaluationInput; output: EvaluationOutput },
-  actors: { capture: step<void>(), evaluator: leaf<'evaluator'>() },
+  actors: { capture: step<unknown>(), evaluator: leaf<'evaluator'>() },
   actions: {
     note,
     keep,
-    noteError,
     countRetry: assign({ retries: ({ context }) => context.retries + 1 }),
     blame: assign((_, kind: VerdictKind) => ({ kind })),
     blameProcess: assign({ kind: ({ context }) => (context.next === 'segment' ? null : context.next) }),
@@ -51,6 +50,7 @@ export const evaluationMachine = setup({
     capturing: {
       description: 'Fetch the evidence of this run_id.',
       invoke: { ...scoped('capture'), onDone: 'judging', onError: retryOrFail('capturing') },
+      exit: { type: 'keep', params: 'capture' },
       after: { captureTimeout: retryOrFail('capturing') },
     },
     judging: {

@@ -15,7 +15,7 @@ export interface SessionChartContext extends SessionInput {
   closing: boolean;
 }
 
-/** From the ledger: events for the listeners of the root actor. */
+/** From the reducer: events for the listeners of the root actor. */
 type Publish = { type: 'publish'; events: TheaEvent[] };
 
 const sessionOf = ({ context }: { context: SessionChartContext }): SessionPort => context.session;

@@ -1,5 +1,5 @@
 import { type CallbackActorLogic, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import type { Fact, LeafInput, Leaves, Scope } from '../protocols/index.ts';
+import type { Fact, Kept, LeafInput, Leaves, Scope, Settled } from '../protocols/index.ts';
 
 /** Further attempts at one verdict. */
 export const JUDGE_RETRIES = 2;
@@ -13,14 +13,8 @@ export function step<Output, Input = Scope>(): PromiseActorLogic<Output, Input> 
   return fromPromise<Output, Input>(unwired);
 }
 
-/** A leaf takes a request and returns a value. It may also take the bare scope, and return the bare enum. */
-export type Leaf<L extends keyof Leaves, Value = Leaves[L]['value'], Bare = Leaves[L]['bare']> =
-  | PromiseActorLogic<Value, LeafInput<L>>
-  | PromiseActorLogic<Value | Bare, LeafInput<L>>
-  | PromiseActorLogic<Value | Bare, Scope>
-  | PromiseActorLogic<Bare, Scope>;
-
-export const leaf = <L extends keyof Leaves>(): Leaf<L> => step<Leaves[L]['bare']>();
+/** A leaf takes a request and returns a value. Users may replace it. */
+export const leaf = <L extends keyof Leaves>(): PromiseActorLogic<Leaves[L]['value'], LeafInput<L>> => step();
 
 /** The place of an actor that exchanges messages. */
 export function peer<Request extends EventObject, Input = Scope>(): CallbackActorLogic<Request, Input> {
@@ -42,16 +36,13 @@ export function asking<L extends keyof Leaves>(id: L): Invocation<L, LeafInput<L
   return { id, src: id, input: ({ context: { scope } }) => scope.run.ask?.(id, scope) ?? (scope as LeafInput<L>) };
 }
 
-/** On leaving the state of a leaf. An answer that comes later than that is never kept. */
-export const keep = ({ context, event }: Scoped & { event: EventObject }, name: keyof Leaves): void => {
+/** On leaving the state of an actor. An answer that comes later than that is never kept. */
+export const keep = ({ context, event }: Scoped & { event: EventObject }, name: Kept): void => {
   if ('output' in event) context.scope.run.keep?.(name, event.output);
 };
 
 /** The only other effect that a Task's charts have, besides messages. */
-export const note = ({ context }: Scoped, fact: Fact): void => context.scope.run.note(fact);
+export const note = ({ context, event }: Scoped & { event: EventObject }, fact: Fact): void =>
+  context.scope.run.note(fact, event as Settled);
 
 export const noting = <const F extends Fact>(params: F): { type: 'note'; params: F } => ({ type: 'note', params });
-
-/** Keeps the cause of a failed step, for the message that will explain it. */
-export const noteError = ({ context, event }: Scoped & { event: EventObject }): void =>
-  context.scope.run.note({ type: 'errored', error: 'error' in event ? event.error : undefined });

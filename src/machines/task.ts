@@ -3,7 +3,7 @@ import type { TaskCommand } from '../protocols/commands.ts';
 import type { GoalStatus, TaskOutcome, TerminationReason } from '../protocols/events.ts';
 import { verdictOf } from '../protocols/leaves.ts';
 import type { DriverReply, Report, Scope, TurnOutput } from '../protocols/loop.ts';
-import { answerIn, asking, JUDGE_RETRIES, keep, leaf, note, noteError, noting, peer, scoped, step } from './slots.ts';
+import { answerIn, asking, JUDGE_RETRIES, keep, leaf, note, noting, peer, scoped, step } from './slots.ts';
 import { turnMachine } from './turn.ts';
 
 export interface TaskInput {
@@ -36,20 +36,22 @@ const tell = (type: 'join' | 'release') => ({ type: 'tellDriver', params: type }
 const pace = (to: TaskContext['pace']) =>
   [{ type: 'setPace', params: to }, noting({ type: 'pause', status: to === 'pause' ? 'requested' : 'ended' })] as const;
 const cancelled = [noting({ type: 'cancel_requested' }), 'endAsCancelled'] as const;
-const broken = { target: 'releasing', actions: ['noteError', endAs('harness_error')] } as const;
+const broken = { target: 'releasing', actions: [noting({ type: 'task_failed' }), endAs('harness_error')] } as const;
 const unconsolidated = {
   target: 'releasing',
-  actions: ['noteError', noting({ type: 'memory_consolidation', ok: false })],
+  actions: noting({ type: 'memory_consolidation', ok: false }),
 } as const;
 
 const goalVerdict = (status: GoalStatus, goesOn = false) => noting({ type: 'goal_verdict', status, goesOn });
 const conclude = (status: GoalStatus) => ({ target: '#task.consolidating', actions: goalVerdict(status) }) as const;
 const judged = (status: GoalStatus) => ({ type: 'judged', params: status }) as const;
 const retryOrGiveUp = [
-  { guard: 'mayRetry', target: 'looking', reenter: true, actions: ['noteError', 'countRetry'] },
-  { target: '#task.consolidating', actions: ['noteError', goalVerdict('unknown')] },
+  { guard: 'mayRetry', target: 'looking', reenter: true, actions: 'countRetry' },
+  { target: '#task.consolidating', actions: goalVerdict('unknown') },
 ] as const;
 const reopen = { target: 'weighing', actions: ['noteReplan', 'reopen'] } as const;
+
+const reportIn = (event: object): Report => (answerIn(event) as { report: Report }).report;
 
 /** Of the driver's `released`, and of the `cancel` by which it ends a Task that has lost its lease to a latch. */
 const isLatched = (event: object): boolean => 'latched' in event && event.latched === true;
@@ -81,14 +83,13 @@ export const taskMachine = setup({
     lifeline: peer<Lost>(),
     prepare: step<void>(),
     turn: turnMachine,
-    goalEvidence: step<Report>(),
+    goalEvidence: step<{ report: Report }>(),
     evaluator: leaf<'evaluator'>(),
-    consolidate: step<void>(),
+    consolidate: step<object | null>(),
   },
   actions: {
     note,
     keep,
-    noteError,
     noteReplan: ({ context, event }) => {
       if (event.type === 'replan') context.scope.run.note({ type: 'replan_requested', said: event });
     },
@@ -111,7 +112,7 @@ export const taskMachine = setup({
     endAsCancelled: assign({ reason: ({ event }) => (isLatched(event) ? 'robot_fault' : 'cancelled') }),
     reopen: assign({ reason: null, verified: undefined }),
     keepReport: assign(({ context, event }) => ({
-      judging: { final: answerIn(event) !== 'claim', retries: context.judging?.retries ?? 0 },
+      judging: { final: reportIn(event) !== 'claim', retries: context.judging?.retries ?? 0 },
     })),
     countRetry: assign(({ context }) => ({ judging: { final: true, retries: (context.judging?.retries ?? 0) + 1 } })),
     countRound: assign({ rounds: ({ context }) => (context.rounds ?? 0) + 1 }),
@@ -125,7 +126,7 @@ export const taskMachine = setup({
   guards: {
     reported: ({ context }) => context.reason === 'model_returned_no_tool_call',
     hasGoal: ({ context }) => context.scope.limits.goalRounds !== undefined,
-    answers: ({ event }) => answerIn(event) === 'answer',
+    answers: ({ event }) => reportIn(event) === 'answer',
     judged: ({ event }, status: GoalStatus) => goalStatusOf(answerIn(event)) === status,
     mayRetry: ({ context }) => (context.judging?.retries ?? 0) < JUDGE_RETRIES,
     sentBack: ({ context: { scope, judging, rounds = 0, turns }, event }) =>

@@ -15,7 +15,7 @@ import type {
   Scope,
 } from '../protocols/loop.ts';
 import { type EvaluationInput, evaluationMachine, type EvaluationOutput } from './evaluation.ts';
-import { answerIn, asking, keep, leaf, note, noteError, noting, peer, scoped, step } from './slots.ts';
+import { answerIn, asking, keep, leaf, note, noting, peer, scoped, step } from './slots.ts';
 
 export interface ToolExecutionInput {
   scope: Scope;
@@ -59,16 +59,17 @@ const rested = ['comeToRest', 'unwatch', { type: 'resumeAt', params: null }] as 
 /** A verdict of success stands, whatever then cuts the wait for rest short. */
 const keepsSuccess = { guard: resumes('committing').guard, target: 'halting' } as const;
 const unjudged = endAs('missing_evaluation_run_id');
+const errored = noting({ type: 'errored' });
 const admitted = noting({ type: 'safety_check', success: true });
 const blocked = [noting({ type: 'safety_check', success: false }), endAs('refused')] as const;
-const planOf = (event: object): CallPlan | null => (answerIn(event) as CallPlan | null) ?? null;
+const planOf = (event: object): CallPlan | null => (answerIn(event) as { plan: CallPlan | null })?.plan ?? null;
 const returnedIn = (event: object): Returned => (event as { returned: Returned }).returned;
 const moves = (plan: CallPlan | null): boolean => plan?.effect === 'motion' && !plan.grounded;
 
 /** Nothing is known about a robot whose hook broke, so it is halted. */
 const hookFailed = [
-  { guard: 'moves', target: 'halting', actions: ['noteError', endAs('hook_failed')] },
-  { target: 'ended', actions: ['noteError', endAs('hook_failed')] },
+  { guard: 'moves', target: 'halting', actions: [errored, endAs('hook_failed')] },
+  { target: 'ended', actions: [errored, endAs('hook_failed')] },
 ] as const;
 
 function progressOf({ ending, success, unconfirmed, plan }: ToolExecutionContext): Progress {
@@ -95,7 +96,7 @@ export const toolExecutionMachine = setup({
     output: CallOutput;
   },
   actors: {
-    validate: step<CallPlan | null>(),
+    validate: step<{ plan: CallPlan | null }>(),
     preHooks: leaf<'preHooks'>(),
     refresh: step<{ compact: boolean }>(),
     toolRunner: peer<RunnerRequest>(),
@@ -107,7 +108,6 @@ export const toolExecutionMachine = setup({
   },
   actions: {
     note: (args, fact: Fact) => note(args, fact),
-    noteError: (args) => noteError(args),
     keep: (args, name: keyof Leaves) => keep(args, name),
     noteReturn: ({ context, event }) => {
       if (event.type === 'returned') context.scope.run.note({ type: 'segment_ended', returned: event.returned });
@@ -219,9 +219,9 @@ export const toolExecutionMachine = setup({
           { guard: 'valid', target: 'checking', actions: 'keepPlan' },
           end('refused'),
         ],
-        onError: { target: 'ended', actions: ['noteError', endAs('hook_failed')] },
+        onError: { target: 'ended', actions: [errored, endAs('hook_failed')] },
       },
-      after: { hookTimeout: { target: 'ended', actions: ['noteError', endAs('hook_failed')] } },
+      after: { hookTimeout: { target: 'ended', actions: [errored, endAs('hook_failed')] } },
       exit: { type: 'note', params: ({ event }) => ({ type: 'tool_call', plan: planOf(event) }) },
     },
     leasing: {
@@ -287,10 +287,10 @@ export const toolExecutionMachine = setup({
       invoke: {
         ...scoped('refresh'),
         onDone: { target: 'checking', actions: noting({ type: 'observation', ok: true }) },
-        onError: { target: 'checking', actions: ['noteError', noting({ type: 'observation', ok: false })] },
+        onError: { target: 'checking', actions: noting({ type: 'observation', ok: false }) },
       },
       after: {
-        refreshTimeout: { target: 'checking', actions: ['noteError', noting({ type: 'observation', ok: false })] },
+        refreshTimeout: { target: 'checking', actions: noting({ type: 'observation', ok: false }) },
       },
     },
     running: {
@@ -336,7 +336,7 @@ export const toolExecutionMachine = setup({
             pause: { target: '#tool-execution.halting', actions: [assign({ pausing: true }), resumeAt('paused')] },
           },
           after: {
-            hookTimeout: { target: '#tool-execution.halting', actions: ['noteError', endAs('journal_unavailable')] },
+            hookTimeout: { target: '#tool-execution.halting', actions: [errored, endAs('journal_unavailable')] },
           },
         },
         moving: {
@@ -372,7 +372,7 @@ export const toolExecutionMachine = setup({
           { ...resumes('committing'), actions: rested },
           { target: 'finishing', actions: rested },
         ],
-        onError: [keepsSuccess, { target: 'halting', actions: ['noteError', endAs('safety_halt')] }],
+        onError: [keepsSuccess, { target: 'halting', actions: [errored, endAs('safety_halt')] }],
       },
       after: { restTimeout: [{ guard: 'lingers', target: 'halting' }, halt('tool_timeout')] },
       on: {
@@ -409,10 +409,10 @@ export const toolExecutionMachine = setup({
       invoke: {
         ...scoped('updateSceneGraph'),
         onDone: { target: 'finishing', actions: noting({ type: 'scene_graph_update', ok: true }) },
-        onError: { target: 'finishing', actions: ['noteError', noting({ type: 'scene_graph_update', ok: false })] },
+        onError: { target: 'finishing', actions: noting({ type: 'scene_graph_update', ok: false }) },
       },
       after: {
-        hookTimeout: { target: 'finishing', actions: ['noteError', noting({ type: 'scene_graph_update', ok: false })] },
+        hookTimeout: { target: 'finishing', actions: noting({ type: 'scene_graph_update', ok: false }) },
       },
       on: { cancel: { actions: assign({ interrupt: 'cancelled' }) }, replan: {} },
     },

@@ -1,7 +1,7 @@
 import { assign, forwardTo, setup } from 'xstate';
 import type { CallEnding, Decision, Scope, TaskCommand, TerminationReason, TurnOutput } from '../protocols/index.ts';
 import { decisionOf } from '../protocols/index.ts';
-import { answerIn, asking, keep, leaf, note, noteError, noting, scoped, step } from './slots.ts';
+import { answerIn, asking, keep, leaf, note, noting, scoped, step } from './slots.ts';
 import { toolExecutionMachine } from './tool-execution.ts';
 
 export interface TurnInput {
@@ -23,10 +23,10 @@ const compactionDue = (event: object): boolean => (answerIn(event) as { compact?
 const endTask = (reason: TerminationReason) => ({ type: 'endTask', params: reason }) as const;
 const retrying = noting({ type: 'model_error', retrying: true });
 const giveUp = [noting({ type: 'model_error', retrying: false }), endTask('model_call_failed')] as const;
-const blind = { target: 'deciding', actions: ['noteError', noting({ type: 'observation', ok: false })] } as const;
+const blind = { target: 'deciding', actions: noting({ type: 'observation', ok: false }) } as const;
 const uncompacted = {
   target: 'deciding',
-  actions: ['noteError', noting({ type: 'context_compaction', ok: false })],
+  actions: noting({ type: 'context_compaction', ok: false }),
 } as const;
 
 /** Fresh evidence, one decision, at most one Tool. */
@@ -34,14 +34,13 @@ export const turnMachine = setup({
   types: {} as { context: TurnContext; input: TurnInput; events: TaskCommand; output: TurnOutput },
   actors: {
     refresh: step<{ compact: boolean }>(),
-    compact: step<void>(),
+    compact: step<object>(),
     model: leaf<'model'>(),
     toolExecution: toolExecutionMachine,
   },
   actions: {
     note,
     keep,
-    noteError,
     noteResponse: ({ context, event }) =>
       context.scope.run.note({ type: 'model_response', count: decisionIn(event).count ?? 0 }),
     forward: forwardTo('toolExecution'),
@@ -130,12 +129,12 @@ export const turnMachine = setup({
           { guard: 'mayRetry', target: 'backingOff', actions: [retrying, 'countRetry'] },
           { target: 'ended', actions: giveUp },
         ],
-        onError: { target: 'ended', actions: ['noteError', ...giveUp] },
+        onError: { target: 'ended', actions: giveUp },
       },
       after: {
         modelTimeout: [
-          { guard: 'mayRetry', target: 'backingOff', actions: ['noteError', retrying, 'countRetry'] },
-          { target: 'ended', actions: ['noteError', ...giveUp] },
+          { guard: 'mayRetry', target: 'backingOff', actions: [retrying, 'countRetry'] },
+          { target: 'ended', actions: giveUp },
         ],
       },
       exit: { type: 'keep', params: 'model' },

@@ -20,13 +20,18 @@ const CANNOT =
 
 /**
  * Models drop the brackets, the capitals or the word JOB, and add Markdown. With two of those three it is a marker, so
- * that "Done." and a list's "[done]" stay prose.
+ * that "Done." and a list's "[done]" stay prose. So does a `done` that is part of a sentence, which may well deny it.
  */
 function takeMarkers(text: string): { rest: string; claims: Claim[] } {
   const claims: Claim[] = [];
   const rest = text.replace(CANDIDATE, (found: string, ...more: unknown[]) => {
     const { opens, job, not, closes } = more.at(-1) as Record<string, string | undefined>;
     if ([opens && closes, job, found === found.toUpperCase()].filter(Boolean).length < 2) return found;
+    const at = more.at(-3) as number;
+    const followsWord = /\p{L} +$/u.test(text.slice(Math.max(0, at - 8), at));
+    const goesOn =
+      !/[.!。]\s?$/.test(found) && /^ *[\p{L},;]/u.test(text.slice(at + found.length, at + found.length + 8));
+    if (!not && followsWord && (!closes || goesOn)) return found;
     claims.push(not ? 'not_done' : 'done');
     return '';
   });

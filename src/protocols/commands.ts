@@ -1,7 +1,8 @@
 /** Everything that a person can tell Thea, on any channel, and what they are told back. */
 import { z } from 'zod';
+import { nearest } from '../text/nearest.ts';
+import { firstIssue } from './errors.ts';
 import type { Visual } from './observation.ts';
-import { firstIssue, nearest } from './parse-config.ts';
 import type { Proof, RobotStatus } from './robot.ts';
 
 const command = <const Type extends string, Shape extends z.ZodRawShape = {}>(type: Type, shape = {} as Shape) =>

@@ -1,3 +1,5 @@
+import type { z } from 'zod';
+
 export interface ConfigProblem {
   /** Where in the configuration, such as `['llm', 'model']`. */
   path: (string | number)[];
@@ -40,3 +42,7 @@ export const isMissing = (error: unknown): boolean => codeOf(error) === 'ENOENT'
 /** Undefined if the file that the work needs does not exist. */
 export const ifPresent = <T>(work: Promise<T>): Promise<T | undefined> =>
   work.catch((error: unknown) => (isMissing(error) ? undefined : Promise.reject(error)));
+
+export function firstIssue({ issues: [issue] }: z.ZodError): string {
+  return [issue!.path.join('.'), issue!.message].filter(Boolean).join(': ');
+}

@@ -1,5 +1,5 @@
 /** How robots' SDKs and servers say yes, and say that something failed without throwing. All else is unconfirmed. */
-import { isMapping } from './parse-config.ts';
+import { isMapping } from '../text/json.ts';
 
 const FLAGS = /^(success(ful)?|succeeded|is_?success|ok|is_?ok|accepted)$/i;
 const ALARMS = /^(is_?error|has_?error|failed)$/i;

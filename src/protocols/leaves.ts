@@ -1,18 +1,23 @@
 /** What the model, the evaluator and the hooks are asked and may answer, and the enum that a chart reads in each answer. */
+import { isMapping } from '../text/json.ts';
 import { messageOf } from './errors.ts';
 import type { HookCall, HookContext } from './hooks.ts';
-import type { ModelRequest, ModelResponse } from './model.ts';
-import { isMapping } from './parse-config.ts';
+import type { ModelRequest, ModelResponse, Usage } from './model.ts';
 import type { Arguments, ToolResult } from './tool.ts';
-import type { EvaluationRequest, Verdict, VerdictStatus } from './verdict.ts';
+import type { EvaluationRequest, Verdict } from './verdict.ts';
+
+/** An attempt at a decision that another may follow. */
+export type FailedDecision = { cause?: string; usage?: Usage } & (
+  | { kind: 'transient'; waitMs: number; advice?: string }
+  | { kind: 'overflow' }
+);
 
 /** A model's answer, as far as control flow goes. */
 export type Decision =
   | { kind: 'calls'; count: number }
   | { kind: 'report' }
   | { kind: 'stopped'; reason: `model_stop_${string}`; count: number }
-  | { kind: 'transient'; waitMs: number; cause?: string; advice?: string }
-  | { kind: 'overflow'; cause?: string };
+  | FailedDecision;
 
 export interface HookRequest extends Pick<HookContext, 'observation' | 'task'> {
   call: HookCall;
@@ -24,27 +29,25 @@ export interface HookRequest extends Pick<HookContext, 'observation' | 'task'> {
 export type Admission = { arguments: Arguments; notes?: string[] } | { block: string; kind?: string };
 
 export interface Leaves {
-  model: { request: ModelRequest; value: ModelResponse; bare: Decision };
-  evaluator: { request: EvaluationRequest; value: Verdict; bare: VerdictStatus | 'malformed' };
-  preHooks: { request: HookRequest; value: Admission; bare: boolean };
-  postHooks: { request: HookRequest & { result: ToolResult }; value: ToolResult; bare: boolean };
+  model: { request: ModelRequest; value: ModelResponse };
+  evaluator: { request: EvaluationRequest; value: Verdict };
+  preHooks: { request: HookRequest; value: Admission };
+  postHooks: { request: HookRequest & { result: ToolResult }; value: ToolResult };
 }
 
 const CUT_OFF = ['length', 'max_tokens', 'max_output_tokens', 'model_context_window_exceeded'];
 const REFUSED = ['refusal', 'content_filter', 'safety', 'error'];
 /** What models write in a field that they were meant to leave out. */
 const NO_REASON = /^[\s.-]*(none|null|nil|n\/?a|not applicable|no failure)?\.?\s*$/i;
-const BARE_KINDS: unknown[] = ['report', 'stopped', 'transient', 'overflow'];
 
 export function stopKindOf(reason: unknown): 'normal' | 'cut_off' | 'refused' {
   const word = String(reason).toLowerCase();
   return CUT_OFF.includes(word) ? 'cut_off' : REFUSED.includes(word) ? 'refused' : 'normal';
 }
 
-/** A bare `calls` names no Tool, so it counts as an empty response. */
 export function decisionOf(answer: unknown): Decision {
   const { kind, text, tool_calls, stop_reason } = isMapping(answer) ? answer : ({} as Record<string, unknown>);
-  if (BARE_KINDS.includes(kind)) return answer as Decision;
+  if (kind === 'transient' || kind === 'overflow') return answer as Decision;
   const count = Array.isArray(tool_calls) ? tool_calls.length : 0;
   const stop = stopKindOf(stop_reason);
   if (stop === 'refused' || (stop === 'cut_off' && !count))
@@ -54,10 +57,8 @@ export function decisionOf(answer: unknown): Decision {
   return { kind: 'transient', waitMs: 0, cause: 'The model returned neither text nor a Tool Call.' };
 }
 
-/** Undefined for anything but a whole verdict or a bare status. A `success` that says why it failed is neither. */
+/** Undefined for anything but a whole verdict. A `success` that says why it failed is neither. */
 export function verdictOf(answer: unknown): Verdict | undefined {
-  if (answer === 'success' || answer === 'process') return { status: answer, evidence: [] };
-  if (answer === 'failure') return { status: answer, evidence: [], failure_reason: 'The evaluator gave no reason.' };
   if (!isMapping(answer)) return undefined;
   const { status, evidence, failure_reason } = answer;
   if (!Array.isArray(evidence) || !evidence.every((line) => typeof line === 'string')) return undefined;
@@ -69,6 +70,6 @@ export function verdictOf(answer: unknown): Verdict | undefined {
 }
 
 export const admits = (answer: unknown): boolean =>
-  answer === true || (isMapping(answer) && isMapping(answer.arguments) && !('block' in answer));
+  isMapping(answer) && isMapping(answer.arguments) && !('block' in answer);
 
-export const passes = (answer: unknown): boolean => answer === true || (isMapping(answer) && answer.success === true);
+export const passes = (answer: unknown): boolean => isMapping(answer) && answer.success === true;

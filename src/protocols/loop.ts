@@ -30,15 +30,24 @@ export interface Limits {
   goalRounds?: number;
 }
 
+/** How an actor ended. With neither field, it did not answer in time. */
+export interface Settled {
+  output?: unknown;
+  error?: unknown;
+}
+
+/** The actors whose value is kept apart from any fact. */
+export type Kept = keyof Leaves | 'capture';
+
 /** A chart's handle on the data of its Task: messages, arguments, images. It runs no user code. */
 export interface TaskPort {
-  note(fact: Fact): void;
+  note(fact: Fact, settled?: Settled): void;
   outcome(reason: TerminationReason, verified?: boolean): TaskOutcome;
   /** The id that an approval must carry to count. */
   approvalId(): string | undefined;
   /** The input of a leaf, and the keeping of what it has answered. */
   ask?<L extends keyof Leaves>(leaf: L, scope: Scope): LeafInput<L>;
-  keep?(leaf: keyof Leaves, answer: unknown): void;
+  keep?(actor: Kept, answer: unknown): void;
 }
 
 /** The part of a chart's context that never changes. */
@@ -138,7 +147,7 @@ export interface CallOutput extends TurnOutput {
   ending: CallEnding;
 }
 
-/** What a chart has decided. The ledger turns facts into events and history, and adds the data. */
+/** What a chart has decided. The reducer turns facts into events and history, and adds the data. */
 export type Fact =
   | { type: 'user_message' | 'cancel_requested' | 'turn_started' | 'lease_waiting' }
   | { type: 'replan_requested'; said: Said }
@@ -159,7 +168,8 @@ export type Fact =
   | { type: 'tool_result'; ending: CallEnding; progress: Progress }
   /** Gives a result to every call of the Turn that still has none. */
   | { type: 'calls_closed'; kind: 'one_tool_per_turn' | 'model_stopped' | 'interrupted' }
-  | { type: 'errored'; error: unknown }
+  /** An actor of the open call has failed, or one that the Task cannot do without. */
+  | { type: 'errored' | 'task_failed' }
   | { type: 'done'; reason: TerminationReason; verified?: boolean };
 
 export type RobotFact =

@@ -1,5 +1,5 @@
 /** The seam for robots: what a transport or a simulator declares, and what it gives once it is open. */
-import type { Config } from './config.ts';
+import type { Config } from '../config/schema.ts';
 import type { Driver, Witness } from './driver-parts.ts';
 import type { ConfigProblem } from './errors.ts';
 import type { ModelProtocol } from './model.ts';
@@ -10,7 +10,10 @@ import type { Tool } from './tool.ts';
 
 /** One connected piece of a deployment, such as an MCP server, or ROS. */
 export interface Part
-  extends OwnedResource, Sensors, Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings' | 'trial'> {
+  extends
+    OwnedResource,
+    Sensors,
+    Pick<HarnessParts, 'driver' | 'sceneGraph' | 'hooks' | 'warnings' | 'hazards' | 'trial'> {
   label: string;
   tools: Tool[];
   /** Writes what it has learnt at the start into the configuration that the keeper is given. */

@@ -1,5 +1,5 @@
 import type { AnyStateMachine } from 'xstate';
-import type { Config } from './config.ts';
+import type { Config } from '../config/schema.ts';
 import type { Hook } from './hooks.ts';
 import type { ContextParts } from './memory.ts';
 import type { ModelProtocol } from './model.ts';
@@ -41,8 +41,10 @@ export interface HarnessParts extends Sensors, ContextParts {
   hooks?: Hook[];
   /** By name, beside `controls.rules`. A machine's `description` is its sentence, and `meta.forbid` a state's list. */
   rules?: Record<string, AnyStateMachine>;
-  /** What an operator should be told at the start, such as a motion that nothing can halt. */
+  /** What an operator should be told at the start. */
   warnings?: string[];
+  /** Warnings that fail a robot's preflight, such as a motion that nothing can halt. */
+  hazards?: string[];
   /** Closed with the harness, in reverse order. */
   ownedResources?: OwnedResource[];
 }

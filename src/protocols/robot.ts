@@ -73,7 +73,7 @@ export interface RuleMark {
 /** With `none`, its start was written down and its Tool never ran. */
 export type CallOutcome = 'success' | 'failure' | 'unknown' | 'none';
 
-export interface Heard {
+export interface RuleHistory {
   count: number;
   /** The latest calls, in the order of their starts, and the resumes and recoveries among them. */
   items: { name: string; call?: string; outcome?: CallOutcome }[];
@@ -132,9 +132,9 @@ export interface RobotStore {
   /** Holds the robot, and waits for the halts of the other processes. */
   hold?(reason: string, waitMs: number): Promise<OthersHeard>;
   /** Hears every command that has been sent so far, and rejects if the robot is now held or latched. */
-  lastLook?(): Promise<void>;
+  assertMayMove?(): Promise<void>;
   /** With what has been appended so far. A store without it cannot serve a robot that has rules. */
-  readHeard?(): Promise<Heard | undefined>;
+  readHeard?(): Promise<RuleHistory | undefined>;
   /** The hash of the last entry. */
   tip?(): Promise<string | undefined>;
   /** Whether the robot is latched, or another process, alive or dead, has an intent open. */
@@ -157,4 +157,13 @@ export type RobotStatus = 'free' | 'moving' | 'halting' | 'held' | 'faulted';
 export interface RobotNotice {
   status: 'held' | 'faulted' | 'ready' | 'interrupted';
   message: string;
+}
+
+/** A point in a robot's history, which dates a reading. No clock has a part in it. */
+export interface Mark {
+  motions: number;
+  leases: number;
+  unexplainedMoves?: number;
+  /** The end of the journal. */
+  tip?: string;
 }

@@ -1,7 +1,7 @@
 /** Tells a Tool Call that was written as text from a report. Nothing is ever taken from it to run. */
 import { isDeepStrictEqual } from 'node:util';
-import { isMapping, type ModelRequest, type ModelResponse, type ToolDefinition } from '../protocols/index.ts';
-import { parseJson } from '../text/json.ts';
+import type { ModelRequest, ModelResponse, ToolDefinition } from '../protocols/index.ts';
+import { isMapping, parseJson } from '../text/json.ts';
 import { parsed } from './wire.ts';
 
 /** A special token has bars around its name, which servers decode in several ways. */

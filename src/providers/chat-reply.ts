@@ -1,5 +1,6 @@
 /** Puts a Chat response together from its chunks. It is tolerant of form, and never completes or repairs a value. */
-import { isMapping, ModelError, type ModelResponse, type Usage } from '../protocols/index.ts';
+import { ModelError, type ModelResponse, type Usage } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 import { endedEarly, ReportedError } from './error-body.ts';
 import { BAD_CALL_ADVICE } from './failures.ts';
 import { parsed } from './wire.ts';

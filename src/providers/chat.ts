@@ -1,7 +1,8 @@
 /** Chat Completions, as OpenAI and the many servers that imitate it speak it. */
 import { APIError } from 'openai';
 import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
-import { type AssistantMessage, isMapping, type Message, ModelError, type ModelRequest } from '../protocols/index.ts';
+import { type AssistantMessage, type Message, ModelError, type ModelRequest } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 import { type Chunk, ChatReply } from './chat-reply.ts';
 import type { Endpoint } from './endpoint.ts';
 import { readError } from './error-body.ts';

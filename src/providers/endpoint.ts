@@ -1,4 +1,4 @@
-import type { LlmConfig } from '../protocols/index.ts';
+import type { LlmConfig } from '../config/schema.ts';
 import { ConfigError } from '../protocols/errors.ts';
 import { type Proxy, proxyFor } from './network.ts';
 import { type Service, type ServiceName, SERVICES } from './services.ts';

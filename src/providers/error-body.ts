@@ -1,6 +1,6 @@
 /** Reads what a server said of a failure, in whichever envelope it came. */
-import { isMapping, ModelError } from '../protocols/index.ts';
-import { parseJson } from '../text/json.ts';
+import { ModelError } from '../protocols/index.ts';
+import { isMapping, parseJson } from '../text/json.ts';
 
 const MAX_DEPTH = 6;
 const MAX_CHARS = 2400;

@@ -1,7 +1,7 @@
 /** Names the cause of a failed attempt, what may follow it, and what the user can set. */
+import { redactor } from '../config/secrets.ts';
 import { messageOf } from '../protocols/errors.ts';
 import { ModelError } from '../protocols/model.ts';
-import { redactor } from '../protocols/secrets.ts';
 import { oneLine } from '../text/clip.ts';
 import type { Endpoint } from './endpoint.ts';
 import { readError, type Said } from './error-body.ts';
@@ -36,7 +36,7 @@ export const BAD_CALL_ADVICE =
   'The server could not read your Tool Call, so nothing ran. Call one of the Tools, with arguments that fit its schema.';
 
 /** What is known of a model beside its address. */
-export interface Circumstances {
+export interface FailureContext {
   /** The attempts in a row that failed before this one. */
   failures: number;
   /** How this server is given a larger window. */
@@ -52,7 +52,7 @@ interface Diagnosis {
 }
 
 /** Says what may follow a failed attempt. The error has no `cause`, because an SDK's own may hold the key. */
-export function toModelError(error: unknown, endpoint: Endpoint, circumstances: Circumstances): ModelError {
+export function toModelError(error: unknown, endpoint: Endpoint, context: FailureContext): ModelError {
   const name = `${endpoint.provider}/${endpoint.model}`;
   if (error instanceof ModelError) {
     const { kind, message, retryAfterMs, advice, usage } = error;
@@ -66,7 +66,7 @@ export function toModelError(error: unknown, endpoint: Endpoint, circumstances: 
   }
 
   const said = readError(body ?? messageOf(error).replace(/^\d{3} /, ''), headers);
-  const { kind, hint, advice, waitMs } = diagnose({ ...said, status: status ?? said.status }, endpoint, circumstances);
+  const { kind, hint, advice, waitMs } = diagnose({ ...said, status: status ?? said.status }, endpoint, context);
   const words = clean(said.words, endpoint);
   return new ModelError(kind, `${name}: ${status ? `HTTP ${status}: ` : ''}${words}${hint ? ` (${hint})` : ''}`, {
     retryAfterMs: said.waitMs ?? waitMs,
@@ -77,7 +77,7 @@ export function toModelError(error: unknown, endpoint: Endpoint, circumstances: 
 function diagnose(
   { status, codes, words, waitMs }: Said,
   endpoint: Endpoint,
-  { failures, enlarge }: Circumstances,
+  { failures, enlarge }: FailureContext,
 ): Diagnosis {
   const { keySource = 'llm.api_key_env', provider, model } = endpoint;
   const all = `${codes} ${words}`;

@@ -1,6 +1,7 @@
 import OpenAI from 'openai';
 import { Stream } from 'openai/core/streaming';
-import { isMapping, ModelError } from '../protocols/index.ts';
+import { ModelError } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 import { type Endpoint, variable } from './endpoint.ts';
 import { wholeBody } from './error-body.ts';
 

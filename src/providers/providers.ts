@@ -1,5 +1,6 @@
-import type { LlmConfig, ModelProtocol } from '../protocols/index.ts';
+import type { LlmConfig } from '../config/schema.ts';
 import { ConfigError } from '../protocols/errors.ts';
+import type { ModelProtocol } from '../protocols/index.ts';
 import { type Endpoint, type Environment, resolveEndpoint, variable } from './endpoint.ts';
 import { toModelError } from './failures.ts';
 import { openFetch } from './network.ts';

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
+import { readTextFile, resolvePath } from '../files/text-file.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
 import { ModelError, type ModelProtocol, type ModelResponse } from '../protocols/model.ts';
-import { isMapping } from '../protocols/parse-config.ts';
-import { readTextFile, resolvePath } from '../files/text-file.ts';
+import { isMapping } from '../text/json.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 const MAX_DEPTH = 64;

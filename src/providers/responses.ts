@@ -1,5 +1,4 @@
 /** OpenAI's Responses API. Nothing is stored on the server: reasoning travels with the history, encrypted. */
-import type { ReasoningEffort } from 'openai/resources/shared';
 import type {
   Response,
   ResponseCreateParamsStreaming,
@@ -8,6 +7,7 @@ import type {
   ResponseOutputMessage,
   ResponseStreamEvent,
 } from 'openai/resources/responses/responses';
+import type { ReasoningEffort } from 'openai/resources/shared';
 import type { AssistantMessage, Message, ModelRequest, ModelResponse } from '../protocols/index.ts';
 import { ModelError } from '../protocols/index.ts';
 import type { Endpoint } from './endpoint.ts';

@@ -1,4 +1,4 @@
-import type { LlmConfig } from '../protocols/index.ts';
+import type { LlmConfig } from '../config/schema.ts';
 
 export type ServiceName = Exclude<NonNullable<LlmConfig['provider']>, 'mock' | 'planner'>;
 

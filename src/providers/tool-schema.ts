@@ -2,8 +2,8 @@
  * Rewrites a JSON Schema into the part of the language that every provider takes. The result may allow more than the
  * original, which is safe: arguments are always validated against the original.
  */
-import { isMapping } from '../protocols/parse-config.ts';
 import type { JsonSchema } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 
 export type ObjectSchema = JsonSchema & { type: 'object'; properties: Record<string, unknown> };
 

@@ -1,9 +1,8 @@
 /** Makes a request legal for a provider. What a message becomes depends only on the messages before it. */
 import { createHash } from 'node:crypto';
 import type { AssistantMessage, Message, ModelProtocol, ModelRequest, ModelResponse } from '../protocols/model.ts';
-import { isMapping } from '../protocols/parse-config.ts';
 import type { Arguments, ToolDefinition } from '../protocols/tool.ts';
-import { parseJson } from '../text/json.ts';
+import { isMapping, parseJson } from '../text/json.ts';
 import type { Endpoint } from './endpoint.ts';
 import { fitImages } from './images.ts';
 import { portableSchema, withRulesInWords } from './tool-schema.ts';

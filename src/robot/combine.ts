@@ -3,6 +3,7 @@ import { haltDriver } from '../actors/hardware-driver/hardware.ts';
 import { readObservation } from '../actors/observation-poller/visuals.ts';
 import { type Driver, INSIDE, type KeeperPlan, type Witness, witnessesOf } from '../protocols/driver-parts.ts';
 import { messageOf } from '../protocols/errors.ts';
+import type { HarnessParts, Part, Positions } from '../protocols/index.ts';
 import {
   type Awaitable,
   type BaseClearance,
@@ -12,7 +13,6 @@ import {
   type PostExecutionObservationProvider,
   SIDES,
 } from '../protocols/observation.ts';
-import type { HarnessParts, Part, Positions } from '../protocols/index.ts';
 
 export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan): HarnessParts {
   const all = [given, ...parts];
@@ -26,6 +26,7 @@ export function combine(given: HarnessParts, parts: Part[], keeper?: KeeperPlan)
     driver: alone ? given.driver : oneDriver(drivers, unhalted, keeper),
     hooks: merge(all, 'hooks', (lists) => lists.flat()),
     warnings: merge([...all, ...unusedGraphs(parts)], 'warnings', (lists) => lists.flat()),
+    hazards: merge(all, 'hazards', (lists) => lists.flat()),
     observationProvider: merge(all, 'observationProvider', oneView),
     baseClearanceProvider: merge(all, 'baseClearanceProvider', oneClearance),
     postExecutionObservationProvider: oneEvidence(given, parts),

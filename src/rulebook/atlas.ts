@@ -3,11 +3,12 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { braceExpand, escape, Minimatch } from 'minimatch';
 import { z } from 'zod';
+import { seconds } from '../config/config-fields.ts';
+import { problemsOf } from '../config/parse-config.ts';
+import { parseYamlFile } from '../config/yaml-file.ts';
 import { readTextFile, shown } from '../files/text-file.ts';
-import { parseYamlFile } from '../files/yaml-file.ts';
-import { seconds } from '../protocols/config-fields.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
-import { nearest, problemsOf } from '../protocols/parse-config.ts';
+import { nearest } from '../text/nearest.ts';
 import { shellWord } from '../text/shell-word.ts';
 
 export const ATLAS = 'atlas.yaml';

@@ -1,7 +1,7 @@
 /** The failures in run logs, grouped by their shape. */
 import { open } from 'node:fs/promises';
-import { isMapping, messageOf, type TheaEvent } from '../protocols/index.ts';
-import { parseJson } from '../text/json.ts';
+import { messageOf, type TheaEvent } from '../protocols/index.ts';
+import { isMapping, parseJson } from '../text/json.ts';
 import { plainLine } from '../text/plain-text.ts';
 import type { Failure, Shape, Survey } from './findings.ts';
 

@@ -1,5 +1,5 @@
-import type { Outbox } from './outbox.ts';
 import type { TheaEvent } from '../protocols/index.ts';
+import type { Outbox } from './outbox.ts';
 
 /** A reader this far behind loses streamed text and progress. The budgets of a Task bound the rest. */
 const MAX_BACKLOG = 10_000;
@@ -7,7 +7,7 @@ const MAX_BACKLOG = 10_000;
 /** The events of the Task that `start` begins, up to its `done`. Leaving early cancels the Task and waits for it. */
 export async function* streamTask(
   outbox: Outbox,
-  task: { start: () => void; cancel: () => void; signal?: AbortSignal; onlyDone: boolean },
+  task: { start: () => void; cancel: () => void; signal?: AbortSignal },
 ): AsyncGenerator<TheaEvent, void, undefined> {
   const { signal } = task;
   const before = outbox.seq;
@@ -19,7 +19,7 @@ export async function* streamTask(
   const cancel = (): void => (done ? undefined : task.cancel());
   const unsubscribe = outbox.onEvent((event) => {
     if (event.type === 'user_message' && event.seq > before) taskId ??= event.task_id;
-    if (event.task_id !== taskId || (task.onlyDone && event.type !== 'done')) return;
+    if (event.task_id !== taskId) return;
     if (backlog.length < MAX_BACKLOG || (event.type !== 'text_delta' && event.type !== 'tool_progress'))
       backlog.push(event);
     done = event.type === 'done';

@@ -1,20 +1,20 @@
 import { type Actor, createActor, type SnapshotFrom, waitFor } from 'xstate';
 import { deliver } from '../actors/deliver.ts';
 import type { Robot } from '../actors/hardware-driver/robot.ts';
+import { parseConfig } from '../config/parse-config.ts';
 import { parseCommand, type SessionCommand } from '../protocols/commands.ts';
 import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction } from '../protocols/index.ts';
 import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
-import type { Tool } from '../protocols/index.ts';
-import { parseConfig } from '../protocols/parse-config.ts';
-import { currentAccess } from './opening.ts';
+import { ConfigError, type TaskOptions, type TaskRequest, type Tool } from '../protocols/index.ts';
 import { isStopWord, SAID_STOP, saysStop } from '../protocols/stop-word.ts';
 import { assemble } from './assemble.ts';
 import type { History } from './context/history.ts';
 import { streamTask } from './event-stream.ts';
+import { currentOpening } from './opening.ts';
 import { namesRealParts } from './parts/openers.ts';
 import { Session } from './session.ts';
 import { readInstruction } from './task/instruction.ts';
-import { MAX_WAITING } from './task/task-run.ts';
+import { MAX_WAITING, overflows } from './task/state.ts';
 import { startTracing } from './tracing/start.ts';
 import { sessionChart, type taskChart } from './wiring.ts';
 
@@ -26,14 +26,12 @@ export interface RunOptions extends Omit<Instruction, 'text'> {
 /** The robot of a harness, which other sessions may share. */
 export type RobotControl = Pick<
   Robot,
-  'id' | 'actor' | 'status' | 'warning' | 'stop' | 'resume' | 'recover' | 'onNotice'
-> & {
-  /** Motions that a dead process left open. Their outcome is unknown. */
-  readonly interrupted: Readonly<Robot['interrupted']>;
-  readonly hasDriver: boolean;
-  /** What stands behind the latest halt. */
-  readonly proof?: Proof;
-} & Partial<Pick<Robot, 'unproven' | 'unwritten' | 'haltIfFree'>>;
+  'id' | 'actor' | 'status' | 'warning' | 'proof' | 'unproven' | 'unwritten' | 'hasDriver'
+> &
+  Pick<Robot, 'stop' | 'resume' | 'recover' | 'haltIfFree' | 'onNotice'> & {
+    /** Motions that a dead process left open. Their outcome is unknown. */
+    readonly interrupted: Readonly<Robot['interrupted']>;
+  };
 
 /** One user's session. */
 export interface Harness {
@@ -47,13 +45,15 @@ export interface Harness {
   readonly tools: readonly Tool[];
   readonly skills: readonly Pick<Skill, 'name' | 'description'>[];
   /** What an operator should be told at the start, such as a motion that nothing can halt. */
-  readonly warnings?: readonly string[];
+  readonly warnings: readonly string[];
   /** Whether a Task is running. */
   readonly busy: boolean;
   /** Runs one Task and yields its events. The last is always `done`. */
   runStream(instruction: string, options?: RunOptions): AsyncGenerator<TheaEvent, void, undefined>;
   /** Runs one Task and returns how it ended. */
   run(instruction: string, options?: RunOptions): Promise<TaskOutcome>;
+  /** Starts a Task at once, with any decider. It throws if it cannot, and resolves to how the Task ended. */
+  startTask(options: TaskOptions & Pick<RunOptions, 'signal'>): Promise<TaskOutcome>;
   /** Sends a command to the root actor, after checking it. */
   send(command: SessionCommand): void;
   /** Hears every event of every Task. Returns the function that unsubscribes. */
@@ -76,15 +76,16 @@ const SESSION_TIMEOUT_MS = 120_000;
 const NO_KEEPER =
   'robot.keeper is set, but there is no keeper: it reaches only ROS, MCP over HTTP, and the factory of the launcher.';
 
-/** Builds a harness. Only a model is required, given in `parts` or by `config.llm`. */
+/** Builds a harness. Its model, given in `parts` or by `config.llm`, decides each Task that has no decider of its own. */
 export async function createHarness(
   input: ConfigInput | Config | null = {},
   given: HarnessParts = {},
 ): Promise<Harness> {
-  const [parsed, access] = [parseConfig(input), currentAccess()];
+  const [parsed, opening] = [parseConfig(input), currentOpening()];
+  const { access } = opening;
   const reachesHardware = access === 'drive' && namesRealParts(parsed);
   const config = reachesHardware ? await (await import('./identity/identify.ts')).identified(parsed) : parsed;
-  const session = await assemble(config, given, (parts) => new Session(config, parts, access));
+  const session = await assemble(config, given, (parts) => new Session(config, parts, opening));
   if (session.robot.rules.any)
     await session.robot.rules.read().catch((error: unknown) => session.close().finally(() => Promise.reject(error)));
   if (access === 'drive') await startTracing(session);
@@ -102,8 +103,10 @@ export async function createHarness(
   return harness;
 }
 
-/** The inside of a harness, for Thea's own commands. It goes by the actor, since a factory may wrap the harness. */
-export const sessionOf = (harness: Harness): Session => harness.actor.getSnapshot().context.session as Session;
+/** The inside of a harness, for Thea's own commands. */
+export const sessionOf = (harness: Harness): Session => SessionHarness.sessionOf(harness);
+
+export const isHarness = (value: unknown): value is Harness => value instanceof SessionHarness;
 
 class SessionHarness implements Harness {
   readonly actor: Harness['actor'];
@@ -132,6 +135,10 @@ class SessionHarness implements Harness {
     actor.subscribe({ error: () => {} });
   }
 
+  static sessionOf(harness: Harness): Session {
+    return (harness as SessionHarness).#session;
+  }
+
   get model(): ModelProtocol {
     return this.#session.model;
   }
@@ -148,30 +155,48 @@ class SessionHarness implements Harness {
     return this.actor.getSnapshot().status === 'active';
   }
 
-  runStream(text: string, options: RunOptions = {}): AsyncGenerator<TheaEvent, void, undefined> {
-    return this.#stream(text, options, false);
+  runStream(text: string, { signal, ...rest }: RunOptions = {}): AsyncGenerator<TheaEvent, void, undefined> {
+    const start = (): void => this.#start({ ...rest, text });
+    return streamTask(this.#session.outbox, { start, cancel: () => this.send({ type: 'cancel' }), signal });
   }
 
-  #stream(
-    text: string,
-    { signal, ...options }: RunOptions,
-    onlyDone: boolean,
-  ): AsyncGenerator<TheaEvent, void, undefined> {
-    const start = (): void => {
-      if (this.busy && isStopWord(text)) void this.robot.stop(SAID_STOP);
-      if (this.busy) throw new Error('A Task is already running. Send it a replan, or wait for its `done`.');
-      this.send({ type: 'instruction', ...options, text });
+  async run(text: string, { signal, ...rest }: RunOptions = {}): Promise<TaskOutcome> {
+    return this.startTask({ instruction: { ...rest, text }, signal });
+  }
+
+  startTask({ instruction, signal, ...options }: TaskOptions & Pick<RunOptions, 'signal'>): Promise<TaskOutcome> {
+    const { outbox } = this.#session;
+    const before = outbox.seq;
+    this.#start(typeof instruction === 'string' ? { text: instruction } : instruction, options);
+    return new Promise((resolve) => {
+      const cancel = (): void => this.send({ type: 'cancel' });
+      let id: string | undefined;
+      const unsubscribe = outbox.onEvent((event) => {
+        if (event.type === 'user_message' && event.seq > before) id ??= event.task_id;
+        if (event.type !== 'done' || event.task_id !== id) return;
+        unsubscribe();
+        signal?.removeEventListener('abort', cancel);
+        resolve(event);
+      });
+      signal?.addEventListener('abort', cancel);
+      if (signal?.aborted) cancel();
+    });
+  }
+
+  #start(given: Instruction, options: TaskRequest['options'] = {}): void {
+    if (this.busy && isStopWord(given.text)) void this.robot.stop(SAID_STOP);
+    if (this.busy) throw new Error('A Task is already running. Send it a replan, or wait for its `done`.');
+    const command = parseCommand(readInstruction({ ...given, type: 'instruction' })) as Instruction & {
+      type: 'instruction';
     };
-    return streamTask(this.#session.outbox, { start, cancel: () => this.send({ type: 'cancel' }), signal, onlyDone });
-  }
-
-  async run(text: string, options: RunOptions = {}): Promise<TaskOutcome> {
-    let last: TheaEvent | undefined;
-    for await (const event of this.#stream(text, options, true)) last = event;
-    return last as TaskOutcome;
+    this.#refuseIfUnread(command);
+    const { noModel } = this.#session;
+    if (noModel && !options.decider) throw new ConfigError(noModel);
+    this.actor.send({ ...command, ...{ options } });
   }
 
   send(given: SessionCommand): void {
+    if (given?.type === 'instruction' && !this.busy) return this.#start(given);
     if (this.busy && saysStop(given)) return void this.robot.stop(SAID_STOP);
     const speaks = given?.type === 'instruction' || given?.type === 'replan';
     const command = parseCommand(speaks ? readInstruction(given) : given);
@@ -198,7 +223,7 @@ class SessionHarness implements Harness {
     if (task && command.goal !== undefined)
       throw new Error('A goal belongs to a new Task, and one is running. Send it again once that Task has ended.');
     const { messages, chars } = MAX_WAITING;
-    if (task && this.#session.opened?.overflows(command))
+    if (task && overflows(this.#session.opened!.state.waiting, command))
       throw new RangeError(`At most ${messages} messages, of ${chars} characters in all, can wait for the next Turn.`);
   }
 

@@ -1,9 +1,10 @@
 /** Who judges for a session, and the Tools that have asked to hear how their calls were judged. */
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { MissingModel } from '../actors/model/decide.ts';
 import { within } from '../actors/timing.ts';
 import { copy } from '../actors/tools/copy.ts';
-import type { EvaluatorProtocol, HarnessParts, JudgedCall, Verdict } from '../protocols/index.ts';
 import { messageOf } from '../protocols/errors.ts';
-import { isSimulated } from '../protocols/mode.ts';
+import type { EvaluatorProtocol, HarnessParts, JudgedCall, ModelProtocol, Verdict } from '../protocols/index.ts';
 import type { TaskRun } from './task/task-run.ts';
 
 /** Time to encode the video of an episode, within the deadline for closing a session. */
@@ -14,26 +15,38 @@ const NOT_SEEN = {
   evidence: ['a verdict from a replay file verifies nothing beside a real robot'],
 } as unknown as Verdict;
 
-export class Judges implements EvaluatorProtocol {
+export class Judges {
   /** Asked where the robot's own judge gives no verdict. */
-  fallback: EvaluatorProtocol;
-  own: HarnessParts['judge'];
+  readonly fallback: EvaluatorProtocol;
+  readonly own: HarnessParts['judge'];
   /** Only then do a replay file's verdicts count. */
-  simulated: boolean;
+  readonly #simulated: boolean;
+  /** Why nothing could judge a motion, if nothing could. */
+  readonly missing?: string;
   readonly #hearings = new Set<Promise<unknown>>();
   #latest = '';
 
-  constructor(own: HarnessParts['judge'], fallback: EvaluatorProtocol, robotId = '') {
-    this.simulated = isSimulated(robotId);
-    this.own = own;
-    this.fallback = fallback;
+  constructor({ judge, evaluator }: HarnessParts, model: ModelProtocol, simulated: boolean) {
+    this.own = judge;
+    this.fallback = evaluator ?? modelEvaluator(model);
+    this.#simulated = simulated;
+    if (!judge && !evaluator && model instanceof MissingModel) this.missing = model.why;
   }
 
-  async evaluate(...[request, options]: Parameters<EvaluatorProtocol['evaluate']>): Promise<Verdict> {
-    const own = this.own && (await this.own(request, options.signal));
-    if (!options.signal.aborted) this.#latest = own ? 'robot' : (this.fallback.name ?? 'an evaluator with no name');
-    const verdict = own ?? (await this.fallback.evaluate(request, options));
-    if (!verdict?.scripted || this.simulated) return verdict;
+  /** A Task's own judge is asked in place of the session's. */
+  of(judge?: EvaluatorProtocol): EvaluatorProtocol {
+    return { evaluate: (...asked) => this.#evaluate(judge, ...asked) };
+  }
+
+  async #evaluate(
+    judge: EvaluatorProtocol | undefined,
+    ...[request, options]: Parameters<EvaluatorProtocol['evaluate']>
+  ): Promise<Verdict> {
+    const own = !judge && this.own ? await this.own(request, options.signal) : undefined;
+    const other = judge ?? this.fallback;
+    if (!options.signal.aborted) this.#latest = own ? 'robot' : (other.name ?? 'an evaluator with no name');
+    const verdict = own ?? (await other.evaluate(request, options));
+    if (!verdict?.scripted || this.#simulated) return verdict;
     // For a step, `process` only runs the next segment.
     return request.tool && verdict.status === 'process' ? verdict : NOT_SEEN;
   }

@@ -5,25 +5,29 @@ import type { Harness, RobotControl } from './harness.ts';
 
 /** A harness, or as much of one as takes commands. */
 export interface Commanded extends Pick<Harness, 'busy' | 'send'>, Partial<Pick<Harness, 'reset'>> {
-  robot: Pick<RobotControl, 'status' | 'proof' | 'stop' | 'resume'> &
-    Partial<Pick<RobotControl, 'warning' | 'unproven' | 'unwritten' | 'haltIfFree'>>;
+  robot: RobotControl;
 }
 
 const NEEDS_TASK = ['replan', 'answer', 'approval'];
-/** The whole reply to a cancel that found no Task, and halted nothing. */
-export const NO_TASK = 'No Task is running.';
+const NO_TASK = 'No Task is running.';
 
-/** The half of a cancel that needs no Task: it halts the robot, unless a Task has it. */
-export const haltIdle = ({ robot }: Pick<Commanded, 'robot'>): Promise<Reply> =>
-  obey({ robot, busy: false, send: () => {} }, { type: 'cancel' });
+/** The half of a cancel that needs no Task: it halts the robot, unless a Task has it. `halt` says how that went. */
+export async function haltIdle({ robot }: Pick<Commanded, 'robot'>): Promise<{ reply: Reply; halt?: string }> {
+  const halted = robot.status === 'free' && (await robot.haltIfFree('a person cancelled'));
+  const { status, proof } = robot;
+  if (status === 'faulted' && halted)
+    return { reply: { outcome: 'latched', message: robot.warning!, robot: status, proof }, halt: robot.warning };
+  const halt = halted ? proofInWords(proof, robot.unproven) : undefined;
+  return { reply: { outcome: 'no_task', message: halt ? `${NO_TASK} ${halt}` : NO_TASK, robot: status, proof }, halt };
+}
 
 /** The command takes effect before this returns. It never rejects: a command that is not valid is `refused`. */
 export async function obey(target: Commanded, given: Command): Promise<Reply> {
   const { robot } = target;
   const reply = (outcome: Reply['outcome'], message = ''): Reply => {
-    return { outcome, message, robot: robot.status, proof: robot.proof ?? 'none' };
+    return { outcome, message, robot: robot.status, proof: robot.proof };
   };
-  const proof = (): string => proofInWords(robot.proof ?? 'none', robot.unproven);
+  const proof = (): string => proofInWords(robot.proof, robot.unproven);
   try {
     const command = parseCommand(saysStop(given) ? { type: 'stop', reason: SAID_STOP } : given);
     switch (command.type) {
@@ -34,10 +38,8 @@ export async function obey(target: Commanded, given: Command): Promise<Reply> {
         const { busy } = target;
         if (busy) target.send(command);
         // A Task halts only a robot that it has moved itself.
-        const halting = robot.status === 'free' && robot.haltIfFree?.('a person cancelled');
-        if (busy) return reply('done');
-        if (!(await halting)) return reply('no_task', NO_TASK);
-        return robot.status === 'faulted' ? reply('latched', robot.warning) : reply('no_task', `${NO_TASK} ${proof()}`);
+        const halting = haltIdle(target);
+        return busy ? reply('done') : (await halting).reply;
       }
       case 'resume':
         if (robot.status === 'held')

@@ -1,7 +1,7 @@
 /** The one way to a robot. It loads only what the access needs, since a keeper and `thea stop` come this way too. */
 import type { Config, Reached } from '../protocols/index.ts';
 import type { Reach } from '../robot/keeper/messages.ts';
-import type { Site, SiteOptions } from './deployment/site.ts';
+import type { RobotConnection, ConnectionOptions } from './deployment/connection.ts';
 import { TRANSPORTS } from './parts/openers.ts';
 
 export interface HaltOptions {
@@ -17,16 +17,16 @@ export interface HaltOptions {
  * - `read` gives sessions with its Tools and senses, and with no journal, keeper or heartbeat. They run no Task.
  * - `halt` gives a connection to each part that can be halted. None waits for another.
  */
-export function openRobot(config: Config, options: SiteOptions): Promise<Site>;
+export function openRobot(config: Config, options: ConnectionOptions): Promise<RobotConnection>;
 export function openRobot(config: Config, options: HaltOptions): Promise<Promise<Reached>[]>;
 export async function openRobot(
   config: Config,
-  options: SiteOptions | HaltOptions,
-): Promise<Site | Promise<Reached>[]> {
-  if (options.access !== 'halt') return (await import('./deployment/site.ts')).openSite(config, options);
+  options: ConnectionOptions | HaltOptions,
+): Promise<RobotConnection | Promise<Reached>[]> {
+  if (options.access !== 'halt') return (await import('./deployment/connection.ts')).openConnection(config, options);
   const { factory, learn } = options;
   if (!factory) return TRANSPORTS.flatMap((each) => each.reach(config, learn));
-  return [import('./deployment/site.ts').then(({ reachFactory }) => reachFactory(config, factory))];
+  return [import('./deployment/connection.ts').then(({ reachFactory }) => reachFactory(config, factory))];
 }
 
 /** For the keeper's process. */

@@ -1,6 +1,6 @@
 import { describeInterrupted } from '../actors/hardware-driver/notices.ts';
 import type { Robot } from '../actors/hardware-driver/robot.ts';
-import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { MissingModel } from '../actors/model/decide.ts';
 import { readRules } from '../actors/rules/read-rules.ts';
 import { hasUnusedClearance, UNUSED_CLEARANCE } from '../actors/safety/base-safety.ts';
 import { isAllowed } from '../actors/safety/controls.ts';
@@ -9,37 +9,35 @@ import { checkTools } from '../actors/tools/plan.ts';
 import { ToolRegistry } from '../actors/tools/registry.ts';
 import { RESET_TOOL, resetTool } from '../actors/tools/reset-tool.ts';
 import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
-import type { Access, Config, EvaluatorProtocol, HarnessParts, Instruction, Limits } from '../protocols/index.ts';
-import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
+import { secretWarnings } from '../config/secrets.ts';
 import { ConfigError } from '../protocols/errors.ts';
-import { secretWarnings } from '../protocols/secrets.ts';
+import type { Config, HarnessParts, Limits, TaskRequest } from '../protocols/index.ts';
+import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
+import { isSimulated } from '../protocols/mode.ts';
 import { Context } from './context/context.ts';
 import { type RobotUse, useRobot } from './fleet.ts';
 import { Judges } from './judges.ts';
+import type { Opening } from './opening.ts';
 import { Outbox } from './outbox.ts';
 import { TaskHandle } from './task/handle.ts';
 import { readInstruction } from './task/instruction.ts';
 import { keepNames } from './task/kept-names.ts';
-import { type Booking, type Home, TaskRun } from './task/task-run.ts';
+import { TaskRun, type TaskSession } from './task/task-run.ts';
 
+const NO_MODEL = 'There is no model. Set llm.provider, or pass a `model` with a call() method.';
 const DEFAULT_MAX_TURNS = 100;
 const DEFAULT_FAILURE_BUDGET = 20;
 const CLOSE_TIMEOUT_MS = 15_000;
 
 /** What one user's Tasks share: the parts, the context, the events and a use of the robot. */
-export class Session implements SessionPort, Home {
+export class Session implements SessionPort, TaskSession {
   readonly config: Config;
   readonly parts: HarnessParts;
-  /** These three are set anew when a person, not a model, chooses the call. */
-  model: ModelProtocol;
-  evaluator: EvaluatorProtocol;
-  byHand = false;
-  /** Why there is no model, in a deployment that can do without one. */
-  noModel?: string;
-  /** For the next Task alone. */
-  booking?: Booking;
+  readonly model: ModelProtocol;
   readonly judges: Judges;
   readonly warnings: string[];
+  /** The warnings that fail a robot's preflight. */
+  readonly hazards: string[];
   readonly tools: ToolRegistry;
   readonly context: Context;
   readonly outbox = new Outbox();
@@ -52,33 +50,33 @@ export class Session implements SessionPort, Home {
   readonly #notices = { taken: 0, told: 0 };
   #closed?: Promise<void>;
 
-  constructor(config: Config, parts: HarnessParts, access: Access = 'drive') {
-    if (typeof parts.model?.call !== 'function')
-      throw new ConfigError('There is no model. Set llm.provider, or pass a `model` with a call() method.');
+  constructor(config: Config, parts: HarnessParts, { access, simulated }: Opening = { access: 'drive' }) {
+    if (parts.model && typeof parts.model.call !== 'function') throw new ConfigError(NO_MODEL);
     if (parts.driver && typeof parts.driver.halt !== 'function')
       throw new ConfigError('The driver needs a halt() method.');
     if (parts.hooks && !(Array.isArray(parts.hooks) && parts.hooks.every((hook) => hook.beforeTool ?? hook.afterTool)))
       throw new ConfigError('`hooks` must be a list of objects, each with beforeTool() or afterTool().');
     this.config = config;
     this.parts = parts;
-    this.model = parts.model;
-    this.warnings = [...(parts.warnings ?? [])];
-    this.evaluator = this.judges = new Judges(
-      parts.judge,
-      parts.evaluator ?? modelEvaluator(parts.model),
-      config.robot.id,
-    );
+    this.model = parts.model ?? new MissingModel(NO_MODEL);
+    this.hazards = [...(parts.hazards ?? [])];
+    this.judges = new Judges(parts, this.model, simulated || isSimulated(config.robot.id ?? ''));
     this.context = new Context(config, parts);
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
     if (parts.trial?.reset && !this.tools.has(RESET_TOOL)) this.tools.register(resetTool(parts));
     checkTools([...this.tools], config, parts);
     const moves = [...this.tools].some(({ effect }) => effect === 'motion');
-    if (moves && hasUnusedClearance([...this.tools], config, parts)) this.warnings.push(UNUSED_CLEARANCE);
+    if (moves && hasUnusedClearance([...this.tools], config, parts)) this.hazards.push(UNUSED_CLEARANCE);
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]), access);
     this.robot = this.#use.robot;
     keepNames(this.tools, this.robot.rules.all);
-    this.warnings.push(...secretWarnings(config));
+    this.warnings = [...(parts.warnings ?? []), ...this.hazards, ...secretWarnings(config)];
+  }
+
+  /** Why it can run only a Task that brings its own decider, if that is so. */
+  get noModel(): string | undefined {
+    return this.model instanceof MissingModel ? this.model.why : undefined;
   }
 
   addTools(tools: Tool[]): void {
@@ -86,7 +84,7 @@ export class Session implements SessionPort, Home {
     this.tools.register(...tools);
   }
 
-  openTask(instruction: Instruction): Scope {
+  openTask(instruction: TaskRequest): Scope {
     const { llm, safety, evaluation, controls } = this.config;
     const limits: Limits = {
       maxTurns: instruction.maxTurns ?? DEFAULT_MAX_TURNS,
@@ -98,10 +96,8 @@ export class Session implements SessionPort, Home {
       judgeTimeoutMs: evaluation.timeout_sec * 1000,
       approvalTimeoutMs: controls.approval.timeout_sec * 1000,
       leaseTimeoutMs: safety.lease_timeout_sec * 1000,
-      ...this.booking?.limits,
     };
-    this.opened = new TaskRun(this, instruction, limits, this.booking);
-    this.booking = undefined;
+    this.opened = new TaskRun(this, instruction, limits);
     return { run: new TaskHandle(this.opened), driver: this.robot.actor, limits: this.opened.limits };
   }
 
@@ -118,7 +114,7 @@ export class Session implements SessionPort, Home {
     readInstruction(run.instruction);
     this.#latest = run;
     if (this.robot.rules.any) await this.robot.rules.load();
-    if (this.robot.store.untold) this.robot.ledger.addInterrupted(await this.robot.store.untold());
+    if (this.robot.store.untold) this.robot.recorder.addInterrupted(await this.robot.store.untold());
     await this.context.beginTask({ userId: run.userId, signal });
   }
 
@@ -134,10 +130,10 @@ export class Session implements SessionPort, Home {
     return unheard.map((intent) => ({ text: `[From the harness] ${describeInterrupted(intent)}` }));
   }
 
-  /** A model has decided on a history that holds the notices. A call by hand reads nothing. */
+  /** A model has decided on a history that holds the notices. */
   markNoticesTold(): void {
     const { taken, told } = this.#notices;
-    if (taken === told || this.byHand) return;
+    if (taken === told) return;
     this.#notices.told = taken;
     const ids = this.robot.interrupted.slice(told, taken).map(({ intent_id }) => intent_id);
     this.robot.store.markTold?.(ids).catch(() => {});

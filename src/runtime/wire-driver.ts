@@ -1,12 +1,14 @@
 /** Puts the actors into the driver chart, once for all robots. */
 import { type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import { reminder, restChart } from '../actors/hardware-driver/rest.ts';
 import { watchRest } from '../actors/hardware-driver/rest-watch.ts';
+import { reminder, restChart } from '../actors/hardware-driver/rest.ts';
 import { Robot } from '../actors/hardware-driver/robot.ts';
+import { startRunner } from '../actors/tool-runner/tool-runner.ts';
 import { driverMachine } from '../machines/driver.ts';
 import { messageOf, type RobotPort, type RunnerRequest, type TaskPort } from '../protocols/index.ts';
 import { TaskHandle } from './task/handle.ts';
-import { startRunner } from '../actors/tool-runner/tool-runner.ts';
+import { reduce } from './task/reducer.ts';
+import { segmentOf } from './task/segment.ts';
 
 function robotActor<Output>(
   work: (robot: Robot, signal: AbortSignal) => Promise<Output>,
@@ -18,21 +20,22 @@ export const driverChart = driverMachine.provide({
   actors: {
     open: robotActor(async (robot) => {
       const record = await robot.store.open((command, reason) => robot.obey(command, reason));
-      return (robot.ledger.found = record);
+      return (robot.recorder.found = record);
     }),
     lock: robotActor(async (robot, signal) => {
       try {
         const record = await robot.store.acquire(signal);
         signal.throwIfAborted();
         robot.noteLease(record.foreign_tip);
-        return (robot.ledger.found = record);
+        return (robot.recorder.found = record);
       } catch (error) {
         if (!signal.aborted) robot.blame(messageOf(error));
         throw error;
       }
     }),
     journal: fromPromise<void, { run: TaskPort }>(async ({ input, signal }) => {
-      const { session, call, callId, intentId, id, userId, redact } = TaskHandle.open(input.run)!;
+      const run = TaskHandle.open(input.run)!;
+      const { session, call, callId, intentId, id, userId, redact } = run;
       const { name, arguments: args, segment } = call;
       const ids = { intent_id: intentId, task_id: id, call_id: callId, user_id: userId };
       const ruled = segment === 0 && call.checkedAt !== undefined && { checked_at: call.checkedAt };
@@ -43,12 +46,12 @@ export const driverChart = driverMachine.provide({
           signal,
         );
       } catch (error) {
-        if (!signal.aborted) call.cause = messageOf(error);
+        if (!signal.aborted) reduce(run, { type: 'call_failed', cause: messageOf(error) });
         throw error;
       }
     }),
     toolRunner: fromCallback<RunnerRequest, { run: TaskPort }>(({ input, receive, sendBack }) =>
-      startRunner(TaskHandle.open(input.run)!, receive, sendBack),
+      startRunner(segmentOf(TaskHandle.open(input.run)!), receive, sendBack),
     ),
     rest: restChart,
     restWatch: fromCallback<EventObject, RobotPort>(({ input, sendBack }) =>

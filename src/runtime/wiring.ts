@@ -1,8 +1,9 @@
 /** Puts the actors into the charts, once for all sessions. An actor finds its Task's data through its input. */
-import { type AnyActorRef, type EventObject, fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
+import { type EventObject, fromCallback, fromPromise } from 'xstate';
 import { judge } from '../actors/evaluator/judge.ts';
 import { decide } from '../actors/model/decide.ts';
 import { postHooks } from '../actors/safety/hooks.ts';
+import { startRunner } from '../actors/tool-runner/tool-runner.ts';
 import { copy } from '../actors/tools/copy.ts';
 import { evaluationMachine } from '../machines/evaluation.ts';
 import { sessionMachine } from '../machines/session.ts';
@@ -10,89 +11,54 @@ import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
 import { turnMachine } from '../machines/turn.ts';
 import { hidingMarkers } from '../protocols/claim.ts';
-import type { LeafInput, RunnerRequest, Scope, SessionPort, TaskPort } from '../protocols/index.ts';
-import type { ModelResponse } from '../protocols/model.ts';
+import type {
+  CallPlan,
+  LeafInput,
+  ModelResponse,
+  Report,
+  RunnerRequest,
+  Scope,
+  SessionPort,
+} from '../protocols/index.ts';
 import { requestFor } from './context/refreshed.ts';
 import type { Session } from './session.ts';
-import { TaskHandle } from './task/handle.ts';
-import { lifeline } from './task/lifeline.ts';
-import { isUnder } from './task/lineage.ts';
-import { capture, captureForGoal } from './task/evidence.ts';
 import { check } from './task/check.ts';
+import { capture, captureForGoal } from './task/evidence.ts';
+import { lifeline } from './task/lifeline.ts';
 import { refresh } from './task/refresh.ts';
-import { startRunner } from '../actors/tool-runner/tool-runner.ts';
-import type { TaskRun } from './task/task-run.ts';
+import { segmentOf, watchBase } from './task/segment.ts';
+import { liveRun, taskActor } from './task/task-actor.ts';
 import { validate } from './task/validate.ts';
-import { watchBase } from './task/watch.ts';
 
-/** The Task of an actor, unless that Task is over, or the actor is part of a restored copy of it. */
-function liveRun(port: TaskPort | undefined, self: AnyActorRef): TaskRun | undefined {
-  const run = TaskHandle.open(port);
-  return run?.alive && isUnder(self, run.owner) ? run : undefined;
-}
-
-/**
- * An actor of a Task, which answers as a promise actor does. It starts only after the charts have settled, and neither
- * starts nor answers for a dead Task. A signal is dear to make, so work that `lends` it to no user code shares one.
- */
-function taskActor<Output, Input extends Scope = Scope>(
-  work: (run: TaskRun, signal: AbortSignal, input: Input) => Promise<Output>,
-  lends: (run: TaskRun) => unknown = () => true,
-): PromiseActorLogic<Output, Input> {
-  return fromCallback<EventObject, Input>(({ input, self, sendBack }) => {
-    let stopped = false;
-    let working: AbortController | undefined;
-    void Promise.resolve().then(() => {
-      const run = liveRun(input?.run, self);
-      if (!run || stopped) return;
-      if (run.spare.signal.aborted) run.spare = new AbortController();
-      const answer = (kind: string, body: object): void => {
-        working = undefined;
-        if (run.alive && !stopped) sendBack({ type: `xstate.${kind}.actor.${self.id}`, actorId: self.id, ...body });
-      };
-      work(run, (working = lends(run) ? new AbortController() : run.spare).signal, input).then(
-        (output) => answer('done', { output }),
-        (error: unknown) => answer('error', { error: error ?? new Error('nothing was given as the error') }),
-      );
-    });
-    return () => {
-      stopped = true;
-      working?.abort();
-    };
-  }) as never;
-}
-
-const refreshActor = taskActor(refresh, () => false);
+const refreshActor = taskActor<{ compact: boolean }>(refresh, () => false);
 
 const model = taskActor(async (run, signal, { request }: LeafInput<'model'>) => {
   const { write: stream, end } = hidingMarkers((text) => run.emit({ type: 'text_delta', text }));
-  const answer = await decide(
-    request,
-    { model: run.decider ?? run.session.model, failures: run.modelErrors, stream },
-    signal,
-  );
+  const { evidence, result, attempts } = run.state;
+  const turn = { request, observation: evidence.observation.value, mark: evidence.taken, result };
+  const answer = await decide(turn, { decider: run.decider, failures: attempts.failed, stream }, signal);
   if (!signal.aborted) end();
   return answer as ModelResponse;
 });
 
 const evaluator = taskActor(async (run, signal, { request }: LeafInput<'evaluator'>) => {
-  const { evaluator: judges, parts } = run.session;
+  const { judges, parts } = run.session;
   const startedAt = performance.now();
-  return judge(request, judges, {
+  return judge(request, judges.of(run.options.judge), {
     signal,
-    onUsage: (usage) => run.spend('judge', parts.evaluator?.name, usage, startedAt),
+    onUsage: (usage) => run.spend('judge', (run.options.judge ?? parts.evaluator)?.name, usage, startedAt),
     onSpent: (name, usage) => run.spend('judge', name, usage, startedAt),
     onCall: run.estimate.bind(run),
   });
 });
 
 export const evaluationChart = evaluationMachine.provide({
-  actors: { capture: taskActor(capture), evaluator },
+  actors: { capture: taskActor<unknown>(capture), evaluator },
 });
 
 export const toolExecutionChart = toolExecutionMachine.provide({
   actors: {
-    validate: taskActor(validate, () => false),
+    validate: taskActor<{ plan: CallPlan | null }>(validate, () => false),
     preHooks: taskActor(
       (run, signal, input: LeafInput<'preHooks'>) => check(run, () => input.request, signal),
       (run) => run.session.parts.hooks?.length,
@@ -100,7 +66,7 @@ export const toolExecutionChart = toolExecutionMachine.provide({
     refresh: refreshActor,
     toolRunner: fromCallback<RunnerRequest, Scope>(({ input, self, receive, sendBack }) => {
       const run = liveRun(input?.run, self);
-      return run && startRunner(run, receive, sendBack);
+      return run && startRunner(segmentOf(run), receive, sendBack);
     }),
     watch: fromCallback<EventObject, Scope>(({ input, self, sendBack }) => {
       const run = liveRun(input?.run, self);
@@ -121,9 +87,9 @@ export const toolExecutionChart = toolExecutionMachine.provide({
 export const turnChart = turnMachine.provide({
   actors: {
     refresh: refreshActor,
-    compact: taskActor(async (run, signal) => {
+    compact: taskActor<object>(async (run, signal) => {
       run.meter.enter('deciding');
-      run.compacted = await run.session.context.compact(requestFor(run), { model: run.modelFor('summary'), signal });
+      return run.session.context.compact(requestFor(run), { model: run.modelFor('summary'), signal });
     }),
     model,
     toolExecution: toolExecutionChart,
@@ -135,11 +101,11 @@ export const taskChart = taskMachine.provide({
     lifeline,
     prepare: taskActor((run, signal) => run.session.prepare(run, signal)),
     turn: turnChart,
-    goalEvidence: taskActor(captureForGoal),
+    goalEvidence: taskActor<{ report: Report }>(captureForGoal),
     evaluator,
-    consolidate: taskActor(async (run, signal) => {
-      run.consolidated = await run.session.context.consolidate({ model: run.modelFor('memory'), signal });
-    }),
+    consolidate: taskActor<object | null>((run, signal) =>
+      run.session.context.consolidate({ model: run.modelFor('memory'), signal }),
+    ),
   },
 });
 

@@ -1,9 +1,9 @@
 /** The benchmark that a configuration's `simulation:` section names, for the launcher and for studies. */
+import { parseConfig } from '../config/parse-config.ts';
+import type { SimulationConfig } from '../config/simulation-config.ts';
 import { resolvePath } from '../files/text-file.ts';
-import type { Arguments, Config, ConfigInput, HarnessParts, Observation } from '../protocols/index.ts';
-import type { SimulationConfig } from '../protocols/index.ts';
 import { ConfigError, messageOf } from '../protocols/errors.ts';
-import { parseConfig } from '../protocols/parse-config.ts';
+import type { Arguments, Config, ConfigInput, HarnessParts, Observation } from '../protocols/index.ts';
 import type { ActionChunkTool } from './action-chunk-tool.ts';
 import { SimulationTaskEvaluator } from './evaluator.ts';
 import { findLiberoPython } from './libero/environment.ts';

@@ -6,9 +6,9 @@ import type {
   ObservationProvider,
   PostExecutionObservationProvider,
 } from '../protocols/observation.ts';
-import { isMapping } from '../protocols/parse-config.ts';
 import type { HardwareDriver } from '../protocols/robot.ts';
 import type { Arguments, Tool, ToolContext, ToolResult } from '../protocols/tool.ts';
+import { isMapping } from '../text/json.ts';
 import type { ActionChunkTool } from './action-chunk-tool.ts';
 import type { Action, SimulationEpisode, Transition } from './episode.ts';
 import type { SimulationFacts } from './evaluator.ts';

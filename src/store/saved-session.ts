@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { redactor } from '../config/secrets.ts';
 import { atomic } from '../files/atomic.ts';
 import { fileNameOf } from '../files/file-name.ts';
-import { ConfigError, isMissing, type Message, messageOf, redactor, type TheaEvent } from '../protocols/index.ts';
+import { ConfigError, isMissing, type Message, messageOf, type TheaEvent } from '../protocols/index.ts';
 import { jsonLines, parseJson } from '../text/json.ts';
 
 const VERSION = 1;

@@ -1,5 +1,8 @@
 /** The Task of one episode, on any robot, and what is recorded of it. */
+import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { userTools } from '../actors/tools/user-tools.ts';
+import type { EvaluatorProtocol, TaskOptions, TaskOutcome } from '../protocols/index.ts';
+import { createModel, judgeConfig } from '../runtime/assemble.ts';
 import type { Harness } from '../runtime/harness.ts';
 import { recordRuns, type RunRecorder } from '../runtime/recording/record.ts';
 import { MAX_TEXT_CHARS, type Result, resultSchema } from './attempt.ts';
@@ -12,7 +15,7 @@ const NO_ANSWER = 'I have nothing to add.';
 /** A fixed sequence has an end of its own. */
 const UNBOUNDED = { maxTurns: 10_000, failureBudget: 10_000 };
 
-export interface Casting {
+export interface EpisodeSpec {
   suite: Suite;
   task: Task;
   variant: Variant;
@@ -25,10 +28,10 @@ export interface Played {
   claimed?: boolean;
 }
 
-export function castingOf(
+export function specOf(
   { suite, variants }: Plan,
   episode: Episode,
-): Casting & { planned: Plan['variants'][number] } {
+): EpisodeSpec & { planned: Plan['variants'][number] } {
   const at = suite.variants.findIndex(({ name }) => name === episode.variant);
   const task = suite.tasks.find(({ name }) => name === episode.task)!;
   return { suite, task, variant: suite.variants[at]!, planned: variants[at]! };
@@ -39,10 +42,18 @@ export function record(harness: Harness, { config }: Variant, dir: string): RunR
   return recordRuns(harness, { dir, secrets, framesHz: config.state.frames_hz });
 }
 
+/** What judges a variant's episodes in place of the robot's own. */
+export async function judgeOf({ config, evaluator }: Variant): Promise<EvaluatorProtocol | undefined> {
+  if (evaluator !== 'model') return undefined;
+  const { llm, evaluation, paths } = config;
+  const judge = evaluation.llm ? judgeConfig(evaluation.llm, llm) : llm;
+  return modelEvaluator(await createModel(judge, { baseDir: paths.base_dir }));
+}
+
 export async function playTask(
   harness: Harness,
-  { suite, task, variant }: Casting,
-  { instruction, logDir, signal }: { instruction: string; logDir: string; signal?: AbortSignal },
+  { suite, task, variant }: EpisodeSpec,
+  { logDir, ...options }: Pick<TaskOptions, 'instruction'> & { logDir: string; signal?: AbortSignal },
 ): Promise<Played> {
   const recorder = record(harness, variant, logDir);
   const alone = variant.policy_alone;
@@ -55,7 +66,9 @@ export async function playTask(
     if (event.type === 'verdict' && event.kind === 'evaluator_unavailable') outage ??= event.failure_reason;
   });
   const budgets = alone ? UNBOUNDED : { maxTurns: suite.max_turns, failureBudget: suite.failure_budget };
-  const ending = await harness.run(instruction, { ...budgets, signal }).finally(() => recorder.close());
+  const play = async (): Promise<TaskOutcome> =>
+    harness.startTask({ ...options, limits: budgets, judge: suite.own_robot && (await judgeOf(variant)) });
+  const ending = await play().finally(() => recorder.close());
   const { task_status, termination_reason, final_text, tokens, cost, time_ms } = ending;
   const result = resultSchema.parse({
     ...ending.usage,

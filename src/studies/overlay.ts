@@ -1,6 +1,7 @@
 /** One configuration on top of another, and what it may not change there when the robot is real. */
 import { isDeepStrictEqual } from 'node:util';
-import { type Config, type ConfigProblem, isMapping } from '../protocols/index.ts';
+import type { Config, ConfigProblem } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 
 /** Key by key. But the model, key and address of one provider must never reach another. */
 export function overlay(base: unknown, top: unknown): unknown {
@@ -43,7 +44,6 @@ const TIGHTER: Record<string, Test> = {
   'state.frames_hz': free,
   'evaluation.task': free,
   'evaluation.timeout_sec': free,
-  'evaluation.exit_by': free,
 };
 const GUARDED = ['servers', 'robot', 'state', 'safety', 'controls', 'evaluation'];
 

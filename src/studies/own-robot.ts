@@ -1,14 +1,13 @@
 /** A robot that a suite names, real or simulated: one connection, and a session for each episode. */
 import { describeInterrupted } from '../actors/hardware-driver/notices.ts';
-import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { within } from '../actors/timing.ts';
 import { RESET_TOOL } from '../actors/tools/reset-tool.ts';
-import { type Config, ConfigError, isMapping, messageOf, NEEDS_DRIVER } from '../protocols/index.ts';
-import { createModel, judgeConfig } from '../runtime/assemble.ts';
-import type { Site } from '../runtime/deployment/site.ts';
+import { type Config, ConfigError, messageOf, NEEDS_DRIVER } from '../protocols/index.ts';
+import type { RobotConnection } from '../runtime/deployment/connection.ts';
 import { type Harness, sessionOf } from '../runtime/harness.ts';
 import { openRobot } from '../runtime/open-robot.ts';
-import type { scored } from './episode-task.ts';
+import { isMapping } from '../text/json.ts';
+import { judgeOf, type scored } from './episode-task.ts';
 import { differences, digest, freeze, type FrozenContext, modelName, ownVersions } from './plan.ts';
 import { type Plan, type Setup, thaw } from './plan.ts';
 import type { Suite, Variant } from './suite-schema.ts';
@@ -20,11 +19,11 @@ const HOW_TO_TRIAL =
 
 export class OwnRobot {
   readonly #suite: Suite;
-  readonly #site: Site;
+  readonly #connection: RobotConnection;
 
-  private constructor(suite: Suite, site: Site) {
+  private constructor(suite: Suite, connection: RobotConnection) {
     this.#suite = suite;
-    this.#site = site;
+    this.#connection = connection;
   }
 
   static async open(suite: Suite, given: Config): Promise<OwnRobot> {
@@ -33,21 +32,17 @@ export class OwnRobot {
   }
 
   /** The caller closes it. It learns nothing from the episodes before it, and leaves nothing for those after. */
-  async session({ config, evaluator }: Variant, frozen: FrozenContext): Promise<Harness> {
+  async session({ config }: Variant, frozen: FrozenContext): Promise<Harness> {
     const { llm, context, safety, evaluation, controls } = config;
     // A factory is given no parts, so it reads these from their files.
     const files = this.#suite.harness_factory ? config : { skills: {}, embodiment_profile_file: undefined };
     const { skills, embodiment_profile_file } = files;
     const sections = { llm, context, safety, evaluation, controls, skills, embodiment_profile_file, memory: {} };
-    const judge =
-      evaluator === 'model' &&
-      (await createModel(evaluation.llm ? judgeConfig(evaluation.llm, llm) : llm, { baseDir: config.paths.base_dir }));
     const thawed = thaw(frozen);
-    const harness = await this.#site.build(STUDY, thawed, sections);
-    const { parts, judges } = sessionOf(harness);
+    const harness = await this.#connection.build(STUDY, thawed, sections);
+    const { parts } = sessionOf(harness);
     const memory = thawed.memory ?? parts.memory;
     parts.memory = memory && { read: (options) => memory.read(options) };
-    if (judge) Object.assign(judges, { own: undefined, fallback: modelEvaluator(judge) });
     const problem = this.#problemWith(harness);
     if (!problem) return harness;
     await harness.close();
@@ -55,7 +50,7 @@ export class OwnRobot {
   }
 
   close(): Promise<void> {
-    return this.#site.close();
+    return this.#connection.close();
   }
 
   #problemWith(harness: Harness): string | undefined {
@@ -77,12 +72,14 @@ export class OwnRobot {
   }
 }
 
-export async function setupOf(harness: Harness, { config, policy }: Variant): Promise<Setup> {
+export async function setupOf(harness: Harness, variant: Variant): Promise<Setup> {
+  const { config, policy } = variant;
+  const judge = await judgeOf(variant);
   const { parts, judges } = sessionOf(harness);
   const tools = harness.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
   return {
     model: await modelName(harness.model, config.llm, config.paths.base_dir),
-    evaluator: `${judges.own ? "the robot's own, else " : ''}${judges.fallback.name ?? "the factory's"}`,
+    evaluator: `${judges.own && !judge ? "the robot's own, else " : ''}${(judge ?? judges.fallback).name ?? "the factory's"}`,
     policy: policy ?? "the robot's own",
     scorer: parts.trial?.score ? 'robot' : 'person',
     versions: { robot_tools: digest(JSON.stringify(tools)), ...ownVersions() },

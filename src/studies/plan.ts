@@ -4,10 +4,13 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { parseConfig } from '../config/parse-config.ts';
+import type { LlmConfig } from '../config/schema.ts';
 import { readTextFile, resolvePath } from '../files/text-file.ts';
+import type { Config, ContextParts, ModelProtocol, Remembered, Skill } from '../protocols/index.ts';
+import { ConfigError, messageOf } from '../protocols/index.ts';
 import { loadContextParts } from '../store/memory/load.ts';
-import type { Config, ContextParts, LlmConfig, ModelProtocol, Remembered, Skill } from '../protocols/index.ts';
-import { ConfigError, isMapping, messageOf, parseConfig } from '../protocols/index.ts';
+import { isMapping } from '../text/json.ts';
 import type { Suite } from './suite-schema.ts';
 
 /** Memory, Skills and the profile as data, so that no episode reads or writes their files. */

@@ -1,7 +1,7 @@
 import { sleep, within } from '../actors/timing.ts';
 import { messageOf } from '../protocols/index.ts';
 import { errorResult, type Result } from './attempt.ts';
-import { unpackLog } from './log-parcel.ts';
+import { unpackLog } from './log-archive.ts';
 import { deliverySchema, type Redis } from './redis.ts';
 import type { Study } from './results-folder.ts';
 import type { Job, Runner } from './study.ts';

@@ -6,7 +6,7 @@ import type { Job } from 'bullmq';
 import type { z } from 'zod';
 import { within } from '../actors/timing.ts';
 import { ConfigError, messageOf } from '../protocols/index.ts';
-import { packLog } from './log-parcel.ts';
+import { packLog } from './log-archive.ts';
 import { ProcessPool } from './process-pool.ts';
 import { type deliverySchema, type EpisodeJob, QUEUE, type Redis } from './redis.ts';
 

@@ -1,13 +1,16 @@
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
-import type { Config, EvaluatorProtocol, HarnessParts, LlmConfig, ModelProtocol } from '../protocols/index.ts';
+import { parseConfig } from '../config/parse-config.ts';
+import type { LlmConfig } from '../config/schema.ts';
+import type { Config, EvaluatorProtocol, HarnessParts, ModelProtocol } from '../protocols/index.ts';
 import type { Simulated, TheaEvent, VerdictStatus } from '../protocols/index.ts';
-import { ConfigError, failureIn, messageOf, parseConfig } from '../protocols/index.ts';
+import { ConfigError, failureIn, messageOf } from '../protocols/index.ts';
 import { openModel } from '../providers/providers.ts';
 import { judgeConfig } from '../runtime/assemble.ts';
 import { createHarness, sessionOf } from '../runtime/harness.ts';
+import { withOpening } from '../runtime/opening.ts';
 import { seeded } from '../sim/world/random.ts';
 import { errorResult, type Result } from './attempt.ts';
-import { castingOf, playTask, scored } from './episode-task.ts';
+import { specOf, playTask, scored } from './episode-task.ts';
 import { noisyEvaluator, passingEvaluator } from './noisy-evaluator.ts';
 import { planOwnRobot, scoreByRobot, setupOf } from './own-robot.ts';
 import { digest, freeze, modelName, ownVersions, type Plan, requireSetup, type Setup, thaw } from './plan.ts';
@@ -65,19 +68,18 @@ export async function runEpisode(
 }
 
 async function play(plan: Plan, episode: Episode, logDir: string, simulators: Simulators): Promise<Result> {
-  const { planned, ...casting } = castingOf(plan, episode);
-  const { suite, task, variant } = casting;
+  const { planned, ...spec } = specOf(plan, episode);
+  const { suite, task, variant } = spec;
   if (suite.own_robot) {
     const harness = await (await simulators.own(suite, variant)).session(variant, planned.context);
     try {
       requireSetup(planned.setup, await setupOf(harness, variant));
-      sessionOf(harness).judges.simulated = suite.own_robot !== 'real';
       const { trial, sceneGraph } = sessionOf(harness).parts;
       const start = { task: task.name, seed: episode.seed!, ...(variant.policy && { policy: variant.policy }) };
       const failure = failureIn(await trial!.reset!(start, { signal: new AbortController().signal }), 'command');
       if (failure) throw new Error(`The reset failed: ${failure}`);
       await sceneGraph?.startAfresh?.();
-      const played = await playTask(harness, casting, { instruction: task.instruction!, logDir });
+      const played = await playTask(harness, spec, { instruction: task.instruction!, logDir });
       return scored(played, task, await scoreByRobot(harness));
     } finally {
       await harness.close();
@@ -92,10 +94,11 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
   const parts = model
     ? { ...simulated.parts, ...audit.parts, ...thaw(planned.context), model }
     : simulated.trial.alone(task, variant);
-  const harness = await createHarness(forEpisode(simulated.configure(variant.config), variant), parts);
-  sessionOf(harness).judges.simulated = true;
+  const harness = await withOpening({ access: 'drive', simulated: true }, () =>
+    createHarness(forEpisode(simulated.configure(variant.config), variant), parts),
+  );
   harness.onEvent((event) => audit.hear(event));
-  const played = await playTask(harness, casting, { instruction, logDir }).finally(() => harness.close());
+  const played = await playTask(harness, spec, { instruction, logDir }).finally(() => harness.close());
   const truth = await simulated.trial.result(task).catch((crash: unknown) => ({ error: messageOf(crash) }));
   const steps = 'steps' in truth ? truth.steps : 0;
   return { ...scored(played, task, { by: 'simulator', ...truth }), ...audit.counts, steps };

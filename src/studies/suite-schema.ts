@@ -1,7 +1,7 @@
 /** A suite is a configuration with more sections: tasks × starts × variants. */
 import { z } from 'zod';
-import { count, seconds, text } from '../protocols/config-fields.ts';
-import type { Config } from '../protocols/config.ts';
+import { count, seconds, text } from '../config/config-fields.ts';
+import type { Config } from '../config/schema.ts';
 import { FURNITURE_IDS, OBJECT_IDS } from '../sim/world/layout.ts';
 import { seeded, shuffled } from '../sim/world/random.ts';
 import { SCENE_NAMES } from '../sim/world/scenes.ts';

@@ -1,8 +1,8 @@
 /** Reads a suite, and lists what is wrong with it. */
-import { type Config, configSchema } from '../protocols/config.ts';
+import { parseConfig, problemsOf } from '../config/parse-config.ts';
+import { type Config, configSchema } from '../config/schema.ts';
+import { redactor } from '../config/secrets.ts';
 import { ConfigError, type ConfigProblem } from '../protocols/errors.ts';
-import { parseConfig, problemsOf } from '../protocols/parse-config.ts';
-import { redactor } from '../protocols/secrets.ts';
 import { namesRealParts } from '../runtime/parts/openers.ts';
 import { objectsIn } from '../sim/world/scenes.ts';
 import { loosenings, overlay } from './overlay.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rosSchema } from '../../src/protocols/ros-config.ts';
+import { rosSchema } from '../../src/config/ros-config.ts';
 import { readAnswer } from '../../src/robot/ros/results.ts';
 import { configured, refusalOf } from '../mcp/servers.ts';
 import { example } from '../ros/example.ts';

@@ -3,14 +3,14 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { PRODUCTION } from '../../src/check/cast.ts';
+import { PRODUCTION } from '../../src/check/slots.ts';
 import { explore } from '../../src/check/explore.ts';
 import { FAULTS } from '../../src/check/faults.ts';
 import { checkRun, PROPERTIES } from '../../src/check/index.ts';
 import { checkCharts, checkMutant, MUTANT_BOUNDS } from '../../src/check/model-check.ts';
 import { allMutants, drawMutants } from '../../src/check/mutants.ts';
 import { plant } from '../../src/check/plant.ts';
-import { Rehearsal } from '../../src/check/replay.ts';
+import { RealActors } from '../../src/check/replay.ts';
 import { System } from '../../src/check/system.ts';
 import { readRunLog } from '../../src/store/run-log/read.ts';
 import { judging, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
@@ -81,7 +81,7 @@ test('a property that fails gives its shortest trace in words', async () => {
 
 test('the replay fails when the real actors are not the model', async () => {
   const system = new System(PRODUCTION, SMALL);
-  const stage = new Rehearsal(faulty('a Turn starts at its decision'), SMALL);
+  const stage = new RealActors(faulty('a Turn starts at its decision'), SMALL);
   await expect(stage.replay(system, explore(system).witnesses().at(-1)!)).rejects.toThrow(/differ after/);
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseConfigFile } from '../../src/cli/config-file.ts';
+import { parseConfigFile } from '../../src/config/config-file.ts';
 import { folder } from './launch.ts';
 
 function problemsIn(text: string) {

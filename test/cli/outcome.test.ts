@@ -37,13 +37,10 @@ test('a claim that stays false exits 3, and one that nothing can judge exits 0 a
   expect([other.code, eventsOf(other.stdout).at(-1).outcome]).toEqual([0, 'unverified']);
 });
 
-test.each([
-  ['outcome', 3],
-  ['last_verdict', 0],
-])('with exit_by %s, a Task whose only motion was refused exits %i', async (exit_by, code) => {
-  const site = await deployment((text) => text.replace('task: true', `exit_by: ${exit_by}`));
+test('with no goal, a Task whose only motion was refused exits 3', async () => {
+  const site = await deployment((text) => text.replace('task: true', 'task: false'));
   site.write('replay.jsonl', replay({ tool_calls: [{ name: 'pick_object', input: {} }] }, CLAIM));
-  expect((await site.run(TASK)).code).toBe(code);
+  expect((await site.run(TASK)).code).toBe(3);
 });
 
 test('case M12: a reader that has gone is no error', () => {

@@ -82,6 +82,6 @@ export const load = (url, context, next) => (appendFileSync('loaded', url + '\\n
   const packages = new Set(home.read('loaded').match(/(?<=node_modules\/)[^/]+/g));
   // Besides commander, only what reads a file or an atlas, words a mistake and wraps a line.
   const text =
-    /^(yaml|zod|minimatch|encoding-japanese|strip-json-comments|damerau-levenshtein|emoji-regex|.*-width|.*ansi.*)$/;
+    /^(yaml|zod|minimatch|@exodus|dotenv|strip-json-comments|damerau-levenshtein|emoji-regex|.*-width|.*ansi.*)$/;
   expect([...packages].filter((name) => !text.test(name))).toEqual(['commander']);
 });

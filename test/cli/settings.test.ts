@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it } from 'vitest';
-import { parseConfigFile } from '../../src/cli/config-file.ts';
-import { parseEnvFile } from '../../src/cli/env-file.ts';
-import { loadSettings } from '../../src/cli/settings.ts';
+import { parseConfigFile } from '../../src/config/config-file.ts';
+import { parseEnvFile } from '../../src/config/env-file.ts';
+import { loadSettings } from '../../src/runtime/settings.ts';
 import { folder, ROOT } from './launch.ts';
 
 const real = process.env;
@@ -110,8 +110,10 @@ describe('.env', () => {
     ['export A=1', '1'],
     ['  A = 1  ', '1'],
     ['A="x # y" # note', 'x # y'],
-    ["A='${B}\\n'", '${B}\\n'],
-    ['A=x#y # note', 'x#y'],
+    ["A='a\\n'", 'a\\n'],
+    ['A="x#y" # note', 'x#y'],
+    ['A="\'x"', "'x"],
+    ['A="one\n\ntwo=\nthree" # note', 'one\n\ntwo=\nthree'],
     ['A=a=b==', 'a=b=='],
     ['A="one\ntwo"', 'one\ntwo'],
     ['B=2\nA=${B}/${NONE:-3}', '2/3'],
@@ -122,13 +124,13 @@ describe('.env', () => {
     expect([values.get('A'), problems]).toEqual([value, []]);
   });
 
-  it.each(['sk-secret', 'A: sk-secret', 'A="sk-secret', 'A=“sk-secret”'])(
+  it.each(['sk-secret', 'A=sk-secret#1', 'A="sk-secret', 'A=“sk-secret”'])(
     'names the line of %j, not its text',
     (line) => {
       const { values, problems } = parseEnvFile(`# keys\n${line}\nNEXT="kept"`, '.env', {});
       expect(problems).toEqual([expect.stringMatching(/^\.env:2: /)]);
       expect(problems[0]).not.toContain('sk-secret');
-      expect([...values]).toEqual([['NEXT', 'kept']]);
+      expect(values.get('NEXT')).toBe('kept');
     },
   );
 

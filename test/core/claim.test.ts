@@ -37,6 +37,9 @@ describe('a claim', () => {
     ['I cannot reach it.', 'not_done'],
     ['**Sorry, I can’t.**', 'not_done'],
     ['I cannot see any spill. [JOB DONE]', 'done'],
+    ['The cup is there [JOB DONE]', 'done'],
+    ['I could not get the JOB DONE.', undefined],
+    ['I will not say [JOB DONE], the cup fell.', undefined],
   ])('case A6: "I cannot" counts, unless a marker says otherwise: %j', (text, claim) => {
     expect(readClaim(text).claim).toBe(claim);
   });

@@ -7,13 +7,16 @@ const LAYERS = [
   ['text'],
   ['protocols'],
   ['files', 'machines'],
+  ['config'],
   ['actors'],
   ['providers', 'store', 'robot', 'rulebook', 'check'],
   ['sim'],
   ['runtime'],
-  ['studies', 'channels'],
+  ['studies', 'channels', 'lessons'],
+  ['preflight'],
   ['cli', '.'],
 ];
+const VALUES = /^(?:import|export) (?!type )[^;]*?from '([^']+)'/gm;
 const folderOf = (file) => (file.includes('/') ? file.split('/')[0] : '.');
 const rankOf = (file) => LAYERS.findIndex((row) => row.includes(folderOf(file)));
 const FILES = readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'));
@@ -27,16 +30,18 @@ const ownImports = (file) => importsOf(file).filter((path) => FILES.includes(pat
 
 function packagesLoadedBy(entry) {
   const reached = new Set([entry]);
-  for (const file of reached)
-    if (file.endsWith('.ts'))
-      for (const path of importsOf(file, /^(?:import|export) (?!type )[^;]*?from '([^']+)'/gm)) reached.add(path);
+  for (const file of reached) if (file.endsWith('.ts')) for (const path of importsOf(file, VALUES)) reached.add(path);
   return [...reached].filter((path) => !path.endsWith('.ts')).sort((a, b) => a.localeCompare(b));
 }
+
+/** A protocol may name the type of the configuration. */
+const namesOnlyTypes = (file, path) => path === 'config/schema.ts' && !importsOf(file, VALUES).includes(path);
 
 test('imports point one way', () => {
   const wrong = FILES.flatMap((file) =>
     ownImports(file)
       .filter((path) => folderOf(path) !== folderOf(file) && rankOf(path) >= rankOf(file))
+      .filter((path) => !(folderOf(file) === 'protocols' && namesOnlyTypes(file, path)))
       .map((path) => `${file} -> ${path}`),
   );
   expect(FILES.filter((file) => rankOf(file) < 0)).toEqual([]);
@@ -72,7 +77,9 @@ test.each(['embed.ts', 'index.ts'])('%s loads nothing from Node, and no SDK, unt
 });
 
 test('the first thing that `thea stop` does waits for no large package', () => {
-  expect(packagesLoadedBy('cli/stop/early.ts').filter((name) => ['zod', 'xstate', 'yaml'].includes(name))).toEqual([]);
+  expect(packagesLoadedBy('runtime/stop/early.ts').filter((name) => ['zod', 'xstate', 'yaml'].includes(name))).toEqual(
+    [],
+  );
 });
 
 test('every file that docs/architecture.md follows exists', () => {

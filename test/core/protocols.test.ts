@@ -11,7 +11,7 @@ import { openCalls } from '../../src/actors/tools/open-call.ts';
 import { runSegment } from '../../src/actors/tool-runner/tool-runner.ts';
 import { AbandonedCallError, ModelError } from '../../src/index.ts';
 import { decisionOf, verdictOf } from '../../src/protocols/leaves.ts';
-import { parseConfig } from '../../src/protocols/parse-config.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { deferred, judging, never, PICK, pickTool, scripted, untilAborted } from '../support/rig.ts';
 
 const live = new AbortController().signal;

@@ -8,12 +8,12 @@ import { forever, intent, result } from '../journal/state-folder.ts';
 import { deferred, rig, scripted } from '../support/rig.ts';
 
 describe('an open motion', () => {
-  function opened(lastLook = async () => {}) {
+  function opened(assertMayMove = async () => {}) {
     const did: string[] = [];
     const append = async (...entries: any[]) => void did.push(entries.flatMap((entry) => entry?.type ?? []).join('+'));
     const keepers: any = { guard: async () => void did.push('guard'), rest: () => did.push('rest') };
     const motion = new OpenMotion(
-      { append, lastLook: () => (did.push('look'), lastLook()) } as any,
+      { append, assertMayMove: () => (did.push('look'), assertMayMove()) } as any,
       keepers,
       new RestMonitor(parseConfig({}).robot.still, () => []),
     );

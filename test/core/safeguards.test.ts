@@ -44,7 +44,7 @@ test.each([
     await store.acquire(forever);
     await storeIn(dir).append(entry as any);
     await expect(store.append(intent('a'))).rejects.toThrow(why);
-    await expect(store.lastLook()).rejects.toThrow(why);
+    await expect(store.assertMayMove()).rejects.toThrow(why);
   },
 );
 

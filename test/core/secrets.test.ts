@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { defineTool } from '../../src/index.ts';
-import { redactor, secretWarnings } from '../../src/protocols/secrets.ts';
+import { redactor, secretWarnings } from '../../src/config/secrets.ts';
 import { WorkingSceneGraph } from '../../src/robot/scene-graph/working.ts';
 import { folder, MOCK, replay } from '../cli/launch.ts';
 import { scratch } from '../journal/state-folder.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { createHarness, ToolRegistry, userTools } from '../../src/index.ts';
-import { parseConfig } from '../../src/protocols/parse-config.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { call, judging, PICK, pickTool, PIXEL, rig, runTask, scripted, untilAborted } from '../support/rig.ts';
 
 function sceneGraph() {

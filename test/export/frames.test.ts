@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { recordRuns } from '../../src/runtime/recording/record.ts';
-import { recordFrames } from '../../src/runtime/recording/record-frames.ts';
+import { recordFrames } from '../../src/runtime/recording/record.ts';
 import { Outbox } from '../../src/runtime/outbox.ts';
 import { imagesOf, listRunLogs } from '../../src/store/run-log/folder.ts';
 import { LogFile } from '../../src/store/run-log/log-file.ts';

@@ -138,6 +138,21 @@ describe('case I2: a held robot stays held', () => {
     expect(kindOf(await site.run(ONE_TASK, moved))).toEqual(['robot_held']);
   });
 
+  test('when it was stopped under another name while the map could not be read', async () => {
+    const site = await siteOf('stdio', { calls: SHORT });
+    const other = edit(site.dir, (config) => (config.robot.id = 'other'), 'other.yaml');
+    for (const flags of [[], other]) await site.run([...flags, ...ONE_TASK]);
+    const map = join(site.env.HOME, '.thea', 'robots.json');
+    const sound = readFileSync(map);
+    writeFileSync(map, '{"vers');
+    await site.run(['stop', ...other]);
+    writeFileSync(map, sound);
+    expect(await site.run(ONE_TASK)).toMatchObject({ code: 2, stderr: expect.stringMatching(/held.*thea recover/) });
+    expect(drives(site)).toBe(2);
+    expect((await site.run(['recover', '--yes'])).code).toBe(0);
+    expect(kindOf(await site.run(ONE_TASK))).toEqual(['ran']);
+  });
+
   test('and cannot be forgotten; a map that cannot be read lets nothing move, and keeps no stop back', async () => {
     const site = await siteOf('stdio');
     await site.run(['stop']);

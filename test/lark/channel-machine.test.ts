@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createActor } from 'xstate';
-import { channelMachine } from '../../src/channels/queue/channel-machine.ts';
+import { channelMachine } from '../../src/machines/queue.ts';
 
 const USERS = ['a', 'b', 'c', 'd'];
 const [CONCURRENCY, MAX_SESSIONS] = [2, 3];
@@ -63,8 +63,8 @@ test('in any order of events the limits hold, a stop leaves nothing to start, an
   const property = fc.asyncProperty(moves, async (steps) => {
     const seats: FakeSeat[] = [];
     const started: number[] = [];
-    const seatFor = (userId: string) => seats[seats.push(new FakeSeat(userId, started)) - 1]!;
-    const input = { concurrency: CONCURRENCY, maxSessions: MAX_SESSIONS, ttlMs: 1e9, seatFor };
+    const sessionFor = (userId: string) => seats[seats.push(new FakeSeat(userId, started)) - 1]!;
+    const input = { concurrency: CONCURRENCY, maxSessions: MAX_SESSIONS, ttlMs: 1e9, sessionFor };
     const channel = createActor(channelMachine, { input }).start();
     const live = () => seats.filter(({ closed }) => !closed);
     let lastStop = { id: -1, started: 0 };

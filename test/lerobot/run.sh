@@ -21,5 +21,6 @@ fi
 
 MUJOCO_GL=osmesa "$LEROBOT_PYTHON" -c 'import lerobot, mujoco' ||
   { echo "These tests need LeRobot, MuJoCo and OSMesa (Debian: libosmesa6)." >&2; exit 1; }
+test/install.sh --no-system
 npm run --silent build
 exec npx vitest run --config test/lerobot/vitest.config.ts "$@"

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { parseConfigFile } from '../../src/cli/config-file.ts';
+import { parseConfigFile } from '../../src/config/config-file.ts';
 import { leftovers } from '../../src/cli/leftovers.ts';
 import { parseConfig } from '../../src/index.ts';
 import { folder, MOCK, replay } from '../cli/launch.ts';

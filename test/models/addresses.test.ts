@@ -4,7 +4,7 @@ import { createServer, request } from 'node:http';
 import { connect, type Server } from 'node:net';
 import { createServer as createTlsServer } from 'node:tls';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { parseConfig } from '../../src/protocols/parse-config.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { resolveEndpoint } from '../../src/providers/endpoint.ts';
 import { openModel } from '../../src/providers/providers.ts';
 import { APIS, askOnce, failureOf, rejection, standIn } from './services.ts';

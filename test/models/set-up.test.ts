@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { resolveEndpoint } from '../../src/providers/endpoint.ts';
 import { openModel } from '../../src/providers/providers.ts';
-import { parseConfig } from '../../src/protocols/parse-config.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { PIXEL, rig, runTask } from '../support/rig.ts';
 import { changingCamera, LOWER, lowerTool, messagesOf, standIn } from './services.ts';
 

@@ -1,4 +1,4 @@
-/** Programs written against fd41d0a, on today's build. What they must print is what they printed on the release. */
+/** Programs written against fd41d0a, on today's build, after the upgrade steps. What they must print is what they printed on the release. */
 import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -52,7 +52,7 @@ test.each(['names', 'library', 'commands', 'wrapper', 'simulation'])('%s.ts prin
 const CORRECTED = [
   [/^postHooks \w+ false/, '[true,null]', '[false,"blocked_by_hook"]'],
   [/^evaluator \w+ failure/, '[true,null]', '[false,"evaluation_failed"]'],
-  [/^evaluator \w+ (process|malformed)/, '"after"', '"halt","after"'],
+  [/^evaluator \w+ process/, '"after"', '"halt","after"'],
 ] as const;
 
 describe('machines.ts prints what it did', () => {

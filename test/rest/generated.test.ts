@@ -31,7 +31,7 @@ async function run(kind: Kind) {
     },
   );
   const seen = { proof: '', latched: false, lied: false, endedEarly: false, alarm: '', words: '' };
-  const moves = () => robot.record().speed > 0;
+  const moves = () => robot.record().speed !== 0;
   let stopped = false;
   // The hold is watched for a while too.
   const stop = async () => {
@@ -90,6 +90,7 @@ test(
     if (ROBOTS < 200) return;
     // So the record is of a Thea that does confirm, and of robots that do fail.
     expect(tally['sound: sensors']).toBeGreaterThan(0.85 * tally.sound!);
+    expect(tally['swings: latched']).toBeGreaterThan(ROBOTS / 100);
     expect(tally['ignores: latched']).toBeGreaterThan(ROBOTS / 10);
   },
   ROBOTS * 1000 + 10_000,

@@ -27,9 +27,10 @@ export function kindOf(seed: number) {
   const periodMs = chance(0.15) ? pick(10, 20, 500, 1000) : spanning(10, 1000);
   const sigma = noise === 'white' || noise === 'filtered' ? usual.tick * spanning(0.05, 3) : 0;
   const speed = usual.speed * spanning(0.3, 2);
-  const fault = pick(
+  const drawn = pick(
     ...(['none', 'none', 'none', 'none', 'none', 'ignores', 'ignores', 'creeps', 'dead', 'freezes'] as const),
   );
+  const fault = drawn === 'creeps' && seed % 2 ? 'swings' : drawn;
   const legMs = between(1500, 6000);
   return {
     seed,
@@ -62,6 +63,8 @@ export function kindOf(seed: number) {
     thinkMs: pick(0, between(500, 3000), between(3000, 8000)),
     stopMs: between(100, legMs * 1.5 + 1000),
     freezeMs: between(0, legMs),
+    /** After a halt in mid-motion, for ever. Its sensor shows each cycle in eight readings or more. */
+    swing: { reach: usual.speed * between(0.2, 0.6), cycleMs: Math.max(periodMs, 20) * between(8, 20) },
   };
 }
 
@@ -88,6 +91,7 @@ export function robotOf(kind: Kind, now: () => number = () => performance.now())
     frozen: kind.fault === 'dead',
   };
   let [wanted, halted, steppedAt, dueAt, freezesAt] = [0, false, now(), now(), Infinity];
+  let swingsFrom = Infinity;
   let reading: Record<string, number> | undefined;
 
   function sample() {
@@ -107,6 +111,10 @@ export function robotOf(kind: Kind, now: () => number = () => performance.now())
       const ms = Math.min(5, end - steppedAt);
       const change = brakingMs ? (speed * ms) / brakingMs : Infinity;
       record.speed += Math.max(-change, Math.min(change, wanted - record.speed));
+      if (steppedAt >= swingsFrom) {
+        const turn = (2 * Math.PI) / kind.swing.cycleMs;
+        record.speed = 1000 * kind.swing.reach * turn * Math.cos(turn * (steppedAt - swingsFrom));
+      }
       record.path += (record.speed * ms) / 1000;
       steppedAt += ms;
       if (record.speed) record.movedAt = steppedAt;
@@ -145,6 +153,7 @@ export function robotOf(kind: Kind, now: () => number = () => performance.now())
       record.halts.push(now());
       advance();
       if (kind.ignoresHalt) return;
+      if (kind.fault === 'swings' && record.speed) swingsFrom = Math.min(swingsFrom, now());
       halted = true;
       command(record.speed ? kind.creep : 0);
     },

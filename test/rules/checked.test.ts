@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readRules } from '../../src/actors/rules/read-rules.ts';
-import { PRODUCTION } from '../../src/check/cast.ts';
+import { PRODUCTION } from '../../src/check/slots.ts';
 import { plant } from '../../src/check/plant.ts';
 import { checkBinding } from '../../src/check/rules/binding.ts';
 import { checkRules } from '../../src/check/rules/check-rules.ts';

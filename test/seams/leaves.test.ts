@@ -30,13 +30,7 @@ function start(leaves, { parts = {}, config = {} } = {}) {
   return { actor, done: toPromise(actor), model, tool, halt, told, events };
 }
 
-test("case D1: an evaluator that returns the bare 'failure' is a failure for the model too", async () => {
-  const { done, told } = start({ evaluator: async () => 'failure' });
-  expect((await done).last_verdict).toBe('failure');
-  expect(told()).toMatchObject({ success: false, evaluator_verdict: { status: 'failure' } });
-});
-
-test('an evaluator leaf is asked for the post-condition and the evidence, and its verdict reaches the model', async () => {
+test('case D1: an evaluator leaf is asked for the post-condition and the evidence, and its verdict reaches the model', async () => {
   const evaluator = async ({ input: { request } }) => ({
     status: 'failure',
     evidence: [request.observation.summary],
@@ -50,7 +44,7 @@ test('an evaluator leaf is asked for the post-condition and the evidence, and it
   });
 });
 
-test.each([[undefined], [true], ['SUCCESS'], [{ status: 'success' }]])(
+test.each([[undefined], [true], ['success'], [{ status: 'success' }]])(
   'a verdict of %j is no success',
   async (answer) => {
     const { done, told, halt } = start({ evaluator: async () => answer });
@@ -76,8 +70,8 @@ test('case D1: a model leaf reads the request, calls a Tool, sees its result and
 });
 
 test.each([
-  [{ kind: 'report' }, 'model_returned_no_tool_call'],
-  [{ kind: 'stopped', reason: 'model_stop_refusal', count: 0 }, 'model_stop_refusal'],
+  [{ kind: 'report' }, 'model_call_failed'],
+  [{ stop_reason: 'refusal' }, 'model_stop_refusal'],
   [{ kind: 'calls', count: 1 }, 'model_call_failed'],
   [undefined, 'model_call_failed'],
 ])('a model leaf that returns %j ends as %s', async (answer, reason) => {
@@ -99,7 +93,7 @@ test('a pre-hook leaf may change the arguments, or refuse with a reason', async 
   expect([refused.told(), refused.tool.runs]).toMatchObject([{ kind: 'door', reason: 'The door is open.' }, []]);
 });
 
-test.each([[undefined], ['yes'], [{}], [{ success: true }]])(
+test.each([[undefined], [true], [{}], [{ success: true }]])(
   'a pre-hook leaf that returns %j admits nothing',
   async (answer) => {
     const { done, tool } = start({ preHooks: async () => answer });
@@ -121,7 +115,7 @@ test('a pre-hook leaf cannot change what a person has approved', async () => {
 
 test('a post-hook leaf may fail a result, but cannot pass one that failed', async () => {
   const hooks = [{ afterTool: () => undefined }];
-  const failed = start({ postHooks: async () => false }, { parts: { hooks } });
+  const failed = start({ postHooks: async () => ({ success: false, reason: 'No.' }) }, { parts: { hooks } });
   const passed = start(
     { postHooks: async () => ({ success: true }) },
     { parts: { hooks, evaluator: judging('failure') } },
@@ -131,7 +125,10 @@ test('a post-hook leaf may fail a result, but cannot pass one that failed', asyn
 });
 
 test('a dry run moves nothing, whatever a pre-hook leaf says', async () => {
-  const { done, tool } = start({ preHooks: async () => true }, { config: { controls: { effects: 'dry_run' } } });
+  const { done, tool } = start(
+    { preHooks: async () => ({ arguments: {} }) },
+    { config: { controls: { effects: 'dry_run' } } },
+  );
   expect([(await done).task_status, tool.runs]).toEqual(['completed', []]);
 });
 
@@ -143,13 +140,10 @@ test('a persisted snapshot holds nothing of a request that a leaf has read', asy
   expect(JSON.stringify(actor.getPersistedSnapshot())).not.toContain('Fetch the cup');
 });
 
-test.each([
-  ['returns them', (request) => ({ arguments: request.call.arguments })],
-  ['returns true', () => true],
-])('a preHooks leaf that changes approved arguments in place, and %s, does not change what runs', async (_, answer) => {
+test('a preHooks leaf that changes approved arguments in place does not change what runs', async () => {
   const preHooks = async ({ input: { request } }) => {
     if (request.approved) request.call.arguments.target = 'knife_1';
-    return answer(request);
+    return { arguments: request.call.arguments };
   };
   const { actor, done, tool, events } = start(
     { preHooks },

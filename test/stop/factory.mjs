@@ -84,6 +84,6 @@ export default async (config, { transport }) => {
     process.on('SIGUSR2', () => harness.send({ type: 'continue' }));
   }
   if (freezesAfter && transport !== 'stop')
-    freeze(harness.robot.store, freezesAfter === 'its intent' ? 'append' : 'lastLook');
+    freeze(harness.robot.store, freezesAfter === 'its intent' ? 'append' : 'assertMayMove');
   return harness;
 };

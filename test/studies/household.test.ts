@@ -1,7 +1,7 @@
 /** By default a few tasks run, on one seed. `HOUSEHOLD_SEEDS=5` runs every task, on the suite's first five. */
 import { readFileSync } from 'node:fs';
 import { afterAll, expect, test } from 'vitest';
-import { parseConfigFile } from '../../src/cli/config-file.ts';
+import { parseConfigFile } from '../../src/config/config-file.ts';
 import { makePlan, runEpisode } from '../../src/studies/run-episode.ts';
 import { Simulators } from '../../src/studies/simulators.ts';
 import { readSuite } from '../../src/studies/suite.ts';

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { press, textOf, usePages } from '../inspector/browser.ts';
-import { openSite, until } from '../stop/site.ts';
+import { openConnection, until } from '../stop/site.ts';
 import { SLOW } from './study.ts';
 
 const open = usePages();
@@ -12,7 +12,7 @@ const SCORE = 'Type yes or no or unsure';
 const VARIANTS = [{ name: 'terse', config: { context: { system_prompt: 'Say little.' } } }, { name: 'wordy' }];
 
 async function real({ suite = {}, seconds = 0.05, trial = '', ...more }: any = {}) {
-  const site = await openSite('factory', {
+  const site = await openConnection('factory', {
     calls: [['drive', { seconds, speed_m_s: 0.2 }]],
     env: { TRIAL: trial, ...more.env },
     config: more.config,

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { parseConfigFile } from '../../src/cli/config-file.ts';
-import { parseConfig } from '../../src/protocols/parse-config.ts';
+import { parseConfigFile } from '../../src/config/config-file.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { episodesOf } from '../../src/studies/suite-schema.ts';
 import { loosenings, overlay } from '../../src/studies/overlay.ts';
 import { readSuite } from '../../src/studies/suite.ts';

@@ -63,7 +63,7 @@ export function App({ connection }: { connection: Connection }): JSX.Element {
   const tab = chosen ?? usualTab(connection);
   if (!chosen && connection.shown) setChosen(tab);
   if (connection.link.state === 'refused' && !connection.run) return <SignIn />;
-  const study = connection.desk?.study;
+  const study = connection.consoleAccess?.study;
   if (study)
     return (
       <div class={connection.open ? 'page' : 'page stale'}>

@@ -1,4 +1,4 @@
-import type { Ack, DeskInfo, PageCommand, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
+import type { Ack, AccessInfo, PageCommand, ServerMessage, SessionInfo } from '../../src/channels/inspector/wire.ts';
 import { remember, remembered, takeToken } from './address.ts';
 import { Link } from './link.ts';
 import { Run } from './run/run.ts';
@@ -13,7 +13,7 @@ const FAILED_SHOWN_MS = 15_000;
 /** What has come over the link, which Task is shown, and how the latest command has fared. */
 export class Connection {
   sessions: SessionInfo[] = [];
-  desk?: DeskInfo;
+  consoleAccess?: AccessInfo;
   tasks: Listed[] = [];
   shown?: Listed;
   run?: Run;
@@ -59,7 +59,7 @@ export class Connection {
 
   /** Whether this page may type, answer and approve. */
   get speaks(): boolean {
-    return this.desk ? this.desk.role !== 'watch' : Boolean(this.session?.live?.steered);
+    return this.consoleAccess ? this.consoleAccess.role !== 'watch' : Boolean(this.session?.live?.steered);
   }
 
   /** With no key, it follows the present again. */
@@ -128,7 +128,7 @@ export class Connection {
   #receive(message: ServerMessage): void {
     if (message.type === 'ack') this.#awaited.get(message.id)?.settle(message);
     else if (message.type === 'sessions') {
-      ({ sessions: this.sessions, desk: this.desk } = message);
+      ({ sessions: this.sessions, consoleAccess: this.consoleAccess } = message);
       this.tasks = listTasks(this.sessions);
       this.#choose();
     } else if (message.type === 'frame') this.frame = { views: message.views, at: new Date() };

@@ -45,10 +45,10 @@ function gapsOf({ run, shown }: Connection): string[] {
 }
 
 export function Notices({ connection, onTask }: { connection: Connection; onTask: () => void }): JSX.Element {
-  const { link, session, open, unseen, desk, shown } = connection;
+  const { link, session, open, unseen, consoleAccess, shown } = connection;
   const live = open ? session?.live : undefined;
   const gaps = gapsOf(connection);
-  const others = live && !unseen && !shown?.running ? desk?.running[0] : undefined;
+  const others = live && !unseen && !shown?.running ? consoleAccess?.running[0] : undefined;
   return (
     <>
       {link.state === 'lost' && (
@@ -74,7 +74,7 @@ export function Notices({ connection, onTask }: { connection: Connection; onTask
           </span>
           <Action
             title="End the hold. Make sure that nobody is reaching in."
-            enabled={desk?.role !== 'watch'}
+            enabled={consoleAccess?.role !== 'watch'}
             onPress={() => connection.command({ type: 'resume' })}
           >
             Resume

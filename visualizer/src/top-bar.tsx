@@ -4,9 +4,9 @@ import { Action } from './action.tsx';
 import { switchTheme } from './address.ts';
 import type { Connection } from './connection.ts';
 
-function statusOf({ link, session, desk, run, shown, unseen }: Connection): [tone: string, words: string] {
+function statusOf({ link, session, consoleAccess, run, shown, unseen }: Connection): [tone: string, words: string] {
   if (link.state !== 'open') return link.state === 'connecting' ? ['returned', 'Connecting'] : ['dead', 'No link'];
-  if (!session?.live && desk?.study) return ['returned', 'Between episodes'];
+  if (!session?.live && consoleAccess?.study) return ['returned', 'Between episodes'];
   if (!session?.live)
     return ['returned', run?.isCounterexample ? 'Counterexample' : shown ? 'Recording' : 'No session'];
   const { robot, proof = 'none', busy, pausing, paused, elsewhere } = session.live;
@@ -15,11 +15,11 @@ function statusOf({ link, session, desk, run, shown, unseen }: Connection): [ton
   if (robot === 'held') return ['failure', proof === 'none' ? 'Held' : 'Stopped and held'];
   if (robot === 'halting') return ['failure', 'Halting'];
   if (robot === 'moving') return pausing ? ['process', 'Moving, then pausing'] : ['running', 'Moving'];
-  if (desk?.study?.prompt) return ['process', 'Needs an answer'];
+  if (consoleAccess?.study?.prompt) return ['process', 'Needs an answer'];
   if (asking) return ['process', asking.type === 'question' ? 'Needs an answer' : 'Needs approval'];
   if (paused) return ['process', 'Paused'];
-  if (pausing && (busy || !desk)) return ['process', 'Will pause'];
-  return busy || unseen || elsewhere || desk?.running.length ? ['running', 'Running'] : ['returned', 'Idle'];
+  if (pausing && (busy || !consoleAccess)) return ['process', 'Will pause'];
+  return busy || unseen || elsewhere || consoleAccess?.running.length ? ['running', 'Running'] : ['returned', 'Idle'];
 }
 
 /** Stop is last, so nothing that changes can move it. */
@@ -30,21 +30,27 @@ export function TopBar({
   connection: Connection;
   children?: ComponentChildren;
 }): JSX.Element {
-  const { shown, desk, session, open } = connection;
+  const { shown, consoleAccess, session, open } = connection;
   const [tone, words] = statusOf(connection);
   return (
     <header class="top">
       <img src={icon} alt="" width={24} height={24} />
       <b class="brand">Thea</b>
       <nav class="group views">{children}</nav>
-      <h1 title={shown?.title}>{!desk?.study && shown?.title}</h1>
+      <h1 title={shown?.title}>{!consoleAccess?.study && shown?.title}</h1>
       <span class={`tag status ${tone}`} role="status">
         {words}
       </span>
-      {desk && <small class="who">{desk.user === desk.role ? desk.user : `${desk.user} (${desk.role})`}</small>}
+      {consoleAccess && (
+        <small class="who">
+          {consoleAccess.user === consoleAccess.role
+            ? consoleAccess.user
+            : `${consoleAccess.user} (${consoleAccess.role})`}
+        </small>
+      )}
       <Controls connection={connection} />
       <button class="theme" aria-label="Switch between light and dark" title="Light or dark" onClick={switchTheme} />
-      {(session ?? desk?.study) && (
+      {(session ?? consoleAccess?.study) && (
         <button
           class={open ? 'stop' : 'stop cut-off'}
           title="Halt the robot now, cancel every Task on it, and hold it"
@@ -59,12 +65,12 @@ export function TopBar({
 
 /** Each keeps its place and its meaning. They act only on the Task that is shown. */
 function Controls({ connection }: { connection: Connection }): JSX.Element | null {
-  const { session, shown, desk, open, unseen } = connection;
-  if (!session?.live || desk?.study) return null;
-  const may = open && desk?.role !== 'watch';
+  const { session, shown, consoleAccess, open, unseen } = connection;
+  if (!session?.live || consoleAccess?.study) return null;
+  const may = open && consoleAccess?.role !== 'watch';
   const running = may && Boolean(shown?.running);
   // With one user, a pause between Tasks is for the next.
-  const paces = running || (may && !desk && !unseen);
+  const paces = running || (may && !consoleAccess && !unseen);
   const { pausing } = session.live;
   const button = (
     type: 'pause' | 'continue' | 'step' | 'cancel',

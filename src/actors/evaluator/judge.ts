@@ -1,5 +1,5 @@
 import type { Arguments, EvaluationRequest, EvaluatorProtocol, Verdict } from '../../protocols/index.ts';
-import { isMapping } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { valueAt } from '../safety/controls.ts';
 import type { JudgeOptions } from './model-evaluator.ts';
 

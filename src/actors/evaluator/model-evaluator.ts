@@ -1,3 +1,4 @@
+import { redactor } from '../../config/secrets.ts';
 import { stopKindOf } from '../../protocols/leaves.ts';
 import {
   ModelError,
@@ -6,10 +7,8 @@ import {
   type ModelResponse,
   type Usage,
 } from '../../protocols/model.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import { redactor } from '../../protocols/secrets.ts';
 import type { EvaluatorProtocol, Verdict } from '../../protocols/verdict.ts';
-import { parseJson } from '../../text/json.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 import { metered } from '../model/ask.ts';
 import { backOffMs } from '../model/decide.ts';
 import { sleep } from '../timing.ts';

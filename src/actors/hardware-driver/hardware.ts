@@ -1,7 +1,7 @@
-import type { Awaitable, Config, Proof } from '../../protocols/index.ts';
 import { type Driver, INSIDE, weakest, type Witness, witnessesOf } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import { failureIn, isPlainYes } from '../../protocols/failure-shapes.ts';
+import type { Awaitable, Config, Proof } from '../../protocols/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import { unrefInterval } from '../timing.ts';
 import { RestMonitor } from './rest-monitor.ts';
@@ -109,7 +109,7 @@ export class Hardware {
       const proof = positions ? shown : 'driver';
       const unread = proof === 'driver' && unreadAnswer !== undefined;
       const why = doubt?.() ?? (unread ? `the halt of ${label} answered: ${unreadAnswer}` : undefined);
-      if (why ?? proof === 'none') reasons.push(why ?? 'its positions would read the same from a sensor that has died');
+      if (why ?? proof === 'none') reasons.push(why ?? this.monitor.unproven);
       return why ? ['none'] : unhalted ? [] : [proof];
     });
     this.unproven = reasons[0];

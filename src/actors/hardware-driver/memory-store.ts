@@ -1,9 +1,9 @@
-import { hear, overtakes } from '../../protocols/heard.ts';
-import type { Heard, RobotStore } from '../../protocols/robot.ts';
+import type { RuleHistory, RobotStore } from '../../protocols/robot.ts';
+import { hear, overtakes } from '../../protocols/rule-history.ts';
 
 /** For a robot with no state folder. The driver chart is then the only record, but for what the rules have heard. */
 export function memoryStore(): RobotStore {
-  let heard: Heard | undefined;
+  let heard: RuleHistory | undefined;
   return {
     open: async () => ({ condition: 'clear' }),
     acquire: async () => ({ condition: 'clear', waited: false }),

@@ -1,4 +1,5 @@
-import type { Intent, JournalEntry, Redact, RobotStore } from '../../protocols/index.ts';
+import type { Redact } from '../../config/secrets.ts';
+import type { Intent, JournalEntry, RobotStore } from '../../protocols/index.ts';
 import type { Keepers } from './keepers.ts';
 import type { RestMonitor } from './rest-monitor.ts';
 
@@ -34,7 +35,7 @@ export class OpenMotion {
       for (let lookedAt = -Infinity; performance.now() - lookedAt > FRESH_MS;) {
         signal.throwIfAborted();
         lookedAt = performance.now();
-        await Promise.all([this.#store.lastLook?.(), this.#keepers.guard()]);
+        await Promise.all([this.#store.assertMayMove?.(), this.#keepers.guard()]);
       }
     } catch (error) {
       // After an abort, or in the middle of a call, a halt follows and closes the intent.

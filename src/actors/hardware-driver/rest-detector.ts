@@ -1,6 +1,7 @@
 /** What the positions of one part of a robot show: whether it rests, what that proves, and whether it has moved since. */
 import type { Config, Positions, Proof, Witness } from '../../protocols/index.ts';
 import { RestPosition } from './rest-position.ts';
+import { trend } from './statistics.ts';
 import { type Stillness, steadySpeedOf, stillnessOf } from './stillness.ts';
 import { READ_EVERY_MS, Track, UNKNOWN_PERIOD_MS } from './track.ts';
 
@@ -19,7 +20,7 @@ export interface Halt {
 }
 
 /** With `hopeless`, a longer wait will not help. */
-export type Rest = { proof: Proof } | { doubt: string; hopeless?: boolean };
+export type Rest = { proof: Proof; scattered?: true } | { doubt: string; hopeless?: boolean };
 
 /** Checks positions from user code. A name with no finite number is kept, as NaN, and a clock among them is left out. */
 export function readPositions(raw: unknown): Positions {
@@ -153,7 +154,7 @@ export class RestDetector {
     }
     if (waiting) return waiting;
     if (!halt || this.witness.simulated) return { proof: 'sensors' };
-    if (states.has('scattered')) return { proof: 'none' };
+    if (states.has('scattered')) return { proof: 'none', scattered: true };
     const tracks = heard.map(([, track]) => track);
     const weaker = this.#doubtOfLife(tracks, states.has('jittering'), halt);
     if (!weaker) return { proof: heard.length < this.tracks.size ? 'driver' : 'sensors' };
@@ -224,6 +225,8 @@ function hasFrozen({ jitter, noise, updates }: Track, values: number): boolean {
 }
 
 function speedInWords(track: Track): string {
-  const speed = steadySpeedOf(track);
-  return speed ? `, at ${speed.toPrecision(2)} a second` : '';
+  if (!steadySpeedOf(track)) return '';
+  const lately = track.updates.filter(({ at }) => at >= track.latest!.at - 500);
+  const { slope } = trend(lately.length < 3 ? track.updates.slice(-3) : lately);
+  return `, at about ${Math.abs(slope).toPrecision(2)} a second`;
 }

@@ -19,6 +19,9 @@ const OVERTIME = { ms: 2000, periods: 12 };
 /** Above this share of its top speed, a robot is still under way. */
 const UNDER_WAY = 0.1;
 
+const DEAD = 'its positions would read the same from a sensor that has died';
+const SCATTERED = 'its positions scatter so widely that it may be swinging faster than they are read';
+
 interface Part {
   detector: RestDetector;
   /** Set while it is being read. */
@@ -28,6 +31,8 @@ interface Part {
 export class RestMonitor {
   /** Why the robot is not known to stand still. */
   doubt?: string;
+  /** Why positions that show no movement prove no rest, where they do not. */
+  unproven = DEAD;
   /** A motion has begun, and has not been seen to end. */
   motionOpen = false;
   readonly #still: Config['robot']['still'];
@@ -170,6 +175,7 @@ export class RestMonitor {
     const doubts = found.filter((each) => 'doubt' in each);
     const doubt = doubts.find(({ hopeless }) => hopeless) ?? doubts[0];
     this.doubt = doubt?.doubt;
+    this.unproven = found.some((each) => 'scattered' in each) ? SCATTERED : DEAD;
     return doubt ?? { proof: weakest(['sensors', ...found.flatMap((each) => ('proof' in each ? each.proof : []))]) };
   }
 

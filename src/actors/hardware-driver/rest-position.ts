@@ -1,13 +1,14 @@
 /** Where one position came to rest, and whether it has left that place since. */
 import { median, spread } from './statistics.ts';
-import { steadySpeedOf } from './stillness.ts';
+import { steadySpeedOf, swings } from './stillness.ts';
 import { type Track, UNKNOWN_PERIOD_MS } from './track.ts';
 
 /** A joint may sag or settle by this much: 5 mm, or 0.3° in radians. */
 const SETTLING = 0.005;
 const SHORTEST_MS = 150;
-/** The place is the median of this many readings, since any one may be wild. */
-const FIRST_READINGS = 5;
+/** The place is the median of at least this many readings and this long, since a few in a row may be wild. */
+const FIRST = { readings: 5, ms: 240 };
+const SWING = { ms: 1000, updates: 20 };
 
 export class RestPosition {
   readonly #track: Track;
@@ -15,6 +16,7 @@ export class RestPosition {
   readonly #first: number[] = [];
   #value = NaN;
   #at = -Infinity;
+  readonly #since: number;
   /** How widely it jittered when it was seen to stand still. Nothing, until it has been. */
   #spread?: number;
 
@@ -22,6 +24,7 @@ export class RestPosition {
   constructor(track: Track, rate: number) {
     this.#track = track;
     this.#rate = rate;
+    this.#since = track.latest!.until;
   }
 
   get confirmed(): boolean {
@@ -37,7 +40,7 @@ export class RestPosition {
   /** How far it has gone, once that is more than its sensor's quirks can explain. */
   departure(): number | undefined {
     const { updates, latest, tick, noise, periodMs } = this.#track;
-    if (this.#first.length < FIRST_READINGS) {
+    if (this.#first.length < FIRST.readings || this.#at - this.#since < FIRST.ms) {
       if (latest!.until > this.#at) this.#first.push(latest!.value);
       [this.#value, this.#at] = [median(this.#first), latest!.until];
       return undefined;
@@ -47,6 +50,10 @@ export class RestPosition {
     this.#at = latest!.until;
 
     const band = Math.max(SETTLING, 3.5 * tick, 12 * noise, 5 * (this.#spread ?? 0));
+    // A fast swing is never long on one side.
+    const lately = updates.filter(({ at }) => at >= Math.max(this.#since, latest!.until - SWING.ms));
+    const width = lately.length >= SWING.updates && swings(lately) ? spread(lately.map(({ value }) => value)) : 0;
+    if (width > 2 * band) return width;
     const away = updates.slice(1 + updates.findLastIndex(({ value }) => Math.abs(value - this.#value) <= band));
     if (!away.length || latest!.until - away[0]!.at < SHORTEST_MS) return undefined;
     const stays =

@@ -31,7 +31,7 @@ export function watchRest(robot: Robot, alarm: () => void): () => void {
       const { name, at = -Infinity } = robot.latestRead ?? {};
       const cause =
         performance.now() - at < SUSPECT_MS ? ` It followed a call of ${name}, which is not marked as a motion.` : '';
-      robot.ledger.unexplained = `${what}, and no motion explains it.${cause}`;
+      robot.recorder.unexplained = `${what}, and no motion explains it.${cause}`;
       alarm();
     }
     asking = false;

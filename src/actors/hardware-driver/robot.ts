@@ -1,12 +1,13 @@
 import { type Actor, createActor, fromCallback, waitFor } from 'xstate';
+import type { Config } from '../../config/schema.ts';
 import type { driverMachine } from '../../machines/driver.ts';
-import type { Config } from '../../protocols/config.ts';
 import { weakest } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import type { DriverReply, DriverRequest, RobotFact, RobotPort, TaskPort } from '../../protocols/loop.ts';
 import type { Side } from '../../protocols/observation.ts';
 import type {
   Intent,
+  Mark,
   OthersHeard,
   Proof,
   RobotCommand,
@@ -24,19 +25,10 @@ import { Keepers } from './keepers.ts';
 import { memoryStore } from './memory-store.ts';
 import { OUT_OF_REACH, unwrittenMessage } from './notices.ts';
 import { OpenMotion } from './open-motion.ts';
-import { RobotLedger, type Tenant } from './robot-ledger.ts';
+import { RobotRecorder, type RobotClient } from './robot-recorder.ts';
 
 const ORPHAN_LOOK_MS = 1000;
 const BORROW_MS = 1000;
-
-/** A point in a robot's history, which dates a reading. No clock has a part in it. */
-export interface Mark {
-  motions: number;
-  leases: number;
-  unexplainedMoves?: number;
-  /** The end of the journal. */
-  tip?: string;
-}
 
 /** One robot, as its sessions share it: the driver chart, the poller, the journal and the hardware. */
 export class Robot implements RobotPort {
@@ -50,7 +42,7 @@ export class Robot implements RobotPort {
   readonly rules: RobotRules;
   readonly keepers: Keepers;
   readonly motion: OpenMotion;
-  readonly ledger: RobotLedger;
+  readonly recorder: RobotRecorder;
   /** Rises whenever a motion of any Task in this process starts or ends. */
   motions = 0;
   /** Rises when the robot is seen to move with no motion open, and when the halt for that ends. */
@@ -65,7 +57,7 @@ export class Robot implements RobotPort {
   borrowed: Promise<unknown> = Promise.resolve();
   /** Aborts the Tool that is moving, for when the driver chart cannot. */
   abortMotion?: () => void;
-  readonly #runs = new Map<TaskPort, Tenant>();
+  readonly #runs = new Map<TaskPort, RobotClient>();
   #leases = 0;
   #orphans = false;
   #stopLooking?: () => void;
@@ -84,10 +76,10 @@ export class Robot implements RobotPort {
     this.hardware = new Hardware(config.robot, async () => (await store.forbidsHeartbeat?.()) || this.#haltHasFailed);
     this.keepers = new Keepers({
       fired: (reason) => this.#send({ type: 'stop', reason, latch: true }),
-      lost: (why) => this.ledger.announce('interrupted', why),
+      lost: (why) => this.recorder.announce('interrupted', why),
     });
     this.motion = new OpenMotion(store, this.keepers, this.hardware.monitor);
-    this.ledger = new RobotLedger(this, config, this.#runs);
+    this.recorder = new RobotRecorder(this, config, this.#runs);
     const input = { robot: this, haltTimeoutMs: halt_timeout_sec * 1000, openTimeoutMs: hook_timeout_sec * 1000 };
     this.actor = createActor(chart, { id: 'driver', input });
     this.actor.subscribe({ error: (error) => this.#fail(error) });
@@ -105,7 +97,7 @@ export class Robot implements RobotPort {
     this.#orphans = this.status === 'free' && (await this.store.hasOrphans!().catch(() => false));
     if (!this.#orphans || before) return;
     if (this.hasDriver && !this.hardware.witnesses.some(({ ownServer }) => ownServer)) await this.#borrow();
-    else this.ledger.announce('interrupted', OUT_OF_REACH);
+    else this.recorder.announce('interrupted', OUT_OF_REACH);
   }
 
   get status(): RobotStatus {
@@ -115,7 +107,7 @@ export class Robot implements RobotPort {
   }
 
   /** Reads what other processes may have changed with no word to this one: `shown`, and the states of the rules. */
-  lookAround(): Promise<unknown> {
+  refreshPeerStatus(): Promise<unknown> {
     return (this.#looking ??= Promise.allSettled([
       this.store.elsewhere?.().then((use) => (this.#elsewhere = use)),
       this.rules.any && this.rules.read(),
@@ -135,12 +127,12 @@ export class Robot implements RobotPort {
 
   /** Why the robot may not move, while it may not. */
   get warning(): string | undefined {
-    return this.ledger.warning;
+    return this.recorder.warning;
   }
 
   /** What stands behind the latest halt. It is `none` from the start of a halt until that is confirmed. */
   get proof(): Proof {
-    return this.ledger.proof;
+    return this.recorder.proof;
   }
 
   /** Why the latest halt has the proof `none`, if that is known. */
@@ -150,12 +142,12 @@ export class Robot implements RobotPort {
 
   /** Only the hardware can speak for a motion that a dead process started, or whose halt has failed. */
   get needsDriver(): boolean {
-    return this.ledger.found.condition === 'orphaned' || this.insisting;
+    return this.recorder.found.condition === 'orphaned' || this.insisting;
   }
 
   /** Motions that a dead process left open. */
   get interrupted(): Intent[] {
-    return this.ledger.interrupted;
+    return this.recorder.interrupted;
   }
 
   /** A halt has failed, and is being repeated. */
@@ -176,7 +168,7 @@ export class Robot implements RobotPort {
   async stop(reason?: string): Promise<RobotStatus> {
     this.#send({ type: 'stop', reason });
     await this.settled();
-    await this.ledger.othersHeard;
+    await this.recorder.othersHeard;
     return this.settled();
   }
 
@@ -184,7 +176,7 @@ export class Robot implements RobotPort {
   async obey(type: RobotCommand, reason?: string): Promise<StopAnswer> {
     if (type === 'stop') {
       this.#send({ type, reason, remote: true });
-      if (this.status === 'halting') return this.settled().then(() => this.ledger.answer);
+      if (this.status === 'halting') return this.settled().then(() => this.recorder.answer);
       return { status: 'latched', reason: 'it is latched already, and has called halt() again' };
     }
     this.actor.send({ type, remote: true });
@@ -194,7 +186,7 @@ export class Robot implements RobotPort {
   /** Another process may be the one that moves the robot, so its word counts as much as this one's. */
   async weigh({ replies, orphans, latched, unwritten }: OthersHeard): Promise<void> {
     this.unwritten = unwritten;
-    if (unwritten) this.ledger.announce('interrupted', unwrittenMessage(unwritten));
+    if (unwritten) this.recorder.announce('interrupted', unwrittenMessage(unwritten));
     if ((await this.settled()) !== 'held') return;
     const failed = replies.find(({ status }) => status === 'silent' || status === 'unconfirmed');
     const reason = failed
@@ -205,7 +197,7 @@ export class Robot implements RobotPort {
       moved || status === 'latched' ? [proof] : [],
     );
     const unreached = orphans && this.hardware.witnesses.some(({ ownServer }) => ownServer);
-    this.ledger.proof = weakest([this.proof, ...theirs, ...(unreached ? (['none'] as const) : [])]);
+    this.recorder.proof = weakest([this.proof, ...theirs, ...(unreached ? (['none'] as const) : [])]);
   }
 
   /** Ends a hold. It does not clear a latch. */
@@ -221,11 +213,11 @@ export class Robot implements RobotPort {
   }
 
   onNotice(listener: (notice: RobotNotice) => void): () => void {
-    return this.ledger.onNotice(listener);
+    return this.recorder.onNotice(listener);
   }
 
   /** Lets a Task hear of the robot. Returns the function that ends that. */
-  enter(port: TaskPort, run: Tenant): () => void {
+  enter(port: TaskPort, run: RobotClient): () => void {
     const { status, error } = this.actor.getSnapshot();
     this.#runs.set(port, run);
     if (status !== 'active') queueMicrotask(() => run.onDriverDeath?.(error ?? 'the robot has been closed'));
@@ -235,7 +227,7 @@ export class Robot implements RobotPort {
   /** For what is no Task, and takes the lease as one. `purpose` is given as the reason of its halts. */
   enterAsGuest(purpose?: string): { run: TaskPort; leave: () => void } {
     const run: TaskPort = { note: () => {}, outcome: () => undefined as never, approvalId: () => undefined };
-    return { run, leave: this.enter(run, { calls: [], callId: '', cause: '', purpose, emit: () => {} }) };
+    return { run, leave: this.enter(run, { purpose }) };
   }
 
   /** Gives the robot back for a Task whose charts are dead. Resolves, once nothing moves, to whether it is latched. */
@@ -255,7 +247,7 @@ export class Robot implements RobotPort {
 
   /** For a person who leaves: a robot with no positions may have gone on moving after its Tool returned. */
   async haltIfMoved(): Promise<void> {
-    if (this.ledger.moved && !this.hardware.isMeasured)
+    if (this.recorder.moved && !this.hardware.isMeasured)
       await this.haltIfFree('Thea has moved the robot, and is done with it');
   }
 
@@ -304,11 +296,11 @@ export class Robot implements RobotPort {
 
   /** Tells the Tasks that wait for the lease why they cannot have it. */
   blame(cause: string): void {
-    for (const run of this.#runs.values()) run.cause = cause;
+    for (const run of this.#runs.values()) run.blame?.(cause);
   }
 
   note(fact: RobotFact): void {
-    this.ledger.record(fact);
+    this.recorder.record(fact);
   }
 
   /** Cancels every Task with no hold. Resolves, once the robot has been given back, to whether it may be left alone. */
@@ -324,7 +316,7 @@ export class Robot implements RobotPort {
     const { holder, moved } = this.actor.getSnapshot().context;
     if (!(this.status === 'halting' || this.insisting || (holder && moved))) return false;
     this.abortMotion?.();
-    this.ledger.latch(reason);
+    this.recorder.latch(reason);
     await Promise.allSettled([this.hardware.halt(), this.store.flush?.()]);
     return true;
   }
@@ -351,8 +343,8 @@ export class Robot implements RobotPort {
     this.abortMotion?.();
     this.hardware.haltQuietly();
     const reason = `the driver chart failed (${messageOf(error)}); restart Thea`;
-    for (const run of this.#runs.values()) run.emit({ type: 'halt', status: 'unconfirmed', reason, proof: 'none' });
-    this.ledger.latch(reason);
+    for (const run of this.#runs.values()) run.emit?.({ type: 'halt', status: 'unconfirmed', reason, proof: 'none' });
+    this.recorder.latch(reason);
     this.store.release();
     for (const run of this.#runs.values()) run.onDriverDeath?.(error);
   }

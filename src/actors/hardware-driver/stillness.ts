@@ -26,6 +26,9 @@ const SCATTERED = { updates: 10, ms: 3000 };
 /** Jitter that is narrower than this passes in any unit. */
 const NARROW = 0.012;
 
+/** A swing turns back at fewer than this share of its updates, or its step is under this share of its deviation. */
+const SWING = { turns: 0.3, stride: 0.3 };
+
 const valuesOf = (updates: Update[]): number[] => updates.map(({ value }) => value);
 
 export function stillnessOf(track: Track, criteria: Criteria): Stillness {
@@ -62,7 +65,19 @@ function flickers({ updates }: Track, recent: Update[]): boolean {
   return values.size === 2 ? earlier.has(recent.at(-1)!.value) : [...values].every((value) => earlier.has(value));
 }
 
-/** No trend, no single leap, and not the one bend of a swing. */
+/** Noise turns back at every second or third update, even when it is filtered. A swing goes on for many. */
+export function swings(updates: Update[]): boolean {
+  const values = valuesOf(updates);
+  const [width, moves] = [spread(values), steps(values)];
+  if (width <= NARROW || moves.length < 4) return false;
+  // Noise on top of a slow swing turns back too, but its steps are small beside the swing.
+  const middle = mean(values);
+  const deviation = Math.sqrt(mean(values.map((value) => (value - middle) ** 2)));
+  const stride = Math.sqrt(mean(moves.map((move) => move ** 2)));
+  return signChanges(moves) < SWING.turns * (moves.length - 1) || stride < SWING.stride * deviation;
+}
+
+/** No trend, no single leap, and neither a swing nor its one bend. */
 function goesNowhere(updates: Update[], rate: number): boolean {
   const values = valuesOf(updates);
   const sizes = steps(values).map(Math.abs);
@@ -70,6 +85,7 @@ function goesNowhere(updates: Update[], rate: number): boolean {
   const crossings = signChanges(values.map((value) => value - middle));
   if (
     !signChanges(steps(values)) ||
+    swings(updates) ||
     Math.max(...sizes) > 8 * median(sizes) ||
     crossings < Math.min(4, Math.floor(values.length / 4))
   )

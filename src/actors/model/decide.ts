@@ -1,5 +1,6 @@
-import type { Decision, ModelProtocol, ModelRequest, ModelResponse } from '../../protocols/index.ts';
-import { isMapping, messageOf, ModelError } from '../../protocols/index.ts';
+import type { Choice, Decider, FailedDecision, ModelProtocol, TurnView } from '../../protocols/index.ts';
+import { messageOf, ModelError } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 60_000;
@@ -9,22 +10,33 @@ export function backOffMs(error: ModelError, failures: number): number {
   return Math.min(asked !== undefined && asked >= 0 ? asked : FIRST_WAIT_MS * 2 ** failures, LONGEST_WAIT_MS);
 }
 
-/** The model leaf: one attempt at one decision, after `failures` others. The Turn chart owns the retries. */
+/** A model names no goal, and goes by the Turn that it is asked in. */
+export function modelDecider(model: ModelProtocol): Decider {
+  return {
+    name: model.name,
+    async decide({ request }, options) {
+      const response = await model.call(request, options);
+      return isMapping(response as unknown) ? { ...response, goal: undefined, decidedOn: undefined } : response;
+    },
+  };
+}
+
+/** The model actor: one attempt at one decision, after `failures` others. The Turn chart owns the retries. */
 export async function decide(
-  request: ModelRequest,
-  { model, failures, stream }: { model: ModelProtocol; failures: number; stream: (text: string) => void },
+  turn: TurnView,
+  { decider, failures, stream }: { decider: Decider; failures: number; stream: (text: string) => void },
   signal: AbortSignal,
-): Promise<ModelResponse | (Decision & Pick<ModelResponse, 'usage'>)> {
+): Promise<Choice | FailedDecision> {
   let streaming = true;
   const onText = (text: string): void => (streaming && text && !signal.aborted ? stream(text) : undefined);
   try {
-    const response = await model.call(request, { signal, onText });
-    if (!isMapping(response as unknown))
+    const choice = await decider.decide(turn, { signal, onText });
+    if (!isMapping(choice as unknown))
       throw new TypeError('The model must return { text?, tool_calls?, stop_reason? }.');
-    const { text, tool_calls, stop_reason, usage, provider_state } = response;
+    const { text, tool_calls, stop_reason, usage, provider_state, decidedOn, goal } = choice;
     if (tool_calls != null && !Array.isArray(tool_calls))
       throw new TypeError("The model's `tool_calls` must be a list.");
-    return { text, tool_calls, stop_reason, usage, provider_state };
+    return { text, tool_calls, stop_reason, usage, provider_state, decidedOn, goal };
   } catch (error) {
     if (signal.aborted || !(error instanceof ModelError) || error.kind === 'fatal') throw error;
     const [cause, { advice, usage }] = [messageOf(error), error];
@@ -32,5 +44,18 @@ export async function decide(
     return { kind: 'transient', waitMs: backOffMs(error, failures), cause, advice, usage };
   } finally {
     streaming = false;
+  }
+}
+
+/** The place of a model that a session does not have. Whatever would have asked it is told why. */
+export class MissingModel implements ModelProtocol {
+  readonly why: string;
+
+  constructor(why: string) {
+    this.why = why;
+  }
+
+  call(): Promise<never> {
+    return Promise.reject(new Error(this.why));
   }
 }

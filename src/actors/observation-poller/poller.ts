@@ -1,8 +1,8 @@
 import { type CallbackActorLogic, fromCallback } from 'xstate';
 import { messageOf } from '../../protocols/errors.ts';
 import { type Awaitable, type BaseClearance, type Observation, type Side, SIDES } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
 import type { PollerReply, PollerRequest, Sensed, Sensors, Watch } from '../../protocols/poller.ts';
+import { isMapping } from '../../text/json.ts';
 import { tooTight } from '../safety/base-safety.ts';
 import { sleep, within } from '../timing.ts';
 import { readObservation } from './visuals.ts';

@@ -1,4 +1,5 @@
-import { isMapping, type Observation, type Visual } from '../../protocols/index.ts';
+import type { Observation, Visual } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const DATA_URL = /^data:([\w/+.-]+);base64,/;
 

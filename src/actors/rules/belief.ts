@@ -1,11 +1,11 @@
 /** The states that a rule may be in. It has several after something unknown, and each of them binds. */
-import type { Heard } from '../../protocols/index.ts';
+import type { RuleHistory } from '../../protocols/index.ts';
 import { type Forbid, type Rule, stateAfter } from './rule.ts';
 
 export type Belief = string[];
 
 /** An `unknown` call may have succeeded, failed or done neither. One with no outcome may not even have started. */
-export function beliefAfter(rule: Rule, belief: Belief, { name, call, outcome }: Heard['items'][number]): Belief {
+export function beliefAfter(rule: Rule, belief: Belief, { name, call, outcome }: RuleHistory['items'][number]): Belief {
   const next = belief.flatMap((state) => {
     if (call === undefined) return stateAfter(rule, state, name);
     const started = stateAfter(rule, state, `${name}.started`);
@@ -18,7 +18,7 @@ export function beliefAfter(rule: Rule, belief: Belief, { name, call, outcome }:
 }
 
 /** A rule that is new to the robot is in its initial state. One that has changed, or has missed something, may be in any. */
-export function beliefOf(rule: Rule, heard: Heard | undefined): Belief {
+export function beliefOf(rule: Rule, heard: RuleHistory | undefined): Belief {
   const mark = heard && Object.hasOwn(heard.rules, rule.name) ? heard.rules[rule.name] : undefined;
   const any = [...rule.states.keys()].sort();
   if (!heard || !mark) return heard?.lost ? any : [rule.initial];

@@ -2,7 +2,8 @@
 import { type AnyStateMachine, createMachine } from 'xstate';
 import { ConfigError, type ConfigProblem } from '../../protocols/errors.ts';
 import type { Config, HarnessParts, Tool } from '../../protocols/index.ts';
-import { isMapping, nearest } from '../../protocols/parse-config.ts';
+import { isMapping } from '../../text/json.ts';
+import { nearest } from '../../text/nearest.ts';
 import { compileRule, ROBOT_EVENTS, type Rule, TOOL_EVENTS, toolOf } from './rule.ts';
 
 type Written = Config['controls']['rules'][string];

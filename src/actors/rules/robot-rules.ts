@@ -1,16 +1,16 @@
 /** The rules of one robot. Those of every open session bind all sessions, and their states are in the robot's journal. */
-import { ConfigError } from '../../protocols/errors.ts';
-import type { Heard, JournalEntry, RobotStore, RuleMark } from '../../protocols/index.ts';
+import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import type { RuleHistory, JournalEntry, RobotStore, RuleMark } from '../../protocols/index.ts';
 import type { RuleView, Tool } from '../../protocols/index.ts';
-import type { CallInScene, Ids } from '../tools/object-names.ts';
+import type { Arguments } from '../../protocols/index.ts';
+import { type CallInScene, type Ids, spellingsFor } from '../tools/object-names.ts';
 import { type Belief, beliefOf, forbiddenBy } from './belief.ts';
-import { type Condition, conditionOf, firstLineOf } from './conditions.ts';
 import type { Forbid, Rule } from './rule.ts';
 
 /** A rule's mark is written afresh once it is this many items behind. */
 const MARK_EVERY = 50;
 const MAX_NAMED_STATES = 5;
-const UNREADABLE: Heard = { count: -1, items: [], rules: {}, lost: true };
+const UNREADABLE: RuleHistory = { count: -1, items: [], rules: {}, lost: true };
 
 const inWords = ({ tool, when }: Forbid): string => (when ? `${tool} when ${when}` : tool);
 
@@ -64,9 +64,13 @@ export class RobotRules {
   }
 
   /** With a journal that cannot be read, each rule may be in any state. */
-  async read(): Promise<Standings> {
+  async read(): Promise<RuleStates> {
     await this.load();
-    const standings = new Standings(this.all, await this.#store.readHeard!().catch(() => UNREADABLE), this.#conditions);
+    const standings = new RuleStates(
+      this.all,
+      await this.#store.readHeard!().catch(() => UNREADABLE),
+      this.#conditions,
+    );
     this.views = standings.views;
     return standings;
   }
@@ -90,14 +94,14 @@ export class RobotRules {
 }
 
 /** Where the rules stand at one moment. */
-export class Standings {
+export class RuleStates {
   readonly count: number;
   /** To be written before the next call, if the journal lacks them or they are old. */
   readonly marks?: Record<string, RuleMark>;
   readonly #beliefs: [Rule, Belief][];
   readonly #conditions: ReadonlyMap<string, Condition>;
 
-  constructor(rules: Rule[], heard: Heard | undefined, conditions: ReadonlyMap<string, Condition>) {
+  constructor(rules: Rule[], heard: RuleHistory | undefined, conditions: ReadonlyMap<string, Condition>) {
     const at = (this.count = heard?.count ?? 0);
     this.#beliefs = rules.map((rule) => [rule, beliefOf(rule, heard)]);
     this.#conditions = conditions;
@@ -158,3 +162,39 @@ function doubtOf(belief: Belief): string {
       : `whether its state is ${belief.join(' or ')}`;
   return ` (It is not known ${which}.)`;
 }
+
+/** Whether it is true of the call as it was written, or as it is sent. Throws if it cannot be worked out. */
+export type Condition = (call: CallInScene, ids: Ids) => boolean;
+
+export const firstLineOf = (error: unknown): string => messageOf(error).split('\n')[0]!.replace(/\.$/, '');
+
+/** Throws for text that could never give true or false. */
+export async function conditionOf(text: string): Promise<Condition> {
+  const { Environment } = await import('@marcbachmann/cel-js');
+  const language = new Environment().registerVariable('args', 'map').registerVariable('scene', 'map');
+  const { valid, type, error } = language.check(text);
+  if (!valid) throw error;
+  if (type !== 'bool' && type !== 'dyn') throw new TypeError(`it gives ${type}, and not true or false`);
+  const evaluate = language.parse(text);
+  const isTrue = ({ args, scene }: CallInScene): boolean => {
+    const by_ref = Object.fromEntries(scene?.objects.map((object) => [object.ref, object]) ?? []);
+    const given = JSON.parse(JSON.stringify({ args, scene: scene && { ...scene, by_ref } })) as Arguments;
+    const value: unknown = evaluate(given);
+    if (typeof value !== 'boolean') throw new TypeError('it gave neither true nor false');
+    return value;
+  };
+  // An optional argument has null for its default. `has` must not find that, and `==` must be able to read it.
+  const holds = (call: CallInScene): boolean => {
+    try {
+      return isTrue({ ...call, args: withoutNulls(call.args) });
+    } catch {
+      return isTrue(call);
+    }
+  };
+  return (call, ids) => spellingsFor(text, call, ids).some(holds);
+}
+
+const withoutNulls = (args: Arguments): Arguments =>
+  JSON.parse(JSON.stringify(args), function (this: unknown, _, value: unknown) {
+    return value === null && !Array.isArray(this) ? undefined : value;
+  }) as Arguments;

@@ -6,9 +6,10 @@ import {
   initialTransition,
   transition,
 } from 'xstate';
-import { ConfigError, messageOf } from '../../protocols/errors.ts';
-import { firstIssue, isMapping, misspelt } from '../../protocols/parse-config.ts';
-import { forbid } from '../../protocols/rules-config.ts';
+import { forbid } from '../../config/rules-config.ts';
+import { ConfigError, firstIssue, messageOf } from '../../protocols/errors.ts';
+import { isMapping } from '../../text/json.ts';
+import { misspelt } from '../../text/nearest.ts';
 
 export const TOOL_EVENTS = ['started', 'success', 'failure', 'unknown'];
 export const ROBOT_EVENTS = ['robot.resumed', 'robot.recovered'];

@@ -1,6 +1,6 @@
 import type { Arguments, Config, HarnessParts, HookDecision, Sensed, Tool } from '../../protocols/index.ts';
 import { type BaseClearance, type Side, SIDES } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import { isMapping } from '../../text/json.ts';
 
 /** A move with less room than this is not worth making. */
 const SHORTEST_MOVE_M = 0.03;

@@ -1,3 +1,4 @@
+import { messageOf } from '../../protocols/errors.ts';
 import type {
   Admission,
   Arguments,
@@ -7,12 +8,21 @@ import type {
   Hook,
   HookDecision,
 } from '../../protocols/index.ts';
-import type { HookRequest, Leaves, Limits, Reading, Sensed, Side, Tool, ToolResult } from '../../protocols/index.ts';
+import type {
+  HookRequest,
+  Leaves,
+  Limits,
+  Mark,
+  Reading,
+  Sensed,
+  Side,
+  Tool,
+  ToolResult,
+} from '../../protocols/index.ts';
 import type { SceneSnapshot } from '../../protocols/scene-graph.ts';
-import { messageOf } from '../../protocols/errors.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import { type Mark, Robot } from '../hardware-driver/robot.ts';
-import type { Standings } from '../rules/robot-rules.ts';
+import { isMapping } from '../../text/json.ts';
+import type { Robot } from '../hardware-driver/robot.ts';
+import type { RuleStates } from '../rules/robot-rules.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import { type Ids, idsNamedIn } from '../tools/object-names.ts';
@@ -23,14 +33,25 @@ import { checkAllowance, checkBounds } from './controls.ts';
 
 type Block = Extract<Admission, { block: string }>;
 
+/** What the checks of one segment went by. */
+export interface Checked {
+  /** Set if the rules hear of the call: how much they had heard when they let it through. */
+  checkedAt?: number;
+  clearance?: Sensed<BaseClearance>;
+  /** The ids behind the refs among its arguments. */
+  ids?: Ids;
+}
+
 /** What the hooks may read of a Task. */
 export interface Surroundings {
   readonly session: { config: Config; parts: HarnessParts; robot: Robot };
-  readonly call: { tool?: Tool; checkedAt?: number; clearance?: Sensed<BaseClearance>; ids?: Ids };
+  readonly tool: Tool;
+  /** They fill this in. */
+  readonly checked: Checked;
   readonly evidence: Reading & { taken: Mark; scene: Sensed<{ snapshot: SceneSnapshot }> };
   readonly limits: Limits;
   readonly turn: number;
-  readonly unreportedTokens: number;
+  readonly unreported: number;
   readonly outdated?: boolean;
 }
 
@@ -64,7 +85,7 @@ function checkRobot({ call, task }: HookRequest, { evidence, session, outdated }
 async function admit(request: HookRequest, around: Surroundings, signal: AbortSignal): Promise<Admission> {
   const { call, observation, task } = request;
   const { config, parts, robot } = around.session;
-  const tool = around.call.tool!;
+  const { tool } = around;
   let input = call.arguments;
   const notes: string[] = [];
   const apply = (decision: HookDecision): Block | undefined => {
@@ -77,7 +98,7 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   let clearance = await readClearance(around, signal);
   const readAt = performance.now();
   const context = { signal, observation, task, clearance: clearance.value && { ...clearance.value } };
-  const spent = apply(checkAllowance(tool, task, config, around.unreportedTokens));
+  const spent = apply(checkAllowance(tool, task, config, around.unreported));
   if (spent) return spent;
   for (const hook of parts.hooks ?? []) {
     if (!hook.beforeTool) continue;
@@ -96,7 +117,7 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   signal.throwIfAborted();
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000)
     clearance = await readClearance(around, signal);
-  const ids = (around.call.ids = idsNamedIn(input, idsOf(around)));
+  const ids = (around.checked.ids = idsNamedIn(input, idsOf(around)));
   const blocked =
     apply(filterBase(tool, input, clearance, config)) ??
     apply(refuseCreep(tool, input, clearance, config, obstacleSide(robot, task.id, config, clearance.value))) ??
@@ -142,16 +163,16 @@ function idsOf({ session, evidence }: Surroundings): Ids {
 }
 
 function checkRules(
-  rules: Standings,
+  rules: RuleStates,
   args: Arguments,
   ids: Ids,
-  { call, evidence, session }: Surroundings,
+  { tool, checked, evidence, session }: Surroundings,
 ): Block | undefined {
-  const block = rules.forbids(call.tool!.name, { args, scene: evidence.scene.value?.snapshot }, ids);
+  const block = rules.forbids(tool.name, { args, scene: evidence.scene.value?.snapshot }, ids);
   if (block) return { block, kind: 'rule_violation' };
   if (session.config.controls.effects === 'dry_run') return undefined;
   if (rules.marks) session.robot.rules.tell({ type: 'rules', rules: rules.marks });
-  call.checkedAt = rules.count;
+  checked.checkedAt = rules.count;
   return undefined;
 }
 
@@ -165,13 +186,13 @@ function obstacleSide(robot: Robot, id: string, config: Config, clearance?: Base
 }
 
 async function readClearance(
-  { call, session, turn, limits }: Surroundings,
+  { tool, checked, session, turn, limits }: Surroundings,
   signal: AbortSignal,
 ): Promise<Sensed<BaseClearance>> {
   const { baseClearanceProvider } = session.parts;
-  if (!baseClearanceProvider || !baseKindOf(call.tool!, session.config)) return {};
+  if (!baseClearanceProvider || !baseKindOf(tool, session.config)) return {};
   const { clearance } = await session.robot.senses.read({ baseClearanceProvider }, turn, limits.senseTimeoutMs, signal);
-  return (call.clearance = clearance);
+  return (checked.clearance = clearance);
 }
 
 /** `false` or a misspelt key is surely meant to do something, so it must not pass as "no objection". */

@@ -1,10 +1,29 @@
-import type { Returned, RunnerReply, Tool, ToolContext, ToolResult } from '../../protocols/index.ts';
+/** The tool runner: runs one segment of one Tool, and stops it when it is told to. */
+import type { Config, Returned, RunnerReply, ToolContext, ToolResult, Visual } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/index.ts';
 import { askToHalt } from '../hardware-driver/hardware.ts';
-import { watchFrames } from '../../runtime/task/watch.ts';
-import type { TaskRun } from '../../runtime/task/task-run.ts';
+import type { Robot } from '../hardware-driver/robot.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
+import type { OpenCall } from '../tools/open-call.ts';
+
+/** The data behind its replies, which no chart holds. */
+export type RunnerReport =
+  | { type: 'tool_entered' }
+  | { type: 'tool_returned'; result: ToolResult; visuals: Visual[] }
+  | { type: 'call_failed'; cause: string };
+
+export interface Segment {
+  robot: Robot;
+  config: Config;
+  callId: string;
+  call: Readonly<OpenCall>;
+  alive(): boolean;
+  report(report: RunnerReport): void;
+  /** Returns what ends the polling of the cameras, if someone is looking. */
+  watchFrames(signal: AbortSignal): (() => void) | undefined;
+  context(signal: AbortSignal, live: () => boolean): ToolContext;
+}
 
 /** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
 const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
@@ -15,13 +34,13 @@ const BLIND_PATIENCE_MS = 700;
 /** A robot that keeps this share of its speed from one halt to the next is still being commanded. */
 const FULL_PACE = 0.7;
 
-/** The tool runner, as an actor. A further `abort` gives up on remote work that does not end, and tries again to stop it. */
+/** A further `abort` gives up on remote work that does not end, and tries again to stop it. */
 export function startRunner(
-  run: TaskRun,
+  segment: Segment,
   receive: (listener: () => void) => void,
   sendBack: (reply: RunnerReply) => void,
 ): () => void {
-  const tool = run.call.tool!;
+  const tool = segment.call.tool!;
   const moves = tool.effect === 'motion';
   const controller = new AbortController();
   const giveUp = moves ? new AbortController() : controller;
@@ -36,67 +55,65 @@ export function startRunner(
     settled = ending.type !== 'abandoned';
     sendBack(ending);
   };
-  if (moves) run.session.robot.abortMotion = abandon;
-  else if (tool.effect === 'read') run.session.robot.latestRead = { name: tool.name, at: performance.now() };
+  if (moves) segment.robot.abortMotion = abandon;
+  else if (tool.effect === 'read') segment.robot.latestRead = { name: tool.name, at: performance.now() };
   receive(() => {
     if (settled) return;
     controller.abort(why);
     // Only its answer shows that a remote call has ended. That is worth waiting for, unless the call keeps the robot going.
-    const atPace = run.session.robot.hardware.monitor.pace >= FULL_PACE;
-    if (abortedAt !== undefined && ((atPace && keptPace) || performance.now() - abortedAt >= patienceMs(run)))
+    const atPace = segment.robot.hardware.monitor.pace >= FULL_PACE;
+    if (abortedAt !== undefined && ((atPace && keptPace) || performance.now() - abortedAt >= patienceMs(segment)))
       giveUp.abort(why);
     abortedAt ??= performance.now();
     keptPace = atPace;
     if (busy) return;
     busy = true;
-    void stopRemotely(tool, run, reply).finally(() => (busy = false));
+    void stopRemotely(segment, reply).finally(() => (busy = false));
   });
-  void runSegment(run, controller.signal, reply, giveUp.signal).finally(() => (busy = false));
+  void runSegment(segment, controller.signal, reply, giveUp.signal).finally(() => (busy = false));
   return abandon;
 }
 
-function patienceMs({ session: { config, robot } }: TaskRun): number {
+function patienceMs({ config, robot }: Segment): number {
   const longest = config.safety.halt_timeout_sec * 1000 - LAST_CHANCE_MS;
   return robot.hardware.monitor.measures ? longest : Math.min(longest, BLIND_PATIENCE_MS);
 }
 
 /** One segment of the open call. Its last reply, unless that is `abandoned`, means that the Tool has settled. */
-export async function runSegment(
-  run: TaskRun,
+async function runSegment(
+  segment: Segment,
   signal: AbortSignal,
   reply: (reply: RunnerReply) => void,
-  giveUp = signal,
+  giveUp: AbortSignal,
 ): Promise<void> {
-  const { call } = run;
+  const { call } = segment;
   const tool = call.tool!;
   // A cancel that is already on its way through the charts arrives before the Tool starts.
   await Promise.resolve();
-  if (signal.aborted || !run.alive) return reply({ type: 'threw' });
-  const unwatch = tool.effect === 'motion' ? watchFrames(run, signal) : undefined;
+  if (signal.aborted || !segment.alive()) return reply({ type: 'threw' });
+  const unwatch = tool.effect === 'motion' ? segment.watchFrames(signal) : undefined;
   let running = true;
   try {
     if (tool.effect !== 'motion' && call.segment === 1 && call.checkedAt !== undefined) {
-      await run.session.robot.store.append({
+      await segment.robot.store.append({
         type: 'call',
-        call_id: run.callId,
+        call_id: segment.callId,
         name: tool.name,
         checked_at: call.checkedAt,
       });
       signal.throwIfAborted();
     }
-    call.entered = true;
-    const context = { ...contextOf(run, signal, () => running && !signal.aborted), giveUp };
+    segment.report({ type: 'tool_entered' });
+    const context = { ...segment.context(signal, () => running && !signal.aborted), giveUp };
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
-    if (!signal.aborted) Object.assign(call, { result, visuals });
-    if (!signal.aborted && (visuals.length || run.session.parts.hooks?.some((hook) => hook.afterTool)))
-      run.detail({ type: 'returned', result, visuals });
-    const rests = tool.restsOnReturn === true || run.session.config.safety.resting_tools.includes(tool.name);
+    if (!signal.aborted) segment.report({ type: 'tool_returned', result, visuals });
+    const rests = tool.restsOnReturn === true || segment.config.safety.resting_tools.includes(tool.name);
     reply({ type: 'returned', returned: returnedOf(result, rests, call.segment) });
   } catch (error) {
-    if (!signal.aborted) call.cause = messageOf(error);
+    if (!signal.aborted) segment.report({ type: 'call_failed', cause: messageOf(error) });
     const abandoned = tool.effect === 'motion' && isAbandoned(error);
     reply({ type: abandoned ? 'abandoned' : 'threw' });
-    if (abandoned) await stopRemotely(tool, run, reply);
+    if (abandoned) await stopRemotely(segment, reply);
   } finally {
     running = false;
     unwatch?.();
@@ -110,8 +127,11 @@ function isAbandoned(error: unknown, depth = 0): boolean {
   );
 }
 
-async function stopRemotely(tool: Tool, run: TaskRun, reply: (reply: RunnerReply) => void): Promise<void> {
-  const { hardware } = run.session.robot;
+async function stopRemotely(
+  { call, robot: { hardware } }: Segment,
+  reply: (reply: RunnerReply) => void,
+): Promise<void> {
+  const tool = call.tool!;
   try {
     if (!tool.halt) return;
     await askToHalt(() => tool.halt!());
@@ -136,23 +156,5 @@ function returnedOf(
     ends,
     motion,
     ...(success && unconfirmed === true && { unconfirmed }),
-  };
-}
-
-function contextOf(run: TaskRun, signal: AbortSignal, live: () => boolean): ToolContext {
-  const { name, segment } = run.call;
-  return {
-    signal,
-    segment,
-    callId: run.callId,
-    observation: run.observation,
-    sceneGraph: run.session.parts.sceneGraph,
-    progress: (message, fraction) => {
-      if (live()) run.emit({ type: 'tool_progress', name, segment, message: String(message), fraction });
-    },
-    say: (text, notification_type) => {
-      if (live()) run.emit({ type: 'say', text: String(text), source: 'tool', notification_type });
-    },
-    ask: (question, timeoutMs) => run.questions.ask(question, timeoutMs, signal),
   };
 }

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { EFFECTS } from '../../protocols/config-fields.ts';
+import { EFFECTS } from '../../config/config-fields.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
 import type { Awaitable } from '../../protocols/observation.ts';
-import { isMapping, nearest } from '../../protocols/parse-config.ts';
 import type { Arguments, Effect, JsonSchema, Tool, ToolContext, ToolResult, ToolTraits } from '../../protocols/tool.ts';
+import { isMapping } from '../../text/json.ts';
+import { nearest } from '../../text/nearest.ts';
 import { jsonSchemaValidator } from './json-schema.ts';
 
 export interface ToolOptions<Input> extends ToolTraits {

@@ -1,4 +1,5 @@
-import { isMapping, messageOf, type ToolResult, type Visual } from '../../protocols/index.ts';
+import { messageOf, type ToolResult, type Visual } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { readVisuals } from '../observation-poller/visuals.ts';
 
 /** Checks what a Tool returned, and takes its pictures out. A bad envelope is a failure that keeps its `run_id`. */

@@ -1,5 +1,6 @@
 /** An object has two names: its ref, which the model writes, and its detector's id, which the robot is sent. */
-import { type Arguments, isMapping, type SceneSnapshot } from '../../protocols/index.ts';
+import type { Arguments, SceneSnapshot } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 /** The id behind each ref that has one. */
 export type Ids = ReadonlyMap<string, string>;

@@ -1,11 +1,10 @@
-import type { BaseClearance, Sensed } from '../../protocols/index.ts';
 import { stopKindOf } from '../../protocols/leaves.ts';
 import type { Returned } from '../../protocols/loop.ts';
 import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
 import type { Observation, Visual } from '../../protocols/observation.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
 import type { Arguments, Tool, ToolResult } from '../../protocols/tool.ts';
 import type { EvaluationRequest, Verdict, VerdictKind } from '../../protocols/verdict.ts';
+import { isMapping } from '../../text/json.ts';
 
 /** The data of one Tool Call, from the response that made it until it has its result. */
 export interface OpenCall extends ToolCall {
@@ -31,10 +30,6 @@ export interface OpenCall extends ToolCall {
   returned?: Returned;
   /** Set if the rules hear of it: how much they had heard when they let it through. */
   checkedAt?: number;
-  /** What its latest check went by. */
-  clearance?: Sensed<BaseClearance>;
-  /** The ids behind the refs that its latest check found among its arguments. */
-  ids?: ReadonlyMap<string, string>;
   /** Its Tool has been called. */
   entered?: true;
   visuals: Visual[];
@@ -46,7 +41,7 @@ export interface OpenCall extends ToolCall {
   verdict?: Verdict & { kind?: VerdictKind };
   /** The result after the post-execution hooks. */
   reviewed?: ToolResult;
-  /** Why the Tool threw, or why a watch halted it. */
+  /** Why it could not go on: its Tool or a check threw, or a watch halted it. */
   cause?: string;
 }
 

@@ -1,6 +1,7 @@
-import type { Arguments, CallPlan, Config, HarnessParts, Tool } from '../../protocols/index.ts';
 import { ConfigError, type ConfigProblem } from '../../protocols/errors.ts';
-import { isMapping, nearest } from '../../protocols/parse-config.ts';
+import type { Arguments, CallPlan, Config, HarnessParts, Tool } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
+import { nearest } from '../../text/nearest.ts';
 import { baseKindOf } from '../safety/base-safety.ts';
 import { needsApproval } from '../safety/controls.ts';
 

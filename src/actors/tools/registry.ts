@@ -1,4 +1,5 @@
-import { ConfigError, EFFECTS, type Tool } from '../../protocols/index.ts';
+import { EFFECTS } from '../../config/config-fields.ts';
+import { ConfigError, type Tool } from '../../protocols/index.ts';
 
 /** The original's name for judging a run. No model may call it, so no Tool may have it. */
 export const INTERNAL_TOOL = 'evaluate_run';

@@ -1,7 +1,7 @@
 /** What the model is told, for each way in which a call can end. */
 import type { Arguments, CallEnding, ToolResult, Verdict, VerdictKind } from '../../protocols/index.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
 import { statusOf } from '../../protocols/result.ts';
+import { isMapping } from '../../text/json.ts';
 import type { OpenCall } from './open-call.ts';
 
 const UNKNOWN = 'The action may have partly happened: its outcome is unknown.';
@@ -31,14 +31,13 @@ export function refusal(kind: string, reason: string): ToolResult {
 export const sameArguments = (a: Arguments, b: Arguments): boolean =>
   a === b || JSON.stringify(a) === JSON.stringify(b);
 
-export function resultOf(call: OpenCall, ending: CallEnding, cause = ''): ToolResult {
+export function resultOf(call: OpenCall, ending: CallEnding): ToolResult {
   const { verdict, segment } = call;
   if (ending === 'returned' && call.reviewed) return call.reviewed;
   // A Tool that is no motion has its start written down by its runner, which reports a refusal as a throw.
   if (ending === 'tool_error' && call.checkedAt !== undefined && !call.entered)
-    return { ...refusal('journal_unavailable', `Nothing ran: ${call.cause ?? cause}.`), executed: false };
-  const result =
-    ending === 'returned' ? judged(call) : ending === 'refused' ? call.refusal : ended(call, ending, cause);
+    return { ...refusal('journal_unavailable', `Nothing ran: ${call.cause}.`), executed: false };
+  const result = ending === 'returned' ? judged(call) : ending === 'refused' ? call.refusal : ended(call, ending);
   if (segment === 0) return { ...result, executed: false };
   return {
     ...result,
@@ -76,9 +75,9 @@ function judged({ result, verdict }: OpenCall): ToolResult {
   return { ...answered, success: false, kind: verdict.kind ?? own?.kind ?? 'evaluation_failed', reason };
 }
 
-function ended(call: OpenCall, ending: keyof typeof REASONS, cause: string): ToolResult {
+function ended(call: OpenCall, ending: keyof typeof REASONS): ToolResult {
   const { result, segment, verdict, tool } = call;
-  const reason = REASONS[ending](call.cause ?? cause);
+  const reason = REASONS[ending](call.cause ?? 'no cause was given');
   if (ending === 'missing_evaluation_run_id' && result?.success === false)
     // A call that has moved nothing needs no run_id. A later segment cannot speak for the earlier ones.
     return result.moved === false && segment === 1 ? result : { kind: ending, ...result, moved: undefined };

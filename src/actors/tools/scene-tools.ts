@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { RELATIONS, type SceneGraphProtocol } from '../../protocols/scene-graph.ts';
 import type { Tool, ToolResult } from '../../protocols/index.ts';
+import { RELATIONS, type SceneGraphProtocol } from '../../protocols/scene-graph.ts';
 import { defineTool } from './define-tool.ts';
 
 const obj = z.string().describe('A ref from the Scene Graph, such as cup_2.');

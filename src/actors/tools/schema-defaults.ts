@@ -1,5 +1,6 @@
 /** The defaults that a JSON Schema gives for what a call has left out. */
-import { type Arguments, isMapping, type JsonSchema } from '../../protocols/index.ts';
+import type { Arguments, JsonSchema } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { copy } from './copy.ts';
 
 const MAX_DEPTH = 32;

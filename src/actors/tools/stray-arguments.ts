@@ -1,5 +1,7 @@
 /** JSON Schema lets through any key that it does not forbid. The model meant something by it, such as a lower speed. */
-import { isMapping, type JsonSchema, nearest } from '../../protocols/index.ts';
+import type { JsonSchema } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
+import { nearest } from '../../text/nearest.ts';
 import { targetOf } from './schema-defaults.ts';
 
 const MAX_DEPTH = 32;

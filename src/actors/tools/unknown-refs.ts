@@ -1,4 +1,5 @@
-import { type Arguments, isMapping, type JsonSchema, type SceneSnapshot } from '../../protocols/index.ts';
+import type { Arguments, JsonSchema, SceneSnapshot } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const REF = /^([\p{L}\p{N}_-]+)_\d+$/u;
 const TAKES_A_THING = /(^|_)(refs?|targets?|objects?|destination|container)$/i;

@@ -1,5 +1,5 @@
 import type { Awaitable, Reply, Visual } from '../../protocols/index.ts';
-import type { Ack, DeskInfo, LiveStatus, PageCommand, RunInfo } from './wire.ts';
+import type { Ack, AccessInfo, LiveStatus, PageCommand, RunInfo } from './wire.ts';
 
 export interface Run extends RunInfo {
   /** As JSON text. Lines are only ever added. A recording has none until its feed has loaded it. */
@@ -21,22 +21,22 @@ export interface Live {
   status(): LiveStatus;
   command(command: PageCommand, task?: string): Promise<Ack | Reply>;
   /** Reads what other processes have done with the robot. */
-  lookAround(): Promise<unknown>;
+  refreshPeerStatus(): Promise<unknown>;
   view(): Promise<Visual> | undefined;
   /** The cameras are polled only while someone listens. */
   onFrame(listener: (visuals: Visual[]) => void): () => void;
 }
 
 /** One user of `thea serve`, whose rights and whose queue stand between their page and the sessions. */
-export interface Desk {
-  info(): DeskInfo;
+export interface ConsoleAccess {
+  info(): AccessInfo;
   sees(user: string | undefined): boolean;
   command(command: PageCommand, task?: string): Promise<Ack>;
 }
 
 /** A feed with no user and a live robot is the server's own. It has no Task, and everyone sees it. */
-export const runsFor = (desk: Desk | undefined, { runs }: Feed): Run[] =>
-  runs.filter(({ user, kind }) => !desk || kind === 'idle' || desk.sees(user));
+export const runsFor = (consoleAccess: ConsoleAccess | undefined, { runs }: Feed): Run[] =>
+  runs.filter(({ user, kind }) => !consoleAccess || kind === 'idle' || consoleAccess.sees(user));
 
-export const hides = (desk: Desk | undefined, { user }: Feed): boolean =>
-  user !== undefined && desk?.sees(user) === false;
+export const hides = (consoleAccess: ConsoleAccess | undefined, { user }: Feed): boolean =>
+  user !== undefined && consoleAccess?.sees(user) === false;

@@ -8,7 +8,7 @@ import { Hono } from 'hono';
 import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { IMAGE_TYPES } from '../../store/run-log/encode.ts';
 import { backlog, giveWay, unhurried } from '../unhurried.ts';
-import { type Desk, hides, runsFor } from './feed.ts';
+import { type ConsoleAccess, hides, runsFor } from './feed.ts';
 import type { Hub } from './hub.ts';
 
 /** The same folder from `src/` and from `dist/`. */
@@ -33,17 +33,17 @@ const REQUEST_MS = 60_000;
 
 export type Served = { Bindings: HttpBindings };
 
-export interface Doorman {
+export interface Authenticator {
   /** Whether a request may name this host, besides loopback. Any other is a page that has pointed its DNS here. */
   knows?: (hostname: string) => boolean;
   /** Nothing, for a token that may not see the console. */
-  admits: (token: string) => { desk?: Desk } | undefined;
+  admits: (token: string) => { consoleAccess?: ConsoleAccess } | undefined;
 }
 
 export const isLoopback = (hostname: string): boolean => /^(127(\.\d+){3}|localhost|::1|\[::1\])$/.test(hostname);
 
 /** Any port, because an SSH tunnel may change it. A program sends no Origin, and nor does a page for its own pictures. */
-export function isForeign({ headers: { host = '', origin } }: IncomingMessage, { knows }: Doorman): boolean {
+export function isForeign({ headers: { host = '', origin } }: IncomingMessage, { knows }: Authenticator): boolean {
   const hostname = host.replace(/:\d+$/, '').toLowerCase();
   if (!isLoopback(hostname) && !knows?.(hostname)) return true;
   return origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`;
@@ -59,7 +59,7 @@ function tokenOf(request: IncomingMessage): string {
 }
 
 /** The page holds no run data, so anyone gets it. */
-export function consoleRoutes(hub: Hub, doorman: Doorman): Hono<Served> {
+export function consoleRoutes(hub: Hub, authenticator: Authenticator): Hono<Served> {
   const file = (name: string): Promise<Buffer<ArrayBuffer> | undefined> =>
     readFile(new URL(name, PAGE)).catch(() => undefined);
   return new Hono<Served>()
@@ -75,17 +75,17 @@ export function consoleRoutes(hub: Hub, doorman: Doorman): Hono<Served> {
     })
     .get('/sessions/:session/:name', async (c) => {
       const { incoming } = c.env;
-      const admitted = !isForeign(incoming, doorman) && doorman.admits(tokenOf(incoming));
+      const admitted = !isForeign(incoming, authenticator) && authenticator.admits(tokenOf(incoming));
       if (!admitted) return c.text('Open the whole address that Thea printed, with its token.', 403);
       const { session, name } = c.req.param();
       const feed = hub.feeds.get(Number(session));
-      if (!feed || hides(admitted.desk, feed)) return c.notFound();
+      if (!feed || hides(admitted.consoleAccess, feed)) return c.notFound();
       if (name === 'view') {
         const view = await feed.live?.view();
         if (!view || !Object.values(IMAGE_TYPES).includes(view.mime_type)) return c.notFound();
         return c.body(Buffer.from(view.data, 'base64'), 200, { 'Content-Type': view.mime_type });
       }
-      const run = runsFor(admitted.desk, feed).find(({ id }) => id === Number(c.req.query('run') ?? id));
+      const run = runsFor(admitted.consoleAccess, feed).find(({ id }) => id === Number(c.req.query('run') ?? id));
       const type = IMAGE_TYPES[/^[0-9a-f]+\.(png|jpg|webp|gif)$/.exec(name)?.[1] ?? ''];
       const body = run && type && (await feed.image(name, run));
       // A picture is named for its content.
@@ -93,13 +93,16 @@ export function consoleRoutes(hub: Hub, doorman: Doorman): Hono<Served> {
       return body ? c.body(body as Buffer<ArrayBuffer>, 200, headers) : c.notFound();
     })
     .get('/failures', async (c) => {
-      const admitted = !isForeign(c.env.incoming, doorman) && doorman.admits(tokenOf(c.env.incoming));
+      const admitted = !isForeign(c.env.incoming, authenticator) && authenticator.admits(tokenOf(c.env.incoming));
       if (!admitted) return c.text('Open the whole address that Thea printed, with its token.', 403);
-      const overview = await hub.overview(admitted.desk);
+      const overview = await hub.overview(admitted.consoleAccess);
       return overview ? c.json(overview) : c.text('The logs are being read for other pages. Try again.', 503);
     })
     .get('/session', (c) =>
-      c.body(null, !isForeign(c.env.incoming, doorman) && doorman.admits(tokenOf(c.env.incoming)) ? 204 : 403),
+      c.body(
+        null,
+        !isForeign(c.env.incoming, authenticator) && authenticator.admits(tokenOf(c.env.incoming)) ? 204 : 403,
+      ),
     );
 }
 
@@ -113,7 +116,12 @@ export interface Listening {
 
 export async function listen(
   app: Pick<Hono<Served>, 'fetch'>,
-  { hub, doorman, host = '127.0.0.1', port }: { hub: Hub; doorman: Doorman; host?: string; port: number },
+  {
+    hub,
+    authenticator,
+    host = '127.0.0.1',
+    port,
+  }: { hub: Hub; authenticator: Authenticator; host?: string; port: number },
 ): Promise<Listening> {
   const answer = getRequestListener(app.fetch as never, { overrideGlobalObjects: false });
   const server = createServer({ requestTimeout: REQUEST_MS }, (request, response) => {
@@ -126,8 +134,9 @@ export async function listen(
   server.maxConnections = MAX_CONNECTIONS;
   server.on('upgrade', (request, socket, head) => {
     socket.on('error', () => socket.destroy());
-    const admitted = request.headers.origin && !isForeign(request, doorman) && doorman.admits(tokenOf(request));
-    if (admitted && hub.admit(request, socket, head, admitted.desk)) return;
+    const admitted =
+      request.headers.origin && !isForeign(request, authenticator) && authenticator.admits(tokenOf(request));
+    if (admitted && hub.admit(request, socket, head, admitted.consoleAccess)) return;
     const refusal = admitted ? '503 Service Unavailable' : '403 Forbidden';
     socket.end(`HTTP/1.1 ${refusal}\r\nConnection: close\r\n\r\n`, () => socket.destroy());
   });

@@ -12,9 +12,8 @@ import type { Harness } from '../../runtime/harness.ts';
 import { sourceOf, type Watched } from '../../runtime/recording/source.ts';
 import { listRunLogs } from '../../store/run-log/folder.ts';
 import { unhurried } from '../unhurried.ts';
-import type { Desk, Feed } from './feed.ts';
-import { type FeedOptions, LiveFeed } from './live-feed.ts';
-import { pictureStore } from './picture-store.ts';
+import type { ConsoleAccess, Feed } from './feed.ts';
+import { type FeedOptions, LiveFeed, pictureStore } from './live-feed.ts';
 import { Receipts } from './receipts.ts';
 import { isFolder, RecordedFeed } from './recorded-feed.ts';
 import { Viewer } from './viewer.ts';
@@ -34,7 +33,7 @@ const MAX_SURVEYS_WAITING = 4;
 
 export class Hub {
   readonly feeds = new Map<number, Feed>();
-  readonly #viewers = new Map<WebSocket, { viewer: Viewer; desk?: Desk }>();
+  readonly #viewers = new Map<WebSocket, { viewer: Viewer; consoleAccess?: ConsoleAccess }>();
   readonly #pictures = pictureStore();
   readonly #detachers = new Set<() => void>();
   readonly #sockets = new WebSocketServer({
@@ -43,7 +42,7 @@ export class Hub {
     handleProtocols: () => SUBPROTOCOL,
   });
   readonly #stopSweeping = unrefInterval(() => this.#sweep(), SILENT_MS);
-  readonly #stopLooking = unrefInterval(() => void this.#lookAround(), LOOK_MS);
+  readonly #stopLooking = unrefInterval(() => void this.#refreshPeerStatus(), LOOK_MS);
   readonly #receipts = new Receipts();
   #logs?: { dir: string; isOwn?: (robotId: string) => boolean };
   #surveying: Promise<unknown> = Promise.resolve();
@@ -60,10 +59,11 @@ export class Hub {
   };
 
   /** Returns whether there was room for the page. */
-  admit(request: IncomingMessage, socket: Duplex, head: Buffer, desk?: Desk): boolean {
-    if ([...this.#viewers.values()].filter((each) => each.desk === desk).length >= MAX_VIEWERS) return false;
+  admit(request: IncomingMessage, socket: Duplex, head: Buffer, consoleAccess?: ConsoleAccess): boolean {
+    if ([...this.#viewers.values()].filter((each) => each.consoleAccess === consoleAccess).length >= MAX_VIEWERS)
+      return false;
     this.#sockets.handleUpgrade(request, socket, head, (page) => {
-      this.#viewers.set(page, { viewer: new Viewer(page, this.feeds, this.#receipts, desk), desk });
+      this.#viewers.set(page, { viewer: new Viewer(page, this.feeds, this.#receipts, consoleAccess), consoleAccess });
       page.on('close', () => this.#viewers.delete(page));
     });
     return true;
@@ -120,14 +120,18 @@ export class Hub {
   }
 
   /** One at a time, since the robot may be moving. Undefined while too many wait. */
-  async overview(desk?: Desk): Promise<Overview | undefined> {
+  async overview(consoleAccess?: ConsoleAccess): Promise<Overview | undefined> {
     if (this.#surveysWaiting >= MAX_SURVEYS_WAITING) return undefined;
     this.#surveysWaiting++;
     const { dir, isOwn = () => true } = this.#logs ?? {};
     const survey = this.#surveying.then(async () => {
       const { overviewOf } = await import('../../rulebook/overview.ts');
       const logs = dir ? await listRunLogs(dir) : [];
-      return overviewOf(logs, '.', ({ robot_id, user_id }) => isOwn(robot_id) && (desk?.sees(user_id) ?? true));
+      return overviewOf(
+        logs,
+        '.',
+        ({ robot_id, user_id }) => isOwn(robot_id) && (consoleAccess?.sees(user_id) ?? true),
+      );
     });
     this.#surveying = survey.catch(() => {}).finally(() => this.#surveysWaiting--);
     return survey;
@@ -143,9 +147,9 @@ export class Hub {
     for (const page of this.#viewers.keys()) page.terminate();
   }
 
-  async #lookAround(): Promise<void> {
+  async #refreshPeerStatus(): Promise<void> {
     if (!this.#viewers.size) return;
-    await Promise.all(Array.from(this.feeds.values(), async ({ live }) => live?.lookAround()));
+    await Promise.all(Array.from(this.feeds.values(), async ({ live }) => live?.refreshPeerStatus()));
     this.changed();
   }
 

@@ -1,20 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import type { AnyActorRef } from 'xstate';
 import { sleep, within } from '../../actors/timing.ts';
-import {
-  type Awaitable,
-  type Command,
-  type Detail,
-  redactor,
-  type TheaEvent,
-  type Visual,
-} from '../../protocols/index.ts';
+import { redactor } from '../../config/secrets.ts';
+import type { Awaitable, Command, Detail, TheaEvent, Visual } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import type { Watched } from '../../runtime/recording/source.ts';
 import { Trace } from '../../runtime/recording/trace.ts';
 import type { HeaderLine } from '../../store/run-log/format.ts';
 import type { Feed, Live, Run } from './feed.ts';
-import type { PictureStore } from './picture-store.ts';
 import type { Ack, LiveStatus, PageCommand } from './wire.ts';
 
 export interface AttachOptions {
@@ -90,7 +84,7 @@ export class LiveFeed implements Feed {
         rules: source.robot.rules?.views,
       }),
       command: (command, task) => this.#command(command, task).finally(onChange),
-      lookAround: async () => source.robot.lookAround?.(),
+      refreshPeerStatus: async () => source.robot.refreshPeerStatus?.(),
       view: () => liveView && (this.#view ??= this.#render(liveView)),
       onFrame: (listener) => {
         const hear = (detail: Detail): unknown => detail.type === 'frame' && listener(detail.observation.visuals ?? []);
@@ -188,3 +182,9 @@ export class LiveFeed implements Feed {
     }
   }
 }
+
+/** The pictures of every live session, as base64. Those unused the longest go first; the run log still has them. */
+export type PictureStore = LRUCache<string, string>;
+
+export const pictureStore = (): PictureStore =>
+  new LRUCache({ maxSize: 192 * 2 ** 20, sizeCalculation: (base64) => base64.length || 1 });

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { Harness } from '../../runtime/harness.ts';
 import type { Watched } from '../../runtime/recording/source.ts';
 import { sameSecret } from '../same-secret.ts';
-import type { Desk } from './feed.ts';
-import type { Doorman } from './http.ts';
+import type { ConsoleAccess } from './feed.ts';
+import type { Authenticator } from './http.ts';
 import type { Hub } from './hub.ts';
 import type { AttachOptions } from './live-feed.ts';
 
@@ -38,12 +38,14 @@ export async function startInspector({ port = 0 }: InspectorOptions = {}): Promi
 
 export async function serveConsole(
   port: number,
-  { desk }: { desk?: Desk } = {},
+  { consoleAccess }: { consoleAccess?: ConsoleAccess } = {},
 ): Promise<{ hub: Hub; url: string; close: () => Promise<void> }> {
   const [{ Hub }, { consoleRoutes, listen }] = await Promise.all([import('./hub.ts'), import('./http.ts')]);
   const token = randomBytes(16).toString('hex');
   const hub = new Hub();
-  const doorman: Doorman = { admits: (given) => (sameSecret(given, token) ? { desk } : undefined) };
-  const listening = await listen(consoleRoutes(hub, doorman), { hub, doorman, port });
+  const authenticator: Authenticator = {
+    admits: (given) => (sameSecret(given, token) ? { consoleAccess } : undefined),
+  };
+  const listening = await listen(consoleRoutes(hub, authenticator), { hub, authenticator, port });
   return { hub, url: `${listening.origin}/?token=${token}`, close: () => listening.close() };
 }

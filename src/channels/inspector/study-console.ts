@@ -1,6 +1,6 @@
 /** The console of a study on a real robot. It shows no Task, since that would give its variant away. */
 import type { Harness } from '../../runtime/harness.ts';
-import type { Desk } from './feed.ts';
+import type { ConsoleAccess } from './feed.ts';
 import { serveConsole } from './server.ts';
 import type { Ack, StudyInfo } from './wire.ts';
 
@@ -15,7 +15,7 @@ export async function startStudyConsole(
   study: { stop(reason: string): Promise<Ack> },
   port = 0,
 ): Promise<{ url: string; attach(harness: Harness): void; close(): Promise<void> }> {
-  const desk: Desk = {
+  const consoleAccess: ConsoleAccess = {
     sees: () => false,
     info: () => ({
       user: 'study',
@@ -31,7 +31,7 @@ export async function startStudyConsole(
       return { outcome: 'refused', message: 'That question is no longer open.' };
     },
   };
-  const { hub, url, close } = await serveConsole(port, { desk });
+  const { hub, url, close } = await serveConsole(port, { consoleAccess });
   person.onChange(hub.changed);
   return { url, attach: (harness) => void hub.attach(harness), close: () => (hub.changed(), close()) };
 }

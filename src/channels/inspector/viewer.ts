@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf, type Visual } from '../../protocols/index.ts';
 import { saysStop } from '../../protocols/stop-word.ts';
 import { parseJson } from '../../text/json.ts';
-import { type Desk, type Feed, hides, type Live, type Run, runsFor } from './feed.ts';
+import { type ConsoleAccess, type Feed, hides, type Live, type Run, runsFor } from './feed.ts';
 import { beatNow, type Receipts } from './receipts.ts';
 import { type Ack, BUTTONS, type PageCommand, type PageMessage, type ServerMessage } from './wire.ts';
 
@@ -15,7 +15,6 @@ const STALE_MS = 5000;
 const MAX_UNSENT_BYTES = 32 * 2 ** 20;
 
 const pageCommand = z.union([
-  z.enum(BUTTONS),
   z.object({ type: z.enum([...BUTTONS, 'look']) }),
   z.object({ type: z.enum(['instruction', 'replan']), text: z.string() }),
   z.object({ type: z.literal('answer'), id: z.string(), text: z.string() }),
@@ -44,7 +43,7 @@ export class Viewer {
   readonly #socket: WebSocket;
   readonly #feeds: ReadonlyMap<number, Feed>;
   readonly #receipts: Receipts;
-  readonly #desk?: Desk;
+  readonly #consoleAccess?: ConsoleAccess;
   #wanted?: { session: number; run?: number; from?: number };
   #place?: { run: Run; next: number; whole?: boolean };
   #sessionsSent = '';
@@ -57,11 +56,11 @@ export class Viewer {
   /** When it last pinged. */
   heardAt?: number;
 
-  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>, receipts: Receipts, desk?: Desk) {
+  constructor(socket: WebSocket, feeds: ReadonlyMap<number, Feed>, receipts: Receipts, consoleAccess?: ConsoleAccess) {
     this.#socket = socket;
     this.#feeds = feeds;
     this.#receipts = receipts;
-    this.#desk = desk;
+    this.#consoleAccess = consoleAccess;
     socket.on('message', (data: Buffer) => this.#receive(data.toString()));
     socket.on('error', () => socket.terminate());
     socket.on('close', () => this.#listenTo(undefined));
@@ -103,8 +102,7 @@ export class Viewer {
     this.#catchUp();
   }
 
-  async #obey({ session, command: given, id, task, beat }: PageMessage & { type: 'command' }): Promise<void> {
-    const sent: PageCommand = typeof given === 'string' ? { type: given } : given;
+  async #obey({ session, command: sent, id, task, beat }: PageMessage & { type: 'command' }): Promise<void> {
     const command: PageCommand = saysStop(sent) ? { type: 'stop' } : sent;
     const live = this.#feed(session)?.live;
     const speaks = 'text' in command || 'approved' in command;
@@ -112,7 +110,7 @@ export class Viewer {
     const carryOut = async (): Promise<Ack> => {
       if (late && !['stop', 'cancel', 'pause'].includes(command.type))
         return refused('It took too long to arrive, so it was not carried out.');
-      if (this.#desk && command.type !== 'look') return this.#desk.command(command, task);
+      if (this.#consoleAccess && command.type !== 'look') return this.#consoleAccess.command(command, task);
       if (!live) return refused('That session has closed.');
       return speaks && !live.status().steered ? refused('This page only watches.') : live.command(command, task);
     };
@@ -133,7 +131,7 @@ export class Viewer {
 
   #feed(id: number | undefined): Feed | undefined {
     const feed = this.#feeds.get(id!);
-    return feed && !hides(this.#desk, feed) ? feed : undefined;
+    return feed && !hides(this.#consoleAccess, feed) ? feed : undefined;
   }
 
   #listenTo(live: Live | undefined): void {
@@ -150,16 +148,20 @@ export class Viewer {
   #sessions(): string | undefined {
     if (!this.#relist) return undefined;
     this.#relist = false;
-    const seen = [...this.#feeds].filter(([, feed]) => !hides(this.#desk, feed));
+    const seen = [...this.#feeds].filter(([, feed]) => !hides(this.#consoleAccess, feed));
     const sessions = seen.map(([id, feed]) => ({
       id,
       label: feed.label,
-      runs: runsFor(this.#desk, feed).map(({ id, title, time, kind, task_id, user, ended }) => {
+      runs: runsFor(this.#consoleAccess, feed).map(({ id, title, time, kind, task_id, user, ended }) => {
         return { id, title, time, kind, task_id, user, ended };
       }),
       live: feed.live?.status(),
     }));
-    const text = JSON.stringify({ type: 'sessions', sessions, desk: this.#desk?.info() } satisfies ServerMessage);
+    const text = JSON.stringify({
+      type: 'sessions',
+      sessions,
+      consoleAccess: this.#consoleAccess?.info(),
+    } satisfies ServerMessage);
     return text === this.#sessionsSent ? undefined : (this.#sessionsSent = text);
   }
 
@@ -173,7 +175,7 @@ export class Viewer {
   #lines(): string | undefined {
     const { session, run: id, from: had = 0 } = this.#wanted ?? {};
     const feed = this.#feed(session);
-    const runs = feed ? runsFor(this.#desk, feed) : [];
+    const runs = feed ? runsFor(this.#consoleAccess, feed) : [];
     const run = id === undefined ? runs.at(-1) : runs.find((each) => each.id === id);
     this.#listenTo(run && run === runs.at(-1) ? feed!.live : undefined);
     if (!run) return undefined;

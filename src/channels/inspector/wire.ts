@@ -57,7 +57,7 @@ export interface StudyInfo {
 }
 
 /** What only a page of `thea serve`, or of a study, is told. */
-export interface DeskInfo {
+export interface AccessInfo {
   study?: StudyInfo;
   user: string;
   role: string;
@@ -73,7 +73,7 @@ export interface DeskInfo {
 export type Ack = Pick<Reply, 'outcome' | 'message'>;
 
 export type ServerMessage =
-  | { type: 'sessions'; sessions: SessionInfo[]; desk?: DeskInfo }
+  | { type: 'sessions'; sessions: SessionInfo[]; consoleAccess?: AccessInfo }
   /** `from` is the index of the first line, so 0 starts a run afresh. `more` says that the page has not caught up. */
   | { type: 'lines'; session: number; run: number; from: number; more: boolean; lines: RunLine[] }
   /** The cameras during a motion, as data URLs. They are not recorded. */
@@ -86,7 +86,7 @@ export type PageMessage =
   /** With no `run`, it follows the session from each Task to the next. `from` is how many lines the page has. */
   | { type: 'watch'; session: number; run?: number; from?: number }
   /** `task` is the Task that the page shows, and `beat` the latest that it has heard. No two pages use one `id`. */
-  | { type: 'command'; session: number; command: Button | PageCommand; id?: number; task?: string; beat?: number }
+  | { type: 'command'; session: number; command: PageCommand; id?: number; task?: string; beat?: number }
   /** Asks what became of a command whose answer was lost. If it has not arrived, it never will be carried out. */
   | { type: 'recall'; id: number; beat: number }
   | { type: 'ping'; sent: number }

@@ -3,9 +3,8 @@ import type { Client } from '@larksuiteoapi/node-sdk';
 import retry from 'p-retry';
 import { sleep } from '../../actors/timing.ts';
 import { LarkError, type Link } from './http.ts';
-import { Pacer } from './pacer.ts';
 
-export interface Manner {
+export interface SendOptions {
   /** Keep trying through an outage, rather than `LARK_HTTP_RETRIES` times. */
   patient?: boolean;
   urgent?: () => boolean;
@@ -22,7 +21,7 @@ export type Fetched = NonNullable<
   NonNullable<Awaited<ReturnType<Client['im']['message']['get']>>['data']>['items']
 >[number];
 
-export interface Outgoing extends Manner {
+export interface Outgoing extends SendOptions {
   to: Place;
   type: 'text' | 'interactive';
   /** Asked for at each attempt, so that a card that has waited is still the latest. */
@@ -66,8 +65,8 @@ export class LarkApi {
     return (await this.#client.request<{ bot?: { open_id?: string } }>(request)).bot?.open_id;
   }
 
-  send({ to: { chatId, topic }, type, content, uuid, ...manner }: Outgoing): Promise<Sent> {
-    return this.#call('send', manner, async () => {
+  send({ to: { chatId, topic }, type, content, uuid, ...sendOptions }: Outgoing): Promise<Sent> {
+    return this.#call('send', sendOptions, async () => {
       const { message } = this.#client.im;
       const body = { msg_type: type, content: content(), uuid };
       const { data } = await (topic
@@ -87,8 +86,8 @@ export class LarkApi {
     });
   }
 
-  async patch(messageId: string, content: () => string, manner: Manner): Promise<void> {
-    await this.#call('patch', manner, () =>
+  async patch(messageId: string, content: () => string, sendOptions: SendOptions): Promise<void> {
+    await this.#call('patch', sendOptions, () =>
       this.#client.im.message.patch({ path: { message_id: messageId }, data: { content: content() } }),
     );
   }
@@ -115,7 +114,7 @@ export class LarkApi {
     );
   }
 
-  async #call<T>(api: string, { patient, urgent = () => true }: Manner, attempt: () => Promise<T>): Promise<T> {
+  async #call<T>(api: string, { patient, urgent = () => true }: SendOptions, attempt: () => Promise<T>): Promise<T> {
     const pacer = this.#pacers.get(api) ?? new Pacer(this.#signal);
     this.#pacers.set(api, pacer);
     const signal = this.#signal;
@@ -137,5 +136,39 @@ export class LarkApi {
         return sleep(error.waitMs ?? 0, signal).then(() => true);
       },
     });
+  }
+}
+
+/** Lark allows each of its APIs 1,000 calls a minute. */
+const GAP_MS = 62;
+
+/** Spaces the calls to one API. Urgent ones go first, and a call may become urgent while it waits. */
+export class Pacer {
+  readonly #waiting: { urgent: () => boolean; go: () => void }[] = [];
+  readonly #signal: AbortSignal;
+  #timer?: NodeJS.Timeout;
+
+  constructor(signal: AbortSignal) {
+    this.#signal = signal;
+    signal.addEventListener('abort', () => {
+      clearTimeout(this.#timer);
+      for (const { go } of this.#waiting.splice(0)) go();
+    });
+  }
+
+  /** Resolves when it is this call's turn, or at once on an abort. */
+  turn(urgent: () => boolean): Promise<void> {
+    return new Promise((go) => {
+      if (this.#signal.aborted) return go();
+      this.#waiting.push({ urgent, go });
+      if (!this.#timer) this.#next();
+    });
+  }
+
+  #next(): void {
+    const first = this.#waiting.findIndex(({ urgent }) => urgent());
+    const [next] = this.#waiting.splice(Math.max(first, 0), 1);
+    this.#timer = next && setTimeout(() => this.#next(), GAP_MS);
+    next?.go();
   }
 }

@@ -1,36 +1,36 @@
 /** Lark's queue, and its users whether or not they have a session. */
-import { Queue } from '../queue/queue.ts';
-import type { Office } from './office.ts';
-import { UserSession } from './seat.ts';
-import { Visitor } from './visitor.ts';
+import { Queue } from '../queue.ts';
+import type { LarkContext } from './context.ts';
+import { UserSession } from './user-session.ts';
+import { LarkUser } from './user.ts';
 
 const MAX_VISITORS = 100_000;
 
 export class Channel extends Queue<UserSession> {
-  readonly #office: Office;
+  readonly #lark: LarkContext;
   /** Longest silent first. */
-  readonly #visitors = new Map<string, Visitor>();
+  readonly #visitors = new Map<string, LarkUser>();
 
-  constructor(office: Office) {
-    const { concurrency, maxSessions, sessionTtlMs: ttlMs } = office.settings;
+  constructor(lark: LarkContext) {
+    const { concurrency, maxSessions, sessionTtlMs: ttlMs } = lark.settings;
     super({
       concurrency,
       maxSessions,
       ttlMs,
-      anchor: office.anchor,
-      seatFor: (seating) => new UserSession(office, seating, this.visitor(seating.userId)),
+      controlSession: lark.controlSession,
+      sessionFor: (slot) => new UserSession(lark, slot, this.larkUser(slot.userId)),
       onEnd: (_, userId) => {
-        for (const visitor of userId ? [this.visitor(userId)] : this.#visitors.values()) visitor.end();
+        for (const larkUser of userId ? [this.larkUser(userId)] : this.#visitors.values()) larkUser.end();
       },
     });
-    this.#office = office;
+    this.#lark = lark;
   }
 
-  visitor(userId: string): Visitor {
-    const visitor = this.#visitors.get(userId) ?? new Visitor(this.#office, userId);
+  larkUser(userId: string): LarkUser {
+    const larkUser = this.#visitors.get(userId) ?? new LarkUser(this.#lark, userId);
     this.#visitors.delete(userId);
-    this.#visitors.set(userId, visitor);
+    this.#visitors.set(userId, larkUser);
     if (this.#visitors.size > MAX_VISITORS) this.#visitors.delete(this.#visitors.keys().next().value!);
-    return visitor;
+    return larkUser;
   }
 }

@@ -1,19 +1,20 @@
 /** What an authorized user's message or click does. Only `say` ever reaches a model. */
 import { isAllowed } from '../../actors/safety/controls.ts';
-import { type Command, nearest, type Tool } from '../../protocols/index.ts';
+import type { Command, Tool } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
-import { haltIdle, NO_TASK, obey } from '../../runtime/obey.ts';
+import { haltIdle, obey } from '../../runtime/obey.ts';
+import { nearest } from '../../text/nearest.ts';
 import { parseSlash, type Slash } from '../slash.ts';
 import type { Channel } from './channel.ts';
+import type { LarkContext } from './context.ts';
 import { button, card, footnote, grid } from './elements.ts';
 import type { Click, Inbound } from './inbound.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
-import type { Office } from './office.ts';
 import type { Prompt } from './prompt.ts';
-import type { UserSession } from './seat.ts';
 import type { Request } from './request.ts';
-import type { Visitor } from './visitor.ts';
+import type { UserSession } from './user-session.ts';
+import type { LarkUser } from './user.ts';
 import type { Words } from './words.ts';
 
 const MAX_TEXT = 20_000;
@@ -24,9 +25,9 @@ export function commandIn({ text, click }: Inbound): Slash | undefined {
 
 /** One message or click, being acted on. */
 export class Visit {
-  readonly #office: Office;
+  readonly #lark: LarkContext;
   readonly #channel: Channel;
-  readonly #visitor: Visitor;
+  readonly #larkUser: LarkUser;
   readonly #inbound: Inbound;
   readonly #words: Words;
 
@@ -44,66 +45,64 @@ export class Visit {
     menu: () => this.#menu(),
   };
 
-  constructor(office: Office, channel: Channel, visitor: Visitor, inbound: Inbound) {
-    this.#office = office;
+  constructor(lark: LarkContext, channel: Channel, larkUser: LarkUser, inbound: Inbound) {
+    this.#lark = lark;
     this.#channel = channel;
-    this.#visitor = visitor;
+    this.#larkUser = larkUser;
     this.#inbound = inbound;
-    this.#words = visitor.words;
+    this.#words = larkUser.words;
   }
 
   /** Waits for nothing. Returns why a click did nothing, if so. */
   act(): string | undefined {
     const { click, text, pictures, unreadable, parentId } = this.#inbound;
     const command = commandIn(this.#inbound);
-    const prompt = this.#seat?.prompt;
+    const prompt = this.#userSession?.prompt;
     if (click && click.do !== 'command') return this.#press(click);
     if (command && Object.hasOwn(this.#commands, command.command))
-      void this.#office.post.attempt(`run /${command.name}`, async () =>
-        this.#commands[command.command]!(command.rest),
-      );
+      void this.#lark.post.attempt(`run /${command.name}`, async () => this.#commands[command.command]!(command.rest));
     else if (unreadable) this.#reply(this.#words.unreadable(unreadable));
     else if (text.length > MAX_TEXT) this.#reply(this.#words.tooLong(MAX_TEXT));
     else if (command) this.#askFor(command.name, command.rest);
     else if (!text && !pictures.length && !parentId) this.#help('');
-    else if (prompt?.kind === 'answer' && !pictures.length && !this.#visitor.onTheWay) this.#answer(prompt);
+    else if (prompt?.kind === 'answer' && !pictures.length && !this.#larkUser.onTheWay) this.#answer(prompt);
     else this.#say(text);
     return undefined;
   }
 
-  get #seat(): UserSession | undefined {
-    return this.#channel.seat(this.#visitor.id);
+  get #userSession(): UserSession | undefined {
+    return this.#channel.userSession(this.#larkUser.id);
   }
 
   get #harness(): Harness {
-    return this.#seat?.harness ?? this.#office.anchor;
+    return this.#userSession?.harness ?? this.#lark.controlSession;
   }
 
   get #tools(): Tool[] {
     const { tools, config } = this.#harness;
-    return tools.filter(({ name }) => isAllowed(name, config, this.#visitor.id));
+    return tools.filter(({ name }) => isAllowed(name, config, this.#larkUser.id));
   }
 
   #reply(text: string, patient = false): void {
-    void this.#office.post.text(this.#inbound.place, this.#office.redact(text), { patient });
+    void this.#lark.post.text(this.#inbound.place, this.#lark.redact(text), { patient });
   }
 
   #tell(command: Command): void {
-    void obey(this.#harness, { ...command, userId: this.#visitor.id }).then(({ outcome, message }) => {
+    void obey(this.#harness, { ...command, userId: this.#larkUser.id }).then(({ outcome, message }) => {
       if (outcome === 'refused') this.#reply(message);
     });
   }
 
   #say(words: string): void {
-    const visitor = this.#visitor;
-    const skill = words && visitor.skill;
-    if (skill) visitor.skill = undefined;
+    const larkUser = this.#larkUser;
+    const skill = words && larkUser.skill;
+    if (skill) larkUser.skill = undefined;
     const text = skill ? `${words}\n\nUse the Skill "${skill}" for this: call load_skill first.` : words;
-    visitor.prepare({ ...this.#inbound, text }, (request) => this.#deliver(request));
+    larkUser.prepare({ ...this.#inbound, text }, (request) => this.#deliver(request));
   }
 
   #deliver(request: Request): void {
-    if (!this.#channel.deliver(this.#visitor.id, { type: 'say', request }))
+    if (!this.#channel.deliver(this.#larkUser.id, { type: 'say', request }))
       this.#reply(this.#channel.open ? this.#words.full : this.#words.dropped.close, true);
   }
 
@@ -114,14 +113,14 @@ export class Visit {
     const typed = prompt.answerIn(text);
     if (text && (!parentId || place.topic || parentId === prompt.messageId || prompt.choices.includes(typed)))
       return answer(typed);
-    this.#visitor.prepare(this.#inbound, (request) =>
-      request.images?.length || this.#seat?.prompt !== prompt ? this.#deliver(request) : answer(request.text),
+    this.#larkUser.prepare(this.#inbound, (request) =>
+      request.images?.length || this.#userSession?.prompt !== prompt ? this.#deliver(request) : answer(request.text),
     );
   }
 
   #press(click: Exclude<Click, { do: 'command' }>): string | undefined {
-    if (click.user !== this.#visitor.id) return this.#words.notYours;
-    const { prompt, tasks = [] } = this.#seat ?? {};
+    if (click.user !== this.#larkUser.id) return this.#words.notYours;
+    const { prompt, tasks = [] } = this.#userSession ?? {};
     const { id } = click;
     const open = prompt?.id === id;
     const text = open && click.do === 'answer' ? prompt.choices[click.choice] : undefined;
@@ -133,8 +132,8 @@ export class Visit {
   }
 
   async #stop(): Promise<void> {
-    const stopping = this.#channel.stop(`${this.#visitor.id} stopped it from Lark`);
-    this.#office.log(`${this.#visitor.id} stopped the robot.`);
+    const stopping = this.#channel.stop(`${this.#larkUser.id} stopped it from Lark`);
+    this.#lark.log(`${this.#larkUser.id} stopped the robot.`);
     const { outcome, message, proof } = await stopping;
     const { held, stoppedAndHeld, proofs, latched } = this.#words;
     this.#reply(
@@ -146,38 +145,39 @@ export class Visit {
   async #resume(): Promise<void> {
     const { outcome, message } = await this.#channel.resume();
     const { latched, stillHalting, ready, notHeld } = this.#words;
-    if (outcome === 'done') this.#office.log(`${this.#visitor.id} ended the hold.`);
+    if (outcome === 'done') this.#lark.log(`${this.#larkUser.id} ended the hold.`);
     if (outcome === 'latched') this.#reply(latched(message));
     else this.#reply(outcome === 'halting' ? stillHalting : outcome === 'done' ? ready : notHeld);
   }
 
   /** The Task's own card says that it has ended. */
   async #cancel(): Promise<void> {
-    const hadTask = Boolean(this.#seat?.tasks.length || this.#visitor.onTheWay);
+    const hadTask = Boolean(this.#userSession?.tasks.length || this.#larkUser.onTheWay);
     const halting = haltIdle(this.#harness);
-    this.#channel.end('cancel', this.#visitor.id);
-    const { outcome, message, proof } = await halting;
+    this.#channel.end('cancel', this.#larkUser.id);
+    const { reply, halt } = await halting;
+    const { outcome, message, proof } = reply;
     if (hadTask) return;
     const { nothingToCancel, proofs, latched } = this.#words;
     if (outcome === 'latched') this.#reply(latched(message), true);
-    else this.#reply(message === NO_TASK ? nothingToCancel : `${nothingToCancel} ${proofs[proof]}`, true);
+    else this.#reply(halt ? `${nothingToCancel} ${proofs[proof]}` : nothingToCancel, true);
   }
 
   #reset(): void {
-    this.#visitor.drop();
-    if (!this.#channel.deliver(this.#visitor.id, { type: 'reset' })) this.#reply(this.#words.full);
+    this.#larkUser.drop();
+    if (!this.#channel.deliver(this.#larkUser.id, { type: 'reset' })) this.#reply(this.#words.full);
   }
 
   #status(): void {
     const words = this.#words;
     const { queue, running } = this.#channel.tasks;
     const { status, warning } = this.#harness.robot;
-    const { prompt, hasWaiting } = this.#seat ?? {};
-    const place = queue.indexOf(this.#visitor.id) + 1;
+    const { prompt, hasWaiting } = this.#userSession ?? {};
+    const place = queue.indexOf(this.#larkUser.id) + 1;
     let task = hasWaiting ? words.starting : words.noTask;
     if (place) task = words.place(place);
     else if (prompt) task = prompt.kind === 'answer' ? words.needsAnswer : words.approval;
-    else if (running.includes(this.#visitor.id)) task = words.working;
+    else if (running.includes(this.#larkUser.id)) task = words.working;
     const why = warning && (status === 'faulted' ? words.latched(warning) : warning);
     this.#reply(
       [words.status(words.robot[status], task, running.length, queue.length), why].filter(Boolean).join('\n'),
@@ -186,7 +186,7 @@ export class Visit {
 
   /** A late delivery must not approve a request that was made after it was typed. */
   async #approve(approved: boolean): Promise<void> {
-    const { prompt } = this.#seat ?? {};
+    const { prompt } = this.#userSession ?? {};
     const shown =
       prompt?.kind === 'approval' && (!approved || ((await prompt.sent)?.at ?? Infinity) <= this.#inbound.sentAt);
     if (shown) this.#tell({ type: 'approval', id: prompt.id, approved });
@@ -221,13 +221,13 @@ export class Visit {
         [...skills.map((skill) => `${skill.name}: ${skill.description}`), words.skillsTyped].join('\n'),
       );
     if (task.length > MAX_TEXT) return this.#reply(words.tooLong(MAX_TEXT));
-    this.#visitor.skill = name;
+    this.#larkUser.skill = name;
     if (task) this.#say(task);
     else this.#reply(words.skillArmed(name));
   }
 
   async #menu(): Promise<void> {
-    const { post, settings } = this.#office;
+    const { post, settings } = this.#lark;
     const { labels, stop, cancel, menu, menuTyped } = this.#words;
     const cells = (['stop', 'cancel', 'status', 'help', 'skill', 'reset'] as const).map((name) => [
       button({ ...labels, stop, cancel }[name], { do: 'command', name }, name === 'stop' ? 'danger' : 'default'),

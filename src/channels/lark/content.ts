@@ -1,7 +1,6 @@
 /** The words and pictures in the body of a message. */
 import { z } from 'zod';
-import { isMapping } from '../../protocols/index.ts';
-import { parseJson } from '../../text/json.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 
 export interface Content {
   text: string;

@@ -3,9 +3,9 @@ import { within } from '../../actors/timing.ts';
 import { messageOf } from '../../protocols/index.ts';
 import type { Channel } from './channel.ts';
 import { commandIn, Visit } from './commands.ts';
+import type { LarkContext } from './context.ts';
 import type { Inbound, Toast } from './inbound.ts';
 import { fit } from './inert.ts';
-import type { Office } from './office.ts';
 import { languageOf, WORDS } from './words.ts';
 
 const MAX_AGE_MS = 10 * 60_000;
@@ -17,7 +17,7 @@ const MAX_STRANGERS = 10_000;
 const AT_ONCE = ['stop', 'cancel', 'status'];
 
 export class Gate {
-  readonly #office: Office;
+  readonly #lark: LarkContext;
   readonly #channel: Channel;
   /** By Lark's clock. */
   readonly #now: () => number;
@@ -29,11 +29,11 @@ export class Gate {
   /** Lark's time is at least this far ahead of `performance.now()`, which nobody can set back. */
   #larkAhead = -Infinity;
 
-  constructor(office: Office, channel: Channel, now: () => number) {
+  constructor(lark: LarkContext, channel: Channel, now: () => number) {
     this.#now = now;
-    this.#office = office;
+    this.#lark = lark;
     this.#channel = channel;
-    const { robot } = office.anchor;
+    const { robot } = lark.controlSession;
     this.#heldAt = robot.status === 'held' ? now() : 0;
     robot.onNotice(
       ({ status }) => status === 'held' && (this.#heldAt = Math.max(now(), performance.now() + this.#larkAhead)),
@@ -43,7 +43,7 @@ export class Gate {
   /** Resolves in time for the ack, and for a click to what its sender is shown. */
   async admit(inbound: Inbound): Promise<Toast | undefined> {
     if (!this.#channel.open) throw new Error('The channel is closing, so Lark should deliver this again.');
-    const { settings, post } = this.#office;
+    const { settings, post } = this.#lark;
     const { allowed } = settings;
     if (inbound.cardId && post.inTopics.has(inbound.cardId)) inbound.place.topic = inbound.cardId;
     const known = allowed.has(inbound.userId) || allowed.has('*');
@@ -54,22 +54,22 @@ export class Gate {
     const refusal = await within(ACK_MS, null, () => outcome).catch(() => undefined);
     if (!inbound.click) return undefined;
     if (refusal) return { toast: { type: 'error', content: refusal } };
-    return { toast: { type: 'info', content: this.#channel.visitor(inbound.userId).words.received } };
+    return { toast: { type: 'info', content: this.#channel.larkUser(inbound.userId).words.received } };
   }
 
   /** Resolves to why it was not acted on, if the sender should hear that. */
   async #take(inbound: Inbound): Promise<string | undefined> {
-    const { inbox, settings, log } = this.#office;
+    const { inbox, settings, log } = this.#lark;
     const { id, userId, place, text, sentAt } = inbound;
     if (inbox.has(id)) return undefined;
     const recorded = inbox.take(id).then(
       () => true,
       (error: unknown) => (log(`Could not record a message from ${userId}: ${messageOf(error)}`), false),
     );
-    const visitor = this.#channel.visitor(userId);
-    visitor.place = place;
-    if (settings.language === 'auto') visitor.language = languageOf(text) ?? visitor.language;
-    const { words, ends } = visitor;
+    const larkUser = this.#channel.larkUser(userId);
+    larkUser.place = place;
+    if (settings.language === 'auto') larkUser.language = languageOf(text) ?? larkUser.language;
+    const { words, ends } = larkUser;
     const name = commandIn(inbound)?.command ?? '';
     this.#larkAhead = Math.max(this.#larkAhead, sentAt - performance.now());
     // A stop is never too late.
@@ -78,10 +78,10 @@ export class Gate {
     if (!AT_ONCE.includes(name)) {
       if (!(await recorded)) return words.unrecorded;
       const notBefore = Math.max(this.#stoppedAt, name === 'resume' ? this.#heldAt : 0);
-      if (name !== 'help' && (visitor.ends !== ends || sentAt < notBefore)) return words.overtaken;
+      if (name !== 'help' && (larkUser.ends !== ends || sentAt < notBefore)) return words.overtaken;
     }
     try {
-      return new Visit(this.#office, this.#channel, visitor, inbound).act();
+      return new Visit(this.#lark, this.#channel, larkUser, inbound).act();
     } catch (error) {
       log(`Could not act on a message from ${userId}: ${messageOf(error)}`);
       return words.dropped.error;
@@ -90,7 +90,7 @@ export class Gate {
 
   /** A stranger who keeps writing costs one log line and one reply a minute. */
   #refuse({ userId, text, click }: Inbound): string | undefined {
-    const { settings, log } = this.#office;
+    const { settings, log } = this.#lark;
     const { language } = settings;
     const refusal = WORDS[language === 'auto' ? (languageOf(text) ?? 'en') : language].refused(userId);
     if (Date.now() - (this.#refusedAt.get(userId) ?? 0) < REFUSAL_GAP_MS) return click && refusal;

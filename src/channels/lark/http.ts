@@ -1,8 +1,8 @@
 /** The SDK, and the HTTP client that it is given: with a deadline, a proxy, and errors that hold no secret. */
 import type { HttpInstance, HttpRequestOptions, Logger } from '@larksuiteoapi/node-sdk';
 import { within } from '../../actors/timing.ts';
-import { isMapping, messageOf } from '../../protocols/index.ts';
-import { parseJson } from '../../text/json.ts';
+import { messageOf } from '../../protocols/index.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 import type { Settings } from './settings.ts';
 
 export type Sdk = typeof import('@larksuiteoapi/node-sdk');

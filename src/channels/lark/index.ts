@@ -2,16 +2,17 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
-import type { Harness } from '../../runtime/harness.ts';
-import { type Awaitable, ConfigError, redactor, type SessionContext, type Tool } from '../../protocols/index.ts';
+import { redactor } from '../../config/secrets.ts';
 import { fileNameOf } from '../../files/file-name.ts';
+import { type Awaitable, ConfigError, type SessionContext, type Tool } from '../../protocols/index.ts';
+import type { Harness } from '../../runtime/harness.ts';
 import { LarkApi } from './api.ts';
 import { Channel } from './channel.ts';
+import type { LarkContext } from './context.ts';
 import { Gate } from './gate.ts';
 import { openLink } from './http.ts';
 import { Inbox } from './inbox.ts';
 import { identify, listen } from './listen.ts';
-import type { Office } from './office.ts';
 import { Pictures } from './pictures.ts';
 import { Post } from './post.ts';
 import { type Env, readSettings, type Transport } from './settings.ts';
@@ -64,7 +65,7 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
   const redact = redactor(undefined, [], env);
   const log = (line: string): void => (options.log ?? console.error)(redact(line).replace(/[^\P{Cc}\n]/gu, ' '));
   const tools = larkUserTools(env);
-  const createSession: Office['createSession'] = async (context) => {
+  const createSession: LarkContext['createSession'] = async (context) => {
     const harness = await options.createSession({ ...context, transport });
     try {
       harness.addTools(...tools.filter(({ name }) => !harness.tools.some((own) => own.name === name)));
@@ -79,7 +80,7 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
   const { signal } = ending;
   setMaxListeners(0, signal);
   // First, so that a motion which a dead process left open is halted whatever Lark says.
-  const anchor = await createSession({ user_id: 'thea', chat_id: '' });
+  const controlSession = await createSession({ user_id: 'thea', chat_id: '' });
   try {
     const inbox = await Inbox.open(stateDir && join(stateDir, 'lark', `${fileNameOf(settings.appId)}.jsonl`));
     const link = await openLink(settings, signal);
@@ -87,15 +88,15 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
     const bot = await identify(api, { settings, log }, signal);
     const post = new Post(api, log, signal);
     const pictures = new Pictures(post, settings.imageMaxBytes);
-    const office: Office = { settings, post, pictures, inbox, stateDir, createSession, anchor, log, redact };
-    const channel = new Channel(office);
+    const lark: LarkContext = { settings, post, pictures, inbox, stateDir, createSession, controlSession, log, redact };
+    const channel = new Channel(lark);
     const owed = new Map(inbox.owed);
     const listener = await listen(
-      office,
-      { link, gate: new Gate(office, channel, link.now), bot },
+      lark,
+      { link, gate: new Gate(lark, channel, link.now), bot },
       { transport, host, port },
     );
-    settleOwed(office, owed);
+    settleOwed(lark, owed);
     if (listener.url) log(`Lark's webhook is at ${listener.url}`);
     if (!settings.allowed.size)
       log('LARK_ALLOWED_OPEN_IDS is empty, so everyone is refused. Write to the bot, and this log will show your id.');
@@ -106,13 +107,13 @@ export async function startLark(options: LarkOptions): Promise<LarkChannel> {
       await post.drain(DRAIN_MS);
       ending.abort();
       await inbox.flush();
-      await anchor.close();
+      await controlSession.close();
     };
     let closed: Promise<void> | undefined;
     return { url: listener.url, close: () => (closed ??= close()) };
   } catch (error) {
     ending.abort();
-    await anchor.close().catch(() => {});
+    await controlSession.close().catch(() => {});
     throw error instanceof ConfigError ? new ConfigError(redact(error.message)) : error;
   }
 }

@@ -27,7 +27,7 @@ export async function runOnLark(
         const harness = await deployment.createSession(context);
         if (watched.has(harness.robot)) return harness;
         watched.add(harness.robot);
-        harness.warnings?.forEach(report);
+        harness.warnings.forEach(report);
         watchRobot(harness.robot, ({ message }) => report(message));
         return harness;
       },

@@ -3,10 +3,10 @@ import retry from 'p-retry';
 import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import type { LarkApi } from './api.ts';
+import type { LarkContext } from './context.ts';
 import type { Gate } from './gate.ts';
 import { LarkError, type Link } from './http.ts';
 import { type Inbound, readClick, readMessage } from './inbound.ts';
-import type { Office } from './office.ts';
 import type { Transport } from './settings.ts';
 import { keepSocket } from './socket.ts';
 import { serveWebhook } from './webhook.ts';
@@ -17,7 +17,7 @@ const BAD_CREDENTIALS = [10003, 10014, 10015];
 /** Fails for credentials that Lark refuses. If Lark cannot be reached, it asks again in the background. */
 export async function identify(
   api: LarkApi,
-  { settings, log }: Pick<Office, 'settings' | 'log'>,
+  { settings, log }: Pick<LarkContext, 'settings' | 'log'>,
   signal: AbortSignal,
 ): Promise<{ openId?: string }> {
   const bot = { openId: settings.botOpenId };
@@ -39,7 +39,7 @@ export async function identify(
 }
 
 export function listen(
-  { settings, log }: Office,
+  { settings, log }: LarkContext,
   { link, gate, bot }: { link: Link; gate: Gate; bot: { openId?: string } },
   { transport, host, port }: { transport: Transport; host: string; port: number },
 ): Promise<{ url?: string; close(): Promise<void> }> {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sleep } from '../../actors/timing.ts';
-import type { Manner, Place, Sent } from './api.ts';
+import type { SendOptions, Place, Sent } from './api.ts';
 import type { Card } from './elements.ts';
 import { CHAT_GAP_MS, type Post } from './post.ts';
 
@@ -11,7 +11,7 @@ export class LiveCard {
   readonly #uuid = randomUUID();
   readonly #onSent?: (sent: Sent) => void;
   #sent?: Sent;
-  #latest!: { draw: () => Card; manner: Manner };
+  #latest!: { draw: () => Card; sendOptions: SendOptions };
   /** What Lark is known to show. */
   #shown?: string;
   /** Every version offered under the `uuid`. After a lost answer, Lark may hold any of them. */
@@ -31,8 +31,8 @@ export class LiveCard {
   }
 
   /** Resolves once Lark shows this version or a later one, and to nothing if it would not. */
-  show(draw: () => Card, manner: Manner = {}): Promise<Sent | undefined> {
-    this.#latest = { draw, manner };
+  show(draw: () => Card, sendOptions: SendOptions = {}): Promise<Sent | undefined> {
+    this.#latest = { draw, sendOptions };
     if (this.#waiting) return this.#waiting;
     const earlier = this.#tail;
     this.#waiting = this.#post.attempt('show a card', async () => {
@@ -45,20 +45,23 @@ export class LiveCard {
   }
 
   async #push(): Promise<Sent> {
-    const manner = { patient: this.#latest.manner.patient, urgent: () => this.#latest.manner.urgent?.() ?? true };
+    const sendOptions = {
+      patient: this.#latest.sendOptions.patient,
+      urgent: () => this.#latest.sendOptions.urgent?.() ?? true,
+    };
     let drawn = '';
     const content = (): string => (drawn = JSON.stringify(this.#latest.draw()));
     if (!this.#sent) {
       const offer = (): string => (this.#offered.add(content()), drawn);
       const message = { to: this.#to, type: 'interactive', content: offer, uuid: this.#uuid } as const;
-      this.#sent = await this.#post.send({ ...message, ...manner });
+      this.#sent = await this.#post.send({ ...message, ...sendOptions });
       this.#onSent?.(this.#sent);
       if (this.#offered.size === 1) this.#shown = drawn;
       this.#offered.clear();
     }
     if (content() !== this.#shown) {
       this.#shown = undefined;
-      await this.#post.api.patch(this.#sent.id, content, manner);
+      await this.#post.api.patch(this.#sent.id, content, sendOptions);
       this.#shown = drawn;
     }
     return this.#sent;

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { sleep, within } from '../../actors/timing.ts';
 import { messageOf } from '../../protocols/index.ts';
-import type { LarkApi, Manner, Outgoing, Place, Sent } from './api.ts';
+import type { LarkApi, SendOptions, Outgoing, Place, Sent } from './api.ts';
 import { LarkError } from './http.ts';
 import { inertText } from './inert.ts';
 
@@ -30,9 +30,15 @@ export class Post {
   }
 
   /** Sends plain text, in parts if it is long. Resolves to the last part, or to nothing if any failed. */
-  text(to: Place, text: string, manner: Manner = {}): Promise<Sent | undefined> {
+  text(to: Place, text: string, sendOptions: SendOptions = {}): Promise<Sent | undefined> {
     const parts = (inertText(text).match(TEXT_PART) ?? []).map((part) =>
-      this.send({ to, type: 'text', content: () => JSON.stringify({ text: part }), uuid: randomUUID(), ...manner }),
+      this.send({
+        to,
+        type: 'text',
+        content: () => JSON.stringify({ text: part }),
+        uuid: randomUUID(),
+        ...sendOptions,
+      }),
     );
     return this.attempt('send a message', async () => (await Promise.all(parts)).at(-1));
   }

@@ -1,10 +1,10 @@
 /** A question, or a request for approval. It is a message of its own, because an update notifies nobody. */
 import type { EventOf } from '../../protocols/index.ts';
 import type { Place, Sent } from './api.ts';
+import type { LarkContext } from './context.ts';
 import { button, type Card, card, type Element, footnote, grid, paragraph, picture } from './elements.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
-import type { Office } from './office.ts';
 import type { Words } from './words.ts';
 
 type Asking = EventOf<'question' | 'approval_requested'>;
@@ -25,8 +25,8 @@ export class Prompt {
   readonly #asked: string;
   #closed?: () => Card;
 
-  constructor(office: Office, to: { userId: string; place: Place; words: Words }, event: Asking) {
-    const { post, settings } = office;
+  constructor(lark: LarkContext, to: { userId: string; place: Place; words: Words }, event: Asking) {
+    const { post, settings } = lark;
     const { userId, place, words } = to;
     const isQuestion = event.type === 'question';
     this.id = event.id;
@@ -50,7 +50,7 @@ export class Prompt {
         const approve = button(words.approve, { do: 'approval', ...owner, approved: true }, 'primary');
         return grid([[approve], [button(words.deny, { do: 'approval', ...owner, approved: false })]], 2);
       }
-      const pictures = await office.pictures.upload(event.visuals.slice(0, settings.maxImages));
+      const pictures = await lark.pictures.upload(event.visuals.slice(0, settings.maxImages));
       const views = pictures.filter(({ name }) => !this.choices.includes(name)).map((view) => [picture(view)]);
       const candidates = this.choices.map((ref, choice) => [
         ...pictures.filter(({ name }) => name === ref).map(picture),

@@ -5,8 +5,8 @@ import { clip } from '../../text/clip.ts';
 import { parseJson } from '../../text/json.ts';
 import type { Fetched } from './api.ts';
 import { type Content, readContent, wordsOfCard } from './content.ts';
+import type { LarkContext } from './context.ts';
 import type { Inbound, PictureRef } from './inbound.ts';
-import type { Office } from './office.ts';
 
 /** The user's own words wait for it, and they may be "not that one". */
 const DEADLINE_MS = 5000;
@@ -21,7 +21,7 @@ export interface Quote {
 }
 
 /** It never rejects: the model and the user are told what could not be read. */
-export async function readQuote({ post, log }: Office, { parentId, place }: Inbound): Promise<Quote> {
+export async function readQuote({ post, log }: LarkContext, { parentId, place }: Inbound): Promise<Quote> {
   const which = place.topic ? 'the message that began this topic' : 'the message that the user quotes';
   const lost = { note: `(Thea cannot read ${which}. Do not guess what it says: ask.)`, pictures: [], partial: true };
   const items = await within(DEADLINE_MS, post.signal, () => post.api.get(parentId!)).catch((error: unknown) => {

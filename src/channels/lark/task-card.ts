@@ -1,8 +1,10 @@
 /** The card that follows one Task, from its place in the queue to its report. */
+import type { Ending } from '../../machines/queue-user.ts';
 import type { RobotNotice, TaskOutcome, TheaEvent, Visual } from '../../protocols/index.ts';
 import { recordLine } from '../record-line.ts';
 import { TaskView } from '../task-view.ts';
 import type { Place } from './api.ts';
+import type { LarkContext } from './context.ts';
 import { drawSteps } from './draw-steps.ts';
 import {
   button,
@@ -21,8 +23,6 @@ import {
 import type { Owed } from './inbox.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
-import type { Office } from './office.ts';
-import type { Ending } from '../queue/user-machine.ts';
 import type { Request } from './request.ts';
 import { type Words, WORDS } from './words.ts';
 
@@ -38,7 +38,7 @@ export class TaskCard {
   readonly id: string;
   readonly to: Place;
   readonly words: Words;
-  readonly #office: Office;
+  readonly #lark: LarkContext;
   readonly #userId: string;
   readonly #live: LiveCard;
   readonly #view = new TaskView();
@@ -53,22 +53,22 @@ export class TaskCard {
   #redraw?: NodeJS.Timeout;
   #ended = false;
 
-  constructor(office: Office, userId: string, { id, place: to, language, text }: Request) {
+  constructor(lark: LarkContext, userId: string, { id, place: to, language, text }: Request) {
     this.id = id;
     this.to = to;
     this.words = WORDS[language];
-    this.#office = office;
+    this.#lark = lark;
     this.#userId = userId;
     this.#title = this.words.starting;
     this.#owed = { chat_id: to.chatId, topic: to.topic, language, instruction: fit(text, 200) };
-    this.#live = new LiveCard(office.post, to, { onSent: (sent) => this.#owe({ card_id: sent.id }) });
+    this.#live = new LiveCard(lark.post, to, { onSent: (sent) => this.#owe({ card_id: sent.id }) });
     this.#owe({});
     this.#update();
   }
 
   showPlace(place: number): void {
     if (place === this.#place) return;
-    if (this.#office.settings.raw && !this.#place) void this.#office.post.text(this.to, this.words.place(place));
+    if (this.#lark.settings.raw && !this.#place) void this.#lark.post.text(this.to, this.words.place(place));
     this.#place = place;
     this.#title = this.words.waiting;
     this.#update();
@@ -76,7 +76,7 @@ export class TaskCard {
 
   warn({ status, message }: RobotNotice): void {
     const { held, latched } = this.words;
-    this.#warning = { held, faulted: latched(this.#office.redact(message)), interrupted: message, ready: '' }[status];
+    this.#warning = { held, faulted: latched(this.#lark.redact(message)), interrupted: message, ready: '' }[status];
     this.#update();
   }
 
@@ -98,7 +98,7 @@ export class TaskCard {
 
   /** Views that come during an upload replace each other. */
   see(visuals: Visual[]): void {
-    const { settings, pictures } = this.#office;
+    const { settings, pictures } = this.#lark;
     if (settings.raw || !visuals.length) return;
     this.#nextViews = visuals.slice(0, settings.maxImages);
     this.#uploading ??= (async () => {
@@ -130,11 +130,11 @@ export class TaskCard {
   }
 
   #owe(change: Partial<Owed>): void {
-    this.#office.inbox.owe(this.id, { ...Object.assign(this.#owed, change) });
+    this.#lark.inbox.owe(this.id, { ...Object.assign(this.#owed, change) });
   }
 
   #update(): void {
-    if (this.#ended || this.#office.settings.raw) return;
+    if (this.#ended || this.#lark.settings.raw) return;
     clearTimeout(this.#redraw);
     void this.#live.show(this.#drawRunning, { urgent: this.#underWay }).then((sent) => {
       clearTimeout(this.#redraw);
@@ -169,7 +169,7 @@ export class TaskCard {
   }
 
   #end(title: string, colour: Colour, said: string): void {
-    const { post, inbox, settings, redact } = this.#office;
+    const { post, inbox, settings, redact } = this.#lark;
     const report = redact(said);
     const record = this.#record && `— ${this.#record}`;
     const asText = [colour !== 'green' && colour !== 'blue' && title, report, this.#halt, this.#warning, record]
@@ -196,7 +196,7 @@ export class TaskCard {
 }
 
 /** Tells each user what an earlier process did not: the report, or that the Task was cut off. */
-export function settleOwed({ post, inbox }: Office, owed: ReadonlyMap<string, Owed>): void {
+export function settleOwed({ post, inbox }: LarkContext, owed: ReadonlyMap<string, Owed>): void {
   for (const [id, { chat_id, topic, language, instruction, card_id, report }] of owed) {
     const words = WORDS[language];
     const to = { chatId: chat_id, topic };

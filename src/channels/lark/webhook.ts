@@ -5,8 +5,8 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage } from 'no
 import type { AddressInfo } from 'node:net';
 import type { EventDispatcher } from '@larksuiteoapi/node-sdk';
 import readBody from 'raw-body';
-import { ConfigError, isMapping, messageOf } from '../../protocols/index.ts';
-import { parseJson } from '../../text/json.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 import { sameSecret } from '../same-secret.ts';
 import type { Sdk } from './http.ts';
 import type { Settings } from './settings.ts';

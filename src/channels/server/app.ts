@@ -1,12 +1,14 @@
 /** The HTTP server of `thea serve`: the API, the MCP door and the console. */
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { HTTPException } from 'hono/http-exception';
-import { firstIssue, messageOf, redactor } from '../../protocols/index.ts';
-import type { Desk } from '../inspector/feed.ts';
-import { consoleRoutes, type Doorman, listen, type Listening } from '../inspector/http.ts';
+import { redactor } from '../../config/secrets.ts';
+import { firstIssue } from '../../protocols/errors.ts';
+import { messageOf } from '../../protocols/index.ts';
+import type { ConsoleAccess } from '../inspector/feed.ts';
+import { consoleRoutes, type Authenticator, listen, type Listening } from '../inspector/http.ts';
 import type { Hub } from '../inspector/hub.ts';
 import { addApi } from './api.ts';
-import { deskOf } from './desk.ts';
+import { consoleAccessOf } from './console-access.ts';
 import { guard, type Guarded, knownHosts } from './guards.ts';
 import { McpSessions } from './mcp/http.ts';
 import { Refusal } from './refusal.ts';
@@ -15,14 +17,14 @@ import type { User } from './users.ts';
 
 export async function serveHttp(service: Service, hub: Hub, host: string, port: number): Promise<Listening> {
   const { users, settings } = service;
-  const desks = new Map<User, Desk>();
-  const doorman: Doorman = {
+  const desks = new Map<User, ConsoleAccess>();
+  const authenticator: Authenticator = {
     knows: knownHosts(settings.hosts, host),
     admits(token) {
       const user = users.identify(token);
       if (!user || user.role === 'agent') return undefined;
-      if (!desks.has(user)) desks.set(user, deskOf(service, user));
-      return { desk: desks.get(user) };
+      if (!desks.has(user)) desks.set(user, consoleAccessOf(service, user));
+      return { consoleAccess: desks.get(user) };
     },
   };
   const mcp = new McpSessions(service);
@@ -35,14 +37,14 @@ export async function serveHttp(service: Service, hub: Hub, host: string, port: 
     const known = error instanceof Refusal || error instanceof HTTPException;
     const code = error instanceof Refusal ? error.code : known ? 'invalid' : 'internal';
     return c.json(
-      { error: { code, message: redactor(service.anchor.config)(messageOf(error)) } },
+      { error: { code, message: redactor(service.controlSession.config)(messageOf(error)) } },
       known ? error.status : 500,
     );
   });
   app.notFound((c) =>
     c.json({ error: { code: 'not_found', message: 'There is no such route. See /openapi.json.' } }, 404),
   );
-  for (const path of ['/v1/*', '/mcp']) app.use(path, guard(users, doorman));
+  for (const path of ['/v1/*', '/mcp']) app.use(path, guard(users, authenticator));
   addApi(app, service);
   app.all('/mcp', (c) => mcp.answer(c));
   app.get('/health', (c) => c.json({ status: 'ok' }));
@@ -50,7 +52,7 @@ export async function serveHttp(service: Service, hub: Hub, host: string, port: 
   let document: object | undefined;
   const about = { openapi: '3.1.0', info: { title: 'Thea', version: '1' }, security: [{ token: [] }] };
   app.get('/openapi.json', (c) => c.json((document ??= app.getOpenAPI31Document(about))));
-  app.route('/', consoleRoutes(hub, doorman));
-  const listening = await listen(app, { hub, doorman, host, port });
+  app.route('/', consoleRoutes(hub, authenticator));
+  const listening = await listen(app, { hub, authenticator, host, port });
   return { origin: listening.origin, close: () => mcp.close().then(() => listening.close()) };
 }

@@ -1,14 +1,14 @@
 /** Server-sent events. Each reader has only a place in a Task's frames, so one that stalls costs nothing more. */
 import type { ServerResponse } from 'node:http';
 import { unhurried } from '../unhurried.ts';
-import type { Job } from './job.ts';
+import type { ServedTask } from './served-task.ts';
 
 const WRITE_CHARS = 64 * 1024;
 const KEEP_ALIVE_MS = 15_000;
 const STALLED_MS = 60_000;
 
 /** Sends the events after number `after`, and ends after `done`. */
-export function streamEvents(job: Job, after: number, response: ServerResponse): void {
+export function streamEvents(job: ServedTask, after: number, response: ServerResponse): void {
   const { frames } = job;
   let next = frames.filter(({ seq }) => seq <= after).length;
   let stalled: NodeJS.Timeout | undefined;

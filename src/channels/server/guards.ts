@@ -2,7 +2,7 @@
 import { hostname, networkInterfaces } from 'node:os';
 import type { MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { bearerOf, type Doorman, isForeign, isLoopback, type Served } from '../inspector/http.ts';
+import { bearerOf, type Authenticator, isForeign, isLoopback, type Served } from '../inspector/http.ts';
 import { Refusal } from './refusal.ts';
 import type { User, Users } from './users.ts';
 
@@ -23,14 +23,14 @@ export function knownHosts(configured: string[], bound: string): (name: string) 
     );
 }
 
-export function guard(users: Users, doorman: Doorman): MiddlewareHandler<Guarded> {
+export function guard(users: Users, authenticator: Authenticator): MiddlewareHandler<Guarded> {
   const limitBody = bodyLimit({
     maxSize: MAX_BODY_BYTES,
     onError: () => Promise.reject(new Refusal('too_large', `A body may have ${MAX_BODY_BYTES / 2 ** 20} MiB.`)),
   });
   return async (c, next) => {
     const { incoming } = c.env;
-    if (isForeign(incoming, doorman))
+    if (isForeign(incoming, authenticator))
       throw new Refusal(
         'forbidden',
         "The Host or the Origin is not this server's. A proxy's name goes in service.hosts.",

@@ -2,9 +2,10 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { sleep } from '../../actors/timing.ts';
+import { redactor } from '../../config/secrets.ts';
 import { fileNameOf } from '../../files/file-name.ts';
 import { withFileLock } from '../../files/lock.ts';
-import { ConfigError, redactor } from '../../protocols/index.ts';
+import { ConfigError } from '../../protocols/index.ts';
 import { type DeploymentOptions, openDeployment, runsFolder } from '../../runtime/deployment/deployment.ts';
 import { sessionOf } from '../../runtime/harness.ts';
 import { isLoopback } from '../inspector/http.ts';
@@ -13,7 +14,7 @@ import type { ChannelFlags } from '../launch.ts';
 import { Lifetime, report } from '../lifetime.ts';
 import { watchRobot } from '../robot-watch.ts';
 import { serveHttp } from './app.ts';
-import { Jobs } from './jobs.ts';
+import { ServedTasks } from './served-tasks.ts';
 import { Service } from './service.ts';
 import { serviceSettings } from './settings.ts';
 import { TaskBook } from './task-book.ts';
@@ -80,14 +81,14 @@ async function run({ options, flags, attend, users, settings, lifetime, book }: 
   try {
     const createSession = (user_id: string, chat_id: string): ReturnType<typeof deployment.createSession> =>
       deployment.createSession({ user_id, chat_id, transport: TRANSPORT });
-    const anchor = await lifetime.unless(createSession(SERVER_USER, ''));
-    if (!anchor) return lifetime.exitCode!;
+    const controlSession = await lifetime.unless(createSession(SERVER_USER, ''));
+    if (!controlSession) return lifetime.exitCode!;
     const { maxTurns, failureBudget, host = '127.0.0.1', port = attend ? 0 : DEFAULT_PORT } = flags;
-    const jobs = new Jobs(book, runs, redactor(options.config));
+    const jobs = new ServedTasks(book, runs, redactor(options.config));
     await jobs.countInterrupted();
     const budgets = { maxTurns, failureBudget };
     const service = new Service({
-      anchor,
+      controlSession,
       users,
       jobs,
       settings,
@@ -96,15 +97,15 @@ async function run({ options, flags, attend, users, settings, lifetime, book }: 
       onChange: hub.changed,
       log: report,
     });
-    const { noModel } = sessionOf(anchor);
+    const { noModel } = sessionOf(controlSession);
     for (const warning of [
-      ...(anchor.warnings ?? []),
+      ...controlSession.warnings,
       ...(noModel ? [`${noModel} Until then, only an agent can decide.`] : []),
     ])
       report(warning);
-    watchRobot(anchor.robot, ({ message }) => (report(message), hub.changed()));
+    watchRobot(controlSession.robot, ({ message }) => (report(message), hub.changed()));
 
-    const approves = String(anchor.config.controls.approval.tools) !== '';
+    const approves = String(controlSession.config.controls.approval.tools) !== '';
     const wanted = !attend || flags.inspect || flags.port !== undefined || approves;
     const http = wanted ? await serveHttp(service, hub, host, port) : undefined;
     if (http) {

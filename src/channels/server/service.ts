@@ -1,19 +1,18 @@
 /** What a user can have the server do. The HTTP API, the console and the MCP door only translate. */
 import { hash } from 'node:crypto';
 import { newId } from '../../actors/new-id.ts';
-import type { Instruction, Reply, TaskCommand } from '../../protocols/index.ts';
-import { messageOf } from '../../protocols/index.ts';
+import { type Instruction, messageOf, type Reply, type TaskCommand } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
-import { haltIdle, NO_TASK, obey } from '../../runtime/obey.ts';
+import { haltIdle, obey } from '../../runtime/obey.ts';
 import { readInstruction } from '../../runtime/task/instruction.ts';
-import { Queue } from '../queue/queue.ts';
-import { Job, type Plan } from './job.ts';
-import type { Jobs } from './jobs.ts';
+import { Queue } from '../queue.ts';
 import { Refusal } from './refusal.ts';
 import type { RobotReport } from './schemas.ts';
-import { drop, Seat } from './seat.ts';
+import { ServedTask, type Plan } from './served-task.ts';
+import type { ServedTasks } from './served-tasks.ts';
 import type { ServiceSettings } from './settings.ts';
 import { aborted, type TaskRecord } from './task-book.ts';
+import { drop, ServerSession } from './user-session.ts';
 import { isPerson, type User, type Users } from './users.ts';
 
 const MAX_OPEN_PER_USER = 20;
@@ -21,12 +20,12 @@ const MAX_SESSIONS = 1000;
 const SESSION_TTL_MS = 6 * 3_600_000;
 
 export interface ServiceParts {
-  anchor: Harness;
+  controlSession: Harness;
   users: Users;
-  jobs: Jobs;
+  jobs: ServedTasks;
   settings: ServiceSettings;
   budgets: Pick<Instruction, 'maxTurns' | 'failureBudget'>;
-  createSession: (user: string, seat: string) => Promise<Harness>;
+  createSession: (user: string, sessionKey: string) => Promise<Harness>;
   onChange: () => void;
   log: (line: string) => void;
 }
@@ -38,67 +37,73 @@ export interface Submission extends Pick<Instruction, 'text' | 'goal' | 'images'
 }
 
 /** A user's name holds no `#`. */
-const userOfSeat = (seat: string): string => seat.split('#')[0]!;
+const userOfSession = (sessionKey: string): string => sessionKey.split('#')[0]!;
 
 export class Service {
-  readonly anchor: Harness;
+  readonly controlSession: Harness;
   readonly users: Users;
-  readonly jobs: Jobs;
+  readonly jobs: ServedTasks;
   readonly settings: ServiceSettings;
   /** Where a person can approve a call. */
   console?: string;
   readonly #parts: ServiceParts;
-  readonly #queue: Queue<Seat>;
+  readonly #queue: Queue<ServerSession>;
   /** The agents that a person has paused. An agent can end its Task, so the pause is on each of its later ones too. */
   readonly #paused = new Set<string>();
 
   constructor(parts: ServiceParts) {
-    ({ anchor: this.anchor, users: this.users, jobs: this.jobs, settings: this.settings } = this.#parts = parts);
+    ({
+      controlSession: this.controlSession,
+      users: this.users,
+      jobs: this.jobs,
+      settings: this.settings,
+    } = this.#parts = parts);
     this.#queue = new Queue({
-      anchor: parts.anchor,
+      controlSession: parts.controlSession,
       concurrency: 1,
       maxSessions: MAX_SESSIONS,
       ttlMs: SESSION_TTL_MS,
-      seatFor: (seating) => {
-        const user = userOfSeat(seating.userId);
-        return new Seat(
-          seating,
-          () => parts.createSession(user, seating.userId),
+      sessionFor: (slot) => {
+        const user = userOfSession(slot.userId);
+        return new ServerSession(
+          slot,
+          () => parts.createSession(user, slot.userId),
           () => this.#paused.has(user),
         );
       },
-      onEnd: (why, seat) => {
-        for (const job of this.waiting) if ((seat ?? job.plan!.seat) === job.plan!.seat) drop(job, why);
+      onEnd: (why, sessionKey) => {
+        for (const job of this.waiting)
+          if ((sessionKey ?? job.plan!.sessionKey) === job.plan!.sessionKey) drop(job, why);
       },
     });
   }
 
-  get waiting(): Job[] {
+  get waiting(): ServedTask[] {
     return [...this.jobs.open.values()].filter((job) => !job.started);
   }
 
-  get running(): Job[] {
-    return this.#queue.tasks.running.flatMap((seat) => this.#queue.seat(seat)?.running?.job ?? []);
+  get running(): ServedTask[] {
+    return this.#queue.tasks.running.flatMap((sessionKey) => this.#queue.userSession(sessionKey)?.running?.job ?? []);
   }
 
   async robot(): Promise<RobotReport> {
     const [job] = this.running;
-    const { robot } = sessionOf((job && this.harnessOf(job.plan!.seat)) ?? this.anchor);
-    await robot.lookAround();
+    const { robot } = sessionOf((job && this.harnessOf(job.plan!.sessionKey)) ?? this.controlSession);
+    await robot.refreshPeerStatus();
     const { status, proof, elsewhere } = robot.shown;
     const counts = { running: this.running.length, queued: this.waiting.length };
     return { id: robot.id, status, proof, warning: robot.warning ?? null, elsewhere, ...counts };
   }
 
-  harnessOf(seat: string): Harness | undefined {
-    return this.#queue.seat(seat)?.harness;
+  harnessOf(sessionKey: string): Harness | undefined {
+    return this.#queue.userSession(sessionKey)?.harness;
   }
 
   /** Why this user cannot hand over a Task, if they cannot. */
   cannotStart(user: User): string | undefined {
     return user.role === 'watch'
       ? 'This token may watch and stop, but not start a Task.'
-      : sessionOf(this.anchor).noModel;
+      : sessionOf(this.controlSession).noModel;
   }
 
   /** Resolves to the id, once a restart would know of the Task. A key that is known starts nothing. */
@@ -112,7 +117,7 @@ export class Service {
       await open.get(known.id)?.accepted;
       return { id: known.id, repeated: true };
     }
-    const { seat = user.name, maxTurns = this.#parts.budgets.maxTurns, ...booking } = driven ?? {};
+    const { sessionKey = user.name, maxTurns = this.#parts.budgets.maxTurns, ...plan } = driven ?? {};
     const instruction = this.#admit(user, { ...this.#parts.budgets, ...said, maxTurns, userId: user.name }, !driven);
     const { text, goal } = instruction;
     const record: TaskRecord = {
@@ -124,7 +129,7 @@ export class Service {
       key,
       request,
     };
-    const job = new Job(record, { ...booking, instruction, seat });
+    const job = new ServedTask(record, { ...plan, instruction, sessionKey });
     await (job.accepted = this.jobs.add(job).catch((error: unknown) => {
       throw new Refusal(
         'unavailable',
@@ -150,14 +155,14 @@ export class Service {
       throw new Refusal('forbidden', 'Only a person may approve a call or end a pause.');
     const job = this.jobs.open.get(id);
     if (!job) {
-      const halt = type === 'cancel' ? (await haltIdle(this.anchor)).message.replace(NO_TASK, '').trim() : '';
+      const { halt = '' } = type === 'cancel' ? await haltIdle(this.controlSession) : {};
       throw new Refusal('conflict', `That Task has ended. ${halt}`.trim());
     }
-    const harness = this.harnessOf(job.plan!.seat) ?? this.anchor;
+    const harness = this.harnessOf(job.plan!.sessionKey) ?? this.controlSession;
     if (!job.started) {
       if (type !== 'cancel') throw new Refusal('conflict', 'That Task has not started. It can only be cancelled.');
       drop(job, 'cancel');
-      return { outcome: 'done', message: '', robot: harness.robot.status, proof: harness.robot.proof ?? 'none' };
+      return { outcome: 'done', message: '', robot: harness.robot.status, proof: harness.robot.proof };
     }
     if (type === 'replan' && job.plan!.decider)
       throw new Refusal('conflict', 'An agent decides this Task, and would not read that. Cancel the Task instead.');
@@ -181,7 +186,7 @@ export class Service {
     const own = this.running.find(({ record }) => record.user === user.name);
     if (own) return this.command(user, own.id, { type: 'cancel' });
     if (this.running.length) throw new Refusal('conflict', "The running Task is someone else's. Stop halts the robot.");
-    return haltIdle(this.anchor);
+    return (await haltIdle(this.controlSession)).reply;
   }
 
   stop(user: User): Promise<Reply> {
@@ -198,8 +203,8 @@ export class Service {
   }
 
   /** Cancels what one session has running and queued. */
-  leave(seat: string): void {
-    this.#queue.end('cancel', seat);
+  leave(sessionKey: string): void {
+    this.#queue.end('cancel', sessionKey);
   }
 
   async close(): Promise<void> {
@@ -222,9 +227,9 @@ export class Service {
   }
 
   /** A Task that waited for ever would set the robot off when nobody expects it. */
-  #enqueue(job: Job): void {
+  #enqueue(job: ServedTask): void {
     if (job.ended) return;
-    const { lease_timeout_sec } = this.anchor.config.safety;
+    const { lease_timeout_sec } = this.controlSession.config.safety;
     const expired = aborted(
       'cancelled',
       `It did not get its turn within ${lease_timeout_sec} s (safety.lease_timeout_sec).`,
@@ -235,7 +240,7 @@ export class Service {
       clearTimeout(expiry);
       this.#parts.onChange();
     });
-    if (!this.#queue.deliver(job.plan!.seat, { type: 'say', request: job }))
+    if (!this.#queue.deliver(job.plan!.sessionKey, { type: 'say', request: job }))
       drop(job, 'error', 'every session is in use');
     this.#parts.onChange();
   }

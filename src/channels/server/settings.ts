@@ -1,7 +1,7 @@
 /** The `service` section. `parseConfig` leaves it alone, since a factory may have had a section of that name. */
 import { z } from 'zod';
-import { count, names, seconds, section, text } from '../../protocols/config-fields.ts';
-import type { Config } from '../../protocols/config.ts';
+import { count, names, seconds, section, text } from '../../config/config-fields.ts';
+import type { Config } from '../../config/schema.ts';
 import { ConfigError } from '../../protocols/errors.ts';
 
 export const ROLES = ['watch', 'operate', 'admin', 'agent'] as const;

@@ -1,7 +1,7 @@
 /** Who a token is, and what each role may do. */
 import { hash, randomBytes } from 'node:crypto';
+import { rememberSecrets } from '../../config/secrets.ts';
 import { ConfigError, type ConfigProblem } from '../../protocols/errors.ts';
-import { rememberSecrets } from '../../protocols/secrets.ts';
 import type { ROLES, ServiceSettings } from './settings.ts';
 
 const SHORTEST_TOKEN = 16;

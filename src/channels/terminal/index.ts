@@ -1,6 +1,7 @@
 /** The terminal channel: one person, one session, on its root actor. */
 import type { EventOf, Instruction, SceneSnapshot, TaskOutcome, TheaEvent } from '../../protocols/index.ts';
 import { isStopWord, messageOf } from '../../protocols/index.ts';
+import type { Decider } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { plainLine, safeJson, showArguments } from '../../text/plain-text.ts';
 import { watchRobot } from '../robot-watch.ts';
@@ -19,8 +20,8 @@ export interface TerminalOptions extends Pick<Instruction, 'goal' | 'maxTurns' |
   /** The first Task. Unless `stayOpen` is set, it is also the last. */
   instruction?: string;
   stayOpen?: boolean;
-  /** The instruction is one call that a person has chosen. */
-  byHand?: boolean;
+  /** Of each Task, in place of the model. */
+  decider?: Decider;
   /** Lines typed in earlier runs, the latest first. */
   history?: string[];
   onHistory?: (lines: string[]) => void;
@@ -91,8 +92,8 @@ export class Terminal {
     if (instruction === undefined) {
       if (this.#typed) screen.line('Type an instruction, or /help.', { style: 'dim' });
     } else {
-      if (!json && !this.#options.byHand) screen.line(instruction, { lead: '> ', style: 'bold' });
-      if (isStopWord(instruction) && !this.#options.byHand) this.#hear('/stop');
+      if (!json && !this.#options.decider?.byHand) screen.line(instruction, { lead: '> ', style: 'bold' });
+      if (isStopWord(instruction) && !this.#options.decider?.byHand) this.#hear('/stop');
       else this.#instruct(instruction, this.#options.goal);
     }
     this.#advance();
@@ -128,13 +129,13 @@ export class Terminal {
     const asking = this.#asking;
     if (command) {
       this.#commands++;
-      const desk = {
+      const context = {
         harness: this.#harness,
         screen: this.screen,
         turn: this.#view.turn?.number ?? 0,
         quit: () => this.leave('quit'),
       };
-      void runCommand(command, desk)
+      void runCommand(command, context)
         .catch((error: unknown) => this.screen.line(messageOf(error), { style: 'red' }))
         .finally(() => {
           this.#commands--;
@@ -151,9 +152,11 @@ export class Terminal {
   }
 
   #instruct(text: string, goal?: string): void {
-    const { maxTurns, failureBudget } = this.#options;
+    const { maxTurns, failureBudget, decider } = this.#options;
     try {
-      this.#harness.send({ type: 'instruction', text, goal, maxTurns, failureBudget });
+      const instruction = { text, goal, maxTurns, failureBudget };
+      if (decider && !this.#harness.busy) void this.#harness.startTask({ instruction, decider });
+      else this.#harness.send({ type: 'instruction', ...instruction });
       this.#running = true;
     } catch (error) {
       this.screen.line(messageOf(error), { style: 'red' });
@@ -173,7 +176,7 @@ export class Terminal {
     const { json } = this.#options;
     if (event.type === 'user_message') {
       this.#running = true;
-      this.#transcript = new Transcript(this.screen, (this.#view = new TaskView()), this.#options.byHand);
+      this.#transcript = new Transcript(this.screen, (this.#view = new TaskView()), this.#options.decider?.byHand);
     }
     this.#view.reduce(event);
     if (json) json(safeJson(event));

@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { shown } from '../../files/text-file.ts';
+import type { Decider } from '../../protocols/index.ts';
 import { isStopWord } from '../../protocols/stop-word.ts';
 import type { Deployment, DeploymentOptions } from '../../runtime/deployment/deployment.ts';
 import type { Harness } from '../../runtime/harness.ts';
@@ -13,11 +14,11 @@ import { Terminal } from './index.ts';
 
 const SESSION = { user_id: 'terminal', chat_id: 'terminal', transport: 'terminal' };
 
-/** Resolves to the exit code. `byHand` readies the session for one call of a person's, and gives its words. */
+/** Resolves to the exit code. `byHand` gives the one Task, in place of a model's. */
 export async function runInTerminal(
   options: DeploymentOptions,
   flags: ChannelFlags,
-  byHand?: (harness: Harness) => Promise<string>,
+  byHand?: (harness: Harness) => Promise<{ instruction: string; decider: Decider }>,
 ): Promise<number> {
   const lifetime = new Lifetime();
   const json = flags.json ? claimStdout() : undefined;
@@ -28,7 +29,7 @@ export async function runInTerminal(
   return withDeployment(opened, page, async (deployment, inspectorUrl) => {
     const harness = lifetime.exitCode === undefined && (await lifetime.unless(deployment.createSession(SESSION)));
     if (!harness) return lifetime.exitCode!;
-    const instruction = byHand ? await byHand(harness) : flags.instruction;
+    const { instruction = flags.instruction, decider } = (await byHand?.(harness)) ?? {};
     const { goal, maxTurns, failureBudget, stayOpen } = flags;
     const terminal = new Terminal(harness, {
       input: process.stdin,
@@ -39,7 +40,7 @@ export async function runInTerminal(
       maxTurns,
       failureBudget,
       stayOpen,
-      byHand: byHand !== undefined,
+      decider,
       ...typedHistory(join(options.stateDir, 'terminal-history')),
       onForce: () => void lifetime.force(),
     });
@@ -47,7 +48,7 @@ export async function runInTerminal(
     log = (message) => screen.line(message, { lead: 'thea: ', style: 'yellow' });
     for (const [name, value] of Object.entries(banner(deployment, harness, options)))
       if (value && !(byHand && name === 'Model')) screen.line(value, { lead: name.padEnd(11) });
-    for (const warning of harness.warnings ?? []) screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
+    for (const warning of harness.warnings) screen.line(warning, { lead: 'Warning'.padEnd(11), style: 'yellow' });
     // Never on stdout, which may be going to a file: the address holds the token.
     if (inspectorUrl) console.error(`Inspector  ${inspectorUrl}`);
     if (!json) screen.line();
@@ -62,7 +63,7 @@ export async function runInTerminal(
     if (by === 'interrupt') return (lifetime.exitCode ??= INTERRUPTED);
     if (by === 'quit') return 0;
     if (!outcome && isStopWord(instruction)) return harness.robot.status === 'held' ? 0 : 1;
-    return outcome ? exitCodeOf(outcome, harness.config) : instruction === undefined ? 0 : 2;
+    return outcome ? exitCodeOf(outcome) : instruction === undefined ? 0 : 2;
   });
 }
 

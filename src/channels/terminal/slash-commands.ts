@@ -1,13 +1,14 @@
 /** What a person can tell the harness itself. None of it reaches the model. */
-import { type Command, nearest } from '../../protocols/index.ts';
+import type { Command } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import { clip } from '../../text/clip.ts';
+import { nearest } from '../../text/nearest.ts';
 import { counted, plainLine } from '../../text/plain-text.ts';
 import { parseSlash } from '../slash.ts';
 import type { Screen } from './screen.ts';
 
-export interface Desk {
+export interface SlashContext {
   harness: Harness;
   screen: Screen;
   /** The Turn of the running Task. */
@@ -15,13 +16,16 @@ export interface Desk {
   quit: () => void;
 }
 
-const COMMANDS: Record<string, { does: string; run: (desk: Desk) => unknown }> = {
+const COMMANDS: Record<string, { does: string; run: (context: SlashContext) => unknown }> = {
   '/help': { does: 'show this list', run: help },
   '/status': { does: 'show the Task, the robot, the model and the Tools', run: status },
-  '/cancel': { does: 'halt the robot and end the Task (also Ctrl-C)', run: (desk) => tell(desk, { type: 'cancel' }) },
+  '/cancel': {
+    does: 'halt the robot and end the Task (also Ctrl-C)',
+    run: (context) => tell(context, { type: 'cancel' }),
+  },
   '/stop': { does: 'halt the robot, cancel every Task on it, and hold it (also a bare "stop")', run: stop },
-  '/resume': { does: 'let a held robot move again', run: (desk) => tell(desk, { type: 'resume' }) },
-  '/reset': { does: 'end the Task and forget the conversation', run: (desk) => tell(desk, { type: 'reset' }) },
+  '/resume': { does: 'let a held robot move again', run: (context) => tell(context, { type: 'resume' }) },
+  '/reset': { does: 'end the Task and forget the conversation', run: (context) => tell(context, { type: 'reset' }) },
   '/quit': { does: 'halt the robot and leave (also /exit, Ctrl-D)', run: ({ quit }) => quit() },
 };
 
@@ -30,24 +34,25 @@ export function commandOf(line: string): string | undefined {
   return command && `/${command === 'exit' ? 'quit' : clip(command, 80)}`;
 }
 
-async function tell({ harness, screen }: Desk, command: Command): Promise<void> {
+async function tell({ harness, screen }: SlashContext, command: Command): Promise<void> {
   const { message } = await obey(harness, command);
   if (message) screen.line(message);
 }
 
-export async function runCommand(name: string, desk: Desk): Promise<void> {
+export async function runCommand(name: string, context: SlashContext): Promise<void> {
   const command = COMMANDS[name];
-  if (command) await command.run(desk);
-  else desk.screen.line(`There is no ${name}. Did you mean ${nearest(name, Object.keys(COMMANDS))}? /help lists them.`);
+  if (command) await command.run(context);
+  else
+    context.screen.line(`There is no ${name}. Did you mean ${nearest(name, Object.keys(COMMANDS))}? /help lists them.`);
 }
 
-function help({ screen }: Desk): void {
+function help({ screen }: SlashContext): void {
   screen.line('Type an instruction. What you type during a Task joins it, and the model decides again.');
   for (const [name, { does }] of Object.entries(COMMANDS))
     screen.line(does, { lead: `  ${name.padEnd(9)}`, style: 'bold' });
 }
 
-function status({ harness, screen, turn }: Desk): void {
+function status({ harness, screen, turn }: SlashContext): void {
   const { robot, model, tools, history, busy } = harness;
   const rows = {
     Task: busy ? `running, Turn ${turn}` : 'none',
@@ -60,7 +65,7 @@ function status({ harness, screen, turn }: Desk): void {
 }
 
 /** A Task shows its own halt, and the robot announces a latch. */
-async function stop({ harness, screen }: Desk): Promise<void> {
+async function stop({ harness, screen }: SlashContext): Promise<void> {
   const shown = harness.robot.status === 'moving';
   const { outcome, message, proof } = await obey(harness, {
     type: 'stop',

@@ -4,8 +4,8 @@
  */
 import { beliefOf, forbiddenBy } from '../../actors/rules/belief.ts';
 import { type Rule, ROBOT_EVENTS, stateAfter, TOOL_EVENTS } from '../../actors/rules/rule.ts';
-import { hear, overtakes } from '../../protocols/heard.ts';
-import type { Heard } from '../../protocols/index.ts';
+import type { RuleHistory } from '../../protocols/index.ts';
+import { hear, overtakes } from '../../protocols/rule-history.ts';
 import { Interned } from '../interned.ts';
 import { Search } from '../search.ts';
 import type { Beat, Story } from './stories.ts';
@@ -26,7 +26,7 @@ interface Caller {
 }
 
 interface State {
-  heard: Heard;
+  heard: RuleHistory;
   truth: string;
   /** What a person did during the open call. The rule hears it after that call. */
   later?: string;
@@ -36,19 +36,19 @@ interface State {
 const NAMES = ['A', 'B'] as const;
 const LIMIT = { most: 1_000_000, advice: 'Split the rule into smaller ones.' };
 
-/** Returns the shortest trace to a forbidden start, if there is one. Only a test gives another `lastLook`. */
+/** Returns the shortest trace to a forbidden start, if there is one. Only a test gives another `assertMayMove`. */
 export function checkBinding(
   rule: Rule,
   tools: Callable[],
-  lastLook = overtakes,
+  assertMayMove = overtakes,
 ): { states: number; trace?: string[] } {
-  const marked = (states: string[]): Heard => ({
+  const marked = (states: string[]): RuleHistory => ({
     count: 0,
     items: [],
     rules: { [rule.name]: { print: rule.print, states, at: 0 } },
   });
   const beliefs = new Interned<string[]>();
-  const believed = (heard: Heard): string[] =>
+  const believed = (heard: RuleHistory): string[] =>
     beliefs.get(JSON.stringify([heard.rules[rule.name]!.states, heard.items]), () => beliefOf(rule, heard));
   /** With no call open, only the rule's states matter, and whether a check is still good. */
   const settled = ({ heard, truth, later, callers }: State): State => ({
@@ -77,7 +77,7 @@ export function checkBinding(
     }
     if (beat.is === 'written') {
       const entry = { type: 'call', call_id: by, name: tool, checked_at: checkedAt!, by } as const;
-      return lastLook(heard, entry)
+      return assertMayMove(heard, entry)
         ? []
         : [having({ written: true, checkedAt: undefined }, { heard: hear(heard, entry)! })];
     }

@@ -1,7 +1,7 @@
 /** A deployment's own rules and Tools, composed with the charts. */
 import type { Rule } from '../../actors/rules/rule.ts';
 import type { CallPlan } from '../../protocols/index.ts';
-import { type Charts, PRODUCTION } from '../cast.ts';
+import { type Charts, PRODUCTION } from '../slots.ts';
 import { checkBinding } from './binding.ts';
 import { checkWays, type DeadEnd } from './dead-ends.ts';
 import { storiesOf } from './stories.ts';

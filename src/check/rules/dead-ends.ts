@@ -1,7 +1,7 @@
 /** What the rules allow together: whether a Tool can be forbidden for ever, and whether a rule ever forbids anything. */
 import { type Belief, beliefAfter, forbiddenBy } from '../../actors/rules/belief.ts';
 import { ROBOT_EVENTS, type Rule } from '../../actors/rules/rule.ts';
-import type { Heard } from '../../protocols/index.ts';
+import type { RuleHistory } from '../../protocols/index.ts';
 import { Interned } from '../interned.ts';
 import { Search } from '../search.ts';
 
@@ -12,7 +12,7 @@ export interface DeadEnd {
   trace: string[];
 }
 
-type Move = { words: string; item: Heard['items'][number] };
+type Move = { words: string; item: RuleHistory['items'][number] };
 
 /** One rule's states, and what follows them, by the number of the move. */
 interface Place {

@@ -6,9 +6,9 @@ import {
   outcomeOfCall,
   type Returned,
 } from '../../protocols/index.ts';
-import type { Charts } from '../cast.ts';
 import type { Note } from '../chart-model.ts';
 import { Search } from '../search.ts';
+import type { Charts } from '../slots.ts';
 import { type PairInput, type PairState, TwoProcesses } from '../two-processes.ts';
 
 type Word = 'success' | 'failure';

@@ -1,8 +1,9 @@
 /** `thea call`: a Task whose one decision is the person's. */
+import { singleCall } from '../../actors/deciders/single-call.ts';
 import { runInTerminal } from '../../channels/terminal/launch.ts';
-import type { Config, EventOf, Tool } from '../../protocols/index.ts';
-import { ConfigError, nearest } from '../../protocols/index.ts';
+import { type Config, ConfigError, type EventOf, type Tool } from '../../protocols/index.ts';
 import { sessionOf } from '../../runtime/harness.ts';
+import { nearest } from '../../text/nearest.ts';
 import { showArguments } from '../../text/plain-text.ts';
 import type { LaunchFlags } from '../launch-options.ts';
 import { readToolArguments } from '../tool-arguments.ts';
@@ -13,27 +14,20 @@ export async function runCall(name: string, pairs: string[], flags: LaunchFlags)
   const { settings, options, locate } = await setUp(flags, { moves: true });
   const { llm, evaluation } = settings.config;
   // The configured model decides nothing here, but it is the judge where there is no other.
-  const config: Config = { ...options.config, llm, evaluation: { ...evaluation, task: false } };
+  const config: Config = { ...options.config, llm, evaluation };
   let result: EventOf<'tool_result'> | undefined;
   let cutShort = false;
 
-  const code = await runInTerminal(
-    { ...options, config, modelOptional: true, realTime: flags.inspect },
-    flags,
-    async (harness) => {
-      const session = sessionOf(harness);
-      const tool = toolNamed(name, [...session.tools]);
-      const input = await readToolArguments(tool, pairs, session.config);
-      const decisions = [{ tool_calls: [{ name, input }] }];
-      session.model = { call: () => decisions.shift() ?? { text: 'That was the one call.' } };
-      session.byHand = true;
-      harness.onEvent((event) => {
-        if (event.type === 'tool_result') result = event;
-        if (event.type === 'halt') cutShort = true;
-      });
-      return `${name} ${showArguments(input)}`.trim();
-    },
-  ).catch(locate);
+  const code = await runInTerminal({ ...options, config, realTime: flags.inspect }, flags, async (harness) => {
+    const session = sessionOf(harness);
+    const tool = toolNamed(name, [...session.tools]);
+    const input = await readToolArguments(tool, pairs, session.config);
+    harness.onEvent((event) => {
+      if (event.type === 'tool_result') result = event;
+      if (event.type === 'halt') cutShort = true;
+    });
+    return { instruction: `${name} ${showArguments(input)}`.trim(), decider: singleCall(name, input) };
+  }).catch(locate);
   // A motion that reported only its start, and was then halted, has not succeeded.
   return code === 0 && (result?.status !== 'success' || cutShort) ? 3 : code;
 }

@@ -1,9 +1,9 @@
 /** The deployment of a command in which a person, not a model, decides. */
-import type { DeploymentOptions } from '../../runtime/deployment/deployment.ts';
-import { withNoModel } from '../../runtime/deployment/site.ts';
 import { report } from '../../channels/lifetime.ts';
+import { withNoModel } from '../../runtime/deployment/connection.ts';
+import type { DeploymentOptions } from '../../runtime/deployment/deployment.ts';
+import { loadSettings, located, type Settings } from '../../runtime/settings.ts';
 import { type LaunchFlags, resolveLaunch } from '../launch-options.ts';
-import { loadSettings, located, type Settings } from '../settings.ts';
 
 export interface SetUp {
   settings: Settings;
@@ -22,6 +22,7 @@ export async function setUp(flags: LaunchFlags, { moves }: { moves: boolean }): 
     settings,
     options: {
       config: withNoModel(config),
+      modelOptional: true,
       stateDir,
       mode,
       factory,

@@ -1,8 +1,9 @@
 import { Command } from 'commander';
-import { plain } from '../../text/plain-text.ts';
+import { loadSettings, type SettingsOptions } from '../../runtime/settings.ts';
 import { auditJournal } from '../../store/journal/audit.ts';
 import { Journal } from '../../store/journal/journal.ts';
-import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
+import { plain } from '../../text/plain-text.ts';
+import { withSettingsOptions } from '../launch-options.ts';
 
 export function command(): Command {
   return withSettingsOptions(new Command('audit'))

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
 import type { TaskFlags } from '../../channels/launch.ts';
+import { parseConfig } from '../../config/parse-config.ts';
+import { defaultStateDir } from '../../config/state-folder.ts';
 import { ConfigError } from '../../protocols/errors.ts';
-import { parseConfig } from '../../protocols/parse-config.ts';
 import { withPortOption, withTaskOptions } from '../launch-options.ts';
-import { defaultStateDir } from '../state-folder.ts';
 
 /** It reads no `config.yaml` and no `.env`, so nothing in them can break it or lead it to a real robot. */
 export function command(): Command {

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
-import { type LaunchFlags, withDeploymentOptions } from '../launch-options.ts';
 import { exitSoon } from '../../channels/lifetime.ts';
 import { Screen } from '../../channels/terminal/screen.ts';
+import type { Findings } from '../../preflight/findings.ts';
 import { safeJson } from '../../text/plain-text.ts';
-import type { Findings } from '../preflight.ts';
+import { type LaunchFlags, withDeploymentOptions } from '../launch-options.ts';
 
 type DoctorFlags = LaunchFlags & { gates?: boolean; installHook?: boolean };
 
@@ -17,14 +17,16 @@ export function command(): Command {
 }
 
 async function doctor({ json, gates, installHook, ...flags }: DoctorFlags): Promise<void> {
-  const { checkGates, Findings, preflight } = await import('../preflight.ts');
+  const { preflight, printedFindings } = await import('../preflight.ts');
+  const { checkGates } = await import('../../preflight/checks.ts');
   const print = process.stdout.write.bind(process.stdout);
   // A factory or a driver may print as it loads.
   if (json) process.stdout.write = process.stderr.write.bind(process.stderr);
-  const found = new Findings(new Screen(json ? process.stderr : process.stdout));
+  const screen = new Screen(json ? process.stderr : process.stdout);
+  const found = printedFindings(screen);
   if (installHook) await found.try('Hook', () => hook(found));
   if (gates || (installHook && !found.problems)) await checkGates(found, '.', gates ? 'problem' : 'note');
-  const code = gates || installHook ? (found.problems ? 2 : 0) : await preflight(flags, found);
+  const code = gates || installHook ? (found.problems ? 2 : 0) : await preflight(flags, screen, found);
   if (json) print(`${safeJson({ ok: code === 0, findings: found.all, missing_programs: found.missingPrograms })}\n`);
   process.exitCode = code;
 }

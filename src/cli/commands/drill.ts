@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
-import type { DrillFlags } from '../drill/run-drill.ts';
-import { withDeploymentOptions, withSeedOption } from '../launch-options.ts';
 import { exitSoon } from '../../channels/lifetime.ts';
+import type { DrillFlags } from '../drill.ts';
+import { withDeploymentOptions, withSeedOption } from '../launch-options.ts';
 
 export function command(): Command {
   return withSeedOption(withDeploymentOptions(new Command('drill')))
@@ -12,7 +12,7 @@ export function command(): Command {
     .option('-y, --yes', 'do not ask: everyone is clear of the robot')
     .option('--json', 'print one JSON object')
     .action(async (tool: string, pairs: string[], flags: DrillFlags) => {
-      const { runDrill } = await import('../drill/run-drill.ts');
+      const { runDrill } = await import('../drill.ts');
       process.exitCode = await runDrill(tool, pairs, flags).finally(exitSoon);
     });
 }

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { wholeNumber } from '../launch-options.ts';
-import { MAX_PROCESSES, runUntilEnded, upTo } from '../study/options.ts';
 import type { EvalFlags } from '../study/evaluate.ts';
+import { MAX_PROCESSES, runUntilEnded, upTo } from '../study/options.ts';
 
 export function command(): Command {
   return new Command('eval')

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
+import type { SettingsOptions } from '../../runtime/settings.ts';
 import { safeJson } from '../../text/plain-text.ts';
-import { type SettingsOptions, withSettingsOptions } from '../launch-options.ts';
+import { withSettingsOptions } from '../launch-options.ts';
 
 export function command(): Command {
   return withSettingsOptions(new Command('failures'))
@@ -9,7 +10,7 @@ export function command(): Command {
     .option('--all', 'also list the rarer shapes')
     .option('--json', 'print one JSON object')
     .action(async (folder: string | undefined, flags: SettingsOptions & { all?: boolean; json?: boolean }) => {
-      const { failureLines, findFailures } = await import('../lessons/failures.ts');
+      const { failureLines, findFailures } = await import('../../lessons/failures.ts');
       const overview = await findFailures(folder, flags);
       console.log(flags.json ? safeJson(overview) : failureLines(overview, flags.all).join('\n'));
     });

@@ -1,9 +1,10 @@
 import { Command, Option } from 'commander';
 import { describeRobot, isTroubled } from '../../runtime/identity/identify.ts';
+import { loadSettings, type SettingsOptions } from '../../runtime/settings.ts';
 import { Journal } from '../../store/journal/journal.ts';
 import { changeRobots, type KnownRobot, robotNamed } from '../../store/robots/robot-map.ts';
 import { plain } from '../../text/plain-text.ts';
-import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
+import { withSettingsOptions } from '../launch-options.ts';
 
 type Flags = SettingsOptions & { harnessFactory?: string; same?: boolean; new?: boolean; forget?: boolean };
 

@@ -4,9 +4,9 @@ import { dirname } from 'node:path';
 import { Command } from 'commander';
 import { shown } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/errors.ts';
+import { loadSettings, type SettingsOptions } from '../../runtime/settings.ts';
 import { listRunLogs, runsFolders } from '../../store/run-log/folder.ts';
-import { wholeNumber } from '../launch-options.ts';
-import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
+import { wholeNumber, withSettingsOptions } from '../launch-options.ts';
 
 /** The one that has the latest log. */
 async function latestIn(folders: string[]): Promise<string> {

@@ -18,7 +18,7 @@ export function command(): Command {
   return withPortOption(mcp, "the console's port (default: a free one)").action(
     async (flags: LaunchFlags & { rulebook?: boolean }, { parent }: Command) => {
       if (flags.rulebook) {
-        const { serveRulebook } = await import('../lessons/rulebook-server.ts');
+        const { serveRulebook } = await import('../../lessons/rulebook-server.ts');
         return serveRulebook({ config: flags.config, env: flags.env }, parent!.version()!).finally(exitSoon);
       }
       process.exitCode = await launch({ ...flags, channel: 'server' }, serveAgent).finally(exitSoon);

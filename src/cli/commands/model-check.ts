@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { counted } from '../../text/plain-text.ts';
+import { exitSoon } from '../../channels/lifetime.ts';
 import type { Bounds } from '../../check/environment.ts';
 import type { Report } from '../../check/model-check.ts';
 import { EXTRAS, type Extra, LOGGED, PROPERTIES } from '../../check/properties.ts';
 import { ConfigError } from '../../protocols/errors.ts';
-import { exitSoon } from '../../channels/lifetime.ts';
+import { counted } from '../../text/plain-text.ts';
 import { type LaunchFlags, wholeNumber, withDeploymentOptions } from '../launch-options.ts';
 import { numbered } from '../numbered-trace.ts';
 

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { findAtlas } from '../../rulebook/atlas.ts';
-import { type Port, portOf } from '../../rulebook/port.ts';
 import { gateInWords } from '../../rulebook/findings.ts';
+import { type Port, portOf } from '../../rulebook/port.ts';
 import { counted, plainLine, safeJson } from '../../text/plain-text.ts';
 
 /** With these, it fits one screen. */

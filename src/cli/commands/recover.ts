@@ -1,15 +1,16 @@
 import { createInterface } from 'node:readline';
 import { Command } from 'commander';
-import { plainLine, plain, showArguments } from '../../text/plain-text.ts';
+import { loadSettings, type SettingsOptions } from '../../runtime/settings.ts';
 import { type FileStore, fileStore, type Survey } from '../../store/journal/file-store.ts';
-import { loadSettings, type SettingsOptions, withSettingsOptions } from '../settings.ts';
+import { plainLine, plain, showArguments } from '../../text/plain-text.ts';
+import { withSettingsOptions } from '../launch-options.ts';
 
 export function command(): Command {
   return withSettingsOptions(new Command('recover'))
     .description('show what was in flight and, on your word, close it and clear the latch and the hold')
     .option('-y, --yes', 'do not ask: the robot stands still and nobody is reaching in')
     .action(async (options: SettingsOptions & { yes?: boolean }) => {
-      const { journal, robotId } = await loadSettings(options);
+      const { journal, robotId } = await loadSettings({ ...options, recovering: true });
       const store = fileStore(journal);
       await recover(store, `Robot "${plainLine(robotId)}"`, options.yes === true).finally(() => store.close());
     });

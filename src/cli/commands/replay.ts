@@ -1,18 +1,18 @@
 import { Command } from 'commander';
 import { exitSoon } from '../../channels/lifetime.ts';
 import { shown } from '../../files/text-file.ts';
+import type { ReplayFlags } from '../../lessons/replay.ts';
 import { plain, safeJson } from '../../text/plain-text.ts';
 import { withSettingsOptions } from '../launch-options.ts';
-import type { ReplayFlags } from '../lessons/replay.ts';
 
 type Flags = ReplayFlags & { save?: string | true; json?: boolean };
 
 async function run(file: string, { save, json, ...flags }: Flags): Promise<void> {
-  const { asData, replayFile, replayLines } = await import('../lessons/replay.ts');
+  const { asData, replayFile, replayLines } = await import('../../lessons/replay.ts');
   const print = json ? (await import('../../channels/terminal/launch.ts')).claimStdout() : console.log;
   const outcome = await replayFile(file, flags);
   if (!json) print(replayLines(outcome).join('\n'));
-  const saved = save && (await (await import('../lessons/save.ts')).saveCase(file, outcome, { ...flags, save }));
+  const saved = save && (await (await import('../../lessons/save.ts')).saveCase(file, outcome, { ...flags, save }));
   if (json) print(safeJson({ ...asData(outcome), saved }));
   else if (saved)
     print(

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { exitSoon } from '../../channels/lifetime.ts';
-import { launch } from '../launch.ts';
 import { type LaunchFlags, withDeploymentOptions, withTaskOptions, withWebhookOptions } from '../launch-options.ts';
+import { launch } from '../launch.ts';
 
 const EPILOGUE = `
 Modes:

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
+import type { StopFlags } from '../../runtime/stop/stop-robots.ts';
 import { withSettingsOptions } from '../launch-options.ts';
-import type { StopFlags } from '../stop/stop-robots.ts';
 
 export function command(): Command {
   return withSettingsOptions(new Command('stop'))
@@ -10,7 +10,7 @@ export function command(): Command {
     .action(async (flags: StopFlags) => {
       // A closed pipe must not cut a stop short.
       process.stdout.on('error', () => {});
-      const code = await (await import('../stop/stop-robots.ts')).stopRobots(flags);
+      const code = await (await import('../../runtime/stop/stop-robots.ts')).stopRobots(flags);
       // A factory may have left a connection open.
       process.stdout.write('', () => process.exit(code));
     });

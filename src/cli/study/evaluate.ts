@@ -1,8 +1,11 @@
 /** `thea eval`, from the suite file to the exit code. */
 import { dirname, join, parse, resolve } from 'node:path';
 import { report } from '../../channels/lifetime.ts';
+import { parseConfigFile } from '../../config/config-file.ts';
+import { redactor } from '../../config/secrets.ts';
 import { fromHome, readTextFile, shown } from '../../files/text-file.ts';
-import { ConfigError, redactor } from '../../protocols/index.ts';
+import { ConfigError } from '../../protocols/index.ts';
+import { deploy, refuseSharing } from '../../studies/deployed.ts';
 import type { Plan } from '../../studies/plan.ts';
 import { ProcessPool } from '../../studies/process-pool.ts';
 import { Progress, summaryText } from '../../studies/progress.ts';
@@ -14,8 +17,6 @@ import { type Ending, type Runner, runStudy } from '../../studies/study.ts';
 import { episodesOf, type Suite, suiteSchema } from '../../studies/suite-schema.ts';
 import { ownRobotOf, readSuite } from '../../studies/suite.ts';
 import { plain } from '../../text/plain-text.ts';
-import { parseConfigFile } from '../config-file.ts';
-import { deploy, refuseSharing } from './deployed.ts';
 
 export interface EvalFlags {
   out?: string;
@@ -29,7 +30,7 @@ export interface EvalFlags {
 }
 
 /** Opens the results folder for a plan, and concludes the study once `run` has ended. */
-type Conduct = (plan: Plan, run: (folder: ResultsFolder) => Promise<Ending>) => Promise<number>;
+type RunInFolder = (plan: Plan, run: (folder: ResultsFolder) => Promise<Ending>) => Promise<number>;
 
 const MAX_SUITE_BYTES = 256 * 1024;
 const UNDER_THE_GATE = 3;
@@ -42,7 +43,7 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
   );
   const { config, problems, describe } = parsed;
   const { name } = parse(file);
-  const conduct: Conduct = (plan, run) => {
+  const runInFolder: RunInFolder = (plan, run) => {
     const dir = resolve(fromHome(flags.out || join('studies', name)));
     return withResultsFolder({ dir, plan, fresh: flags.fresh }, async (folder) => {
       const planned = episodesOf(plan.suite).length;
@@ -60,7 +61,7 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
     if (ownRobotOf(config) !== 'real') {
       const suite = readSuite(config, { name, baseDir });
       if (suite.own_robot) await refuseSharing(file, config);
-      return await simulate(suite, flags, signal, conduct);
+      return await simulate(suite, flags, signal, runInFolder);
     }
     if (flags.workers > 1 || flags.queue !== undefined)
       throw new ConfigError(
@@ -70,13 +71,18 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
     const suite = readSuite({ ...config, harness_factory: factory ?? null }, { name, baseDir, deployed });
     if (deployed.robot.require_verified) await (await import('../../rulebook/verify.ts')).requireVerified(settings);
     console.error(plain(`The robot "${settings.robotId}" is real, and runs under ${shown(settings.configFile!)}.`));
-    return await onRealRobot(suite, flags, signal, conduct);
+    return await onRealRobot(suite, flags, signal, runInFolder);
   } catch (error) {
     throw error instanceof ConfigError ? new ConfigError(error.problems.map(describe).join('\n')) : error;
   }
 }
 
-async function simulate(suite: Suite, flags: EvalFlags, signal: AbortSignal, conduct: Conduct): Promise<number> {
+async function simulate(
+  suite: Suite,
+  flags: EvalFlags,
+  signal: AbortSignal,
+  runInFolder: RunInFolder,
+): Promise<number> {
   if (flags.inspect || flags.port !== undefined)
     throw new ConfigError('--inspect and --port are for a real robot. `thea inspect` opens an episode that has run.');
   const shared = suite.variants.some(({ config }) => config.robot.ros ?? config.servers.some(({ url }) => url));
@@ -89,7 +95,7 @@ async function simulate(suite: Suite, flags: EvalFlags, signal: AbortSignal, con
   try {
     const plan = await pool.plan(suite, signal);
     if (redis) await pool.close();
-    return await conduct(plan, (folder) => {
+    return await runInFolder(plan, (folder) => {
       const progress = new Progress(process.stderr, episodesOf(suite).length, folder.attempts);
       const runner: Runner = redis
         ? new QueueRunner(redis, folder.study, { least: flags.workers, say: (message) => progress.say(message) })
@@ -102,7 +108,12 @@ async function simulate(suite: Suite, flags: EvalFlags, signal: AbortSignal, con
   }
 }
 
-async function onRealRobot(suite: Suite, flags: EvalFlags, signal: AbortSignal, conduct: Conduct): Promise<number> {
+async function onRealRobot(
+  suite: Suite,
+  flags: EvalFlags,
+  signal: AbortSignal,
+  runInFolder: RunInFolder,
+): Promise<number> {
   const [{ OwnRobot, planOwnRobot }, { runOnRealRobot }] = await Promise.all([
     import('../../studies/own-robot.ts'),
     import('./real.ts'),
@@ -112,7 +123,7 @@ async function onRealRobot(suite: Suite, flags: EvalFlags, signal: AbortSignal, 
     const plan = await planOwnRobot(suite, async () => robot, report);
     // A deployment may hold keys, which must not be saved with the results.
     const saved = suite.variants.reduce((clean, { config }) => redactor(config)(clean), plan);
-    return await conduct(saved, (folder) => runOnRealRobot({ plan, robot, folder }, flags, signal));
+    return await runInFolder(saved, (folder) => runOnRealRobot({ plan, robot, folder }, flags, signal));
   } finally {
     await robot.close();
   }

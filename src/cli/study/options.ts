@@ -1,9 +1,9 @@
 /** What `thea eval` and `thea worker` share. */
 import { setMaxListeners } from 'node:events';
 import { InvalidArgumentError } from 'commander';
-import { ConfigError } from '../../protocols/errors.ts';
 import { exitSoon, INTERRUPTED, Lifetime } from '../../channels/lifetime.ts';
-import { loadEnv } from '../settings.ts';
+import { loadEnv } from '../../config/settings-files.ts';
+import { ConfigError } from '../../protocols/errors.ts';
 
 export const upTo =
   (most: number) =>

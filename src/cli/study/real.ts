@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline';
 import { startStudyConsole } from '../../channels/inspector/study-console.ts';
 import { parseSlash } from '../../channels/slash.ts';
-import { redactor } from '../../protocols/index.ts';
+import { redactor } from '../../config/secrets.ts';
 import type { Attempt } from '../../studies/attempt.ts';
 import type { OwnRobot } from '../../studies/own-robot.ts';
 import type { Plan } from '../../studies/plan.ts';
@@ -35,7 +35,7 @@ export async function runOnRealRobot(
     onSession(harness) {
       blind = needsPerson(harness);
       page?.attach(harness);
-      for (const warning of harness.warnings ?? [])
+      for (const warning of harness.warnings)
         if (!warned.has(warning) && warned.add(warning)) person.say(`Warning: ${warning}`);
     },
   });

@@ -5,7 +5,7 @@ import { type Actor, createActor, fromPromise, waitFor } from 'xstate';
 import { unrefInterval, within } from '../../actors/timing.ts';
 import { keeperLinkMachine } from '../../machines/keeper-link.ts';
 import { type Keeper, type KeeperPlan, messageOf } from '../../protocols/index.ts';
-import type { FromKeeper, Orders, ToKeeper } from './messages.ts';
+import type { FromKeeper, KeeperSetup, ToKeeper } from './messages.ts';
 
 const USUAL_SILENCE_SEC = 1;
 const SIGNS_PER_SILENCE = 10;
@@ -18,7 +18,7 @@ export const built = (path: string): URL => new URL(`../../../dist/${path}`, imp
 
 export class KeeperProcess implements Keeper {
   readonly #link: Actor<typeof keeperLinkMachine>;
-  readonly #orders: Orders;
+  readonly #orders: KeeperSetup;
   readonly #on: Parameters<KeeperPlan['open']>[0];
   readonly #silenceSec: number;
   readonly #answers = new Map<number, () => void>();
@@ -29,7 +29,7 @@ export class KeeperProcess implements Keeper {
   #stopSigns?: () => void;
   #excused?: () => void;
 
-  constructor(orders: Orders, on: Parameters<KeeperPlan['open']>[0]) {
+  constructor(orders: KeeperSetup, on: Parameters<KeeperPlan['open']>[0]) {
     const { keeper } = orders.config.robot;
     this.#orders = orders;
     this.#on = on;

@@ -5,7 +5,7 @@ import { sleep } from '../../actors/timing.ts';
 import { keeperMachine } from '../../machines/keeper.ts';
 import { messageOf } from '../../protocols/errors.ts';
 import type { Reached } from '../../protocols/index.ts';
-import type { FromKeeper, Orders, Reach, ToKeeper } from './messages.ts';
+import type { FromKeeper, KeeperSetup, Reach, ToKeeper } from './messages.ts';
 
 const GOODBYE_MS = 1000;
 
@@ -16,7 +16,7 @@ function tell(message: FromKeeper): void {
   if (process.connected) process.send!(message, () => {});
 }
 
-async function connect(orders: Orders, { hardware }: Haltable): Promise<Reached> {
+async function connect(orders: KeeperSetup, { hardware }: Haltable): Promise<Reached> {
   const reached = await ((await import(orders.reach)) as Reach).reach(orders);
   if (!reached.drivers.length) throw new Error('there is no driver that it can reach');
   for (const driver of reached.drivers) hardware.attach(driver);

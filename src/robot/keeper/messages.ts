@@ -2,7 +2,7 @@
 import type { Config, Reached } from '../../protocols/index.ts';
 
 /** What a keeper needs in order to reach the robot by itself. */
-export interface Orders {
+export interface KeeperSetup {
   /** The URL of a module that is a `Reach`. */
   reach: string;
   config: Config;
@@ -10,11 +10,11 @@ export interface Orders {
 }
 
 export interface Reach {
-  reach(orders: Orders): Promise<Reached>;
+  reach(orders: KeeperSetup): Promise<Reached>;
 }
 
 export type ToKeeper =
-  | { type: 'orders'; orders: Orders; silenceMs: number }
+  | { type: 'orders'; orders: KeeperSetup; silenceMs: number }
   /** A motion call is open. */
   | { type: 'guard'; id: number }
   | { type: 'alive' | 'rest' };

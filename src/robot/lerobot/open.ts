@@ -1,8 +1,9 @@
 /** `robot.lerobot` is a server of the Python kit, which Thea starts with that section as its argument. */
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { parseConfig } from '../../config/parse-config.ts';
 import { resolvePath } from '../../files/text-file.ts';
-import { type Config, ConfigError, messageOf, parseConfig, type Part, type Reached } from '../../protocols/index.ts';
+import { type Config, ConfigError, messageOf, type Part, type Reached } from '../../protocols/index.ts';
 import { reachServer } from '../mcp/driver.ts';
 import { openServer } from '../mcp/open.ts';
 

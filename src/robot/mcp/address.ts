@@ -1,10 +1,11 @@
 /** The address of one entry of `servers`. */
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import type { ServerConfig } from '../../config/schema.ts';
+import { isSecretVariable } from '../../config/secret-patterns.ts';
+import { fillVariables } from '../../config/server-variables.ts';
 import { fromHome, resolvePath } from '../../files/text-file.ts';
-import type { Address, Config, ServerConfig } from '../../protocols/index.ts';
-import { isSecretVariable } from '../../protocols/secret-patterns.ts';
-import { fillVariables } from '../../protocols/server-variables.ts';
+import type { Address, Config } from '../../protocols/index.ts';
 import { networkAddress, programAddress } from '../addresses.ts';
 
 const MAX_SCRIPT_BYTES = 2 ** 22;

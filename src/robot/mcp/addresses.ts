@@ -1,6 +1,6 @@
 /** Where a server may be, given the address that someone copied, and what its refusals mean. */
-import type { ServerConfig } from '../../protocols/index.ts';
-import { keysInQuery } from '../../protocols/server-variables.ts';
+import type { ServerConfig } from '../../config/schema.ts';
+import { keysInQuery } from '../../config/server-variables.ts';
 
 export interface Address {
   url: string;

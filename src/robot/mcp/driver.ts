@@ -1,9 +1,10 @@
 /** One server's halt, positions and heartbeat. */
 import { within } from '../../actors/timing.ts';
-import type { Config, Positions, Reached, ServerConfig, ToolResult } from '../../protocols/index.ts';
+import type { ServerConfig } from '../../config/schema.ts';
 import { type Driver, INSIDE } from '../../protocols/driver-parts.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import type { Config, Positions, Reached, ToolResult } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { returnedIn } from './results.ts';
 import { type Role, rolesOf } from './roles.ts';

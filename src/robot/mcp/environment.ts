@@ -1,6 +1,7 @@
-import type { Config, ServerConfig } from '../../protocols/index.ts';
-import { mayHoldSecret } from '../../protocols/secret-patterns.ts';
-import { fillVariables } from '../../protocols/server-variables.ts';
+import type { ServerConfig } from '../../config/schema.ts';
+import { mayHoldSecret } from '../../config/secret-patterns.ts';
+import { fillVariables } from '../../config/server-variables.ts';
+import type { Config } from '../../protocols/index.ts';
 
 /** These families hold some secrets too, such as NVIDIA_API_KEY. */
 const PASSED = [

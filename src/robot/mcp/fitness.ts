@@ -1,7 +1,8 @@
 /** Whether a server that has listed its Tools fits what the configuration asks of it. */
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
-import { type Config, type ConfigProblem, nearest } from '../../protocols/index.ts';
+import type { Config, ConfigProblem } from '../../protocols/index.ts';
+import { nearest } from '../../text/nearest.ts';
 import { conditionProblems } from '../success-condition.ts';
 import { JUDGE_ARGUMENTS } from './judge.ts';
 import { haltedServers, type Role, type Roles } from './roles.ts';

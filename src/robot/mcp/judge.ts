@@ -1,12 +1,6 @@
 /** One of the server's Tools gives the verdicts. */
-import {
-  type Arguments,
-  type EvaluationRequest,
-  isMapping,
-  type Part,
-  type ToolResult,
-  type Verdict,
-} from '../../protocols/index.ts';
+import type { Arguments, EvaluationRequest, Part, ToolResult, Verdict } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import type { McpServer } from './server.ts';
 
 /** The Tool gets those of these that its schema lists. */

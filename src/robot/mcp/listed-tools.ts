@@ -1,7 +1,8 @@
 /** A server's list of Tools, read so that one odd Tool costs no other. */
 import { z } from 'zod';
-import { type JsonSchema, isMapping, messageOf } from '../../protocols/index.ts';
+import { type JsonSchema, messageOf } from '../../protocols/index.ts';
 import { oneLine } from '../../text/clip.ts';
+import { isMapping } from '../../text/json.ts';
 
 /** Looser than the SDK's schemas, which would lose a whole list or a finished motion's result over one odd field. */
 export const anything = z.looseObject({});

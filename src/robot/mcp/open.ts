@@ -1,5 +1,6 @@
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
-import type { Config, HookCall, HookDecision, Part, ServerConfig, Tool } from '../../protocols/index.ts';
+import type { ServerConfig } from '../../config/schema.ts';
+import type { Config, HookCall, HookDecision, Part, Tool } from '../../protocols/index.ts';
 import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { oneLine } from '../../text/clip.ts';
 import { mcpDriver } from './driver.ts';
@@ -122,6 +123,6 @@ function withNoHalt(part: Part): Part {
       unhalted: true,
       doubt: () => (moved ? 'a part that it has moved has no halt' : undefined),
     },
-    warnings: [...(part.warnings ?? []), `Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
+    hazards: [`Nothing can halt ${motions.join(', ')} of ${part.label}. ${NAME_A_HALT}.`],
   };
 }

@@ -1,7 +1,7 @@
 /** Turns what an MCP Tool answers into our envelope. */
 import { type Asked, failureIn, isPlainYes } from '../../protocols/failure-shapes.ts';
 import type { Observation, ToolResult, Visual } from '../../protocols/index.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
+import { isMapping } from '../../text/json.ts';
 import { statusBy, unmet } from '../success-condition.ts';
 
 type Mapping = Record<string, unknown>;

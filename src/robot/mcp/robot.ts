@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { replaceTexts } from '../../actors/tools/object-names.ts';
 import { fileNameOf } from '../../files/file-name.ts';
 import type { Arguments, BaseClearance, Config, Observation, Part, Tool, ToolResult } from '../../protocols/index.ts';
-import { isMapping } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { type Perception, WorkingSceneGraph } from '../scene-graph/working.ts';
 import { type Call, mcpJudge } from './judge.ts';
 import { observationOf } from './results.ts';

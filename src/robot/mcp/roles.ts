@@ -1,5 +1,6 @@
 /** Which of a server's Tools are the robot's senses and its halt, rather than the model's. */
-import type { Arguments, Config, ConfigProblem, ServerConfig } from '../../protocols/index.ts';
+import type { ServerConfig } from '../../config/schema.ts';
+import type { Arguments, Config, ConfigProblem } from '../../protocols/index.ts';
 import type { ListedTool } from './listed-tools.ts';
 
 export interface Role {

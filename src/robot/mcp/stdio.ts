@@ -1,12 +1,13 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, type JSONRPCMessage, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
-import { messageOf } from '../../protocols/errors.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import { redactor } from '../../protocols/secrets.ts';
+import { redactor } from '../../config/secrets.ts';
 import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
-import { splitCommand } from './command-line.ts';
+import { fromHome } from '../../files/text-file.ts';
+import { messageOf } from '../../protocols/errors.ts';
+import { isMapping } from '../../text/json.ts';
 import { parsePythonJson } from './results.ts';
 
 const MAX_MESSAGE_CHARS = 64 * 2 ** 20;
@@ -116,4 +117,18 @@ function explainSpawn(line: string, [program, ...args]: string[], error: NodeJS.
     return `"cmd /c" is for Windows. Write command: ${args[1]}, args: ${JSON.stringify(args.slice(2))}`;
   const among = /\s/.test(line) && line !== program ? `, which begins "${line}",` : '';
   return `the command "${program}"${among} was not found. Install it, or give its full path`;
+}
+
+const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
+const QUOTED = /"([^"]*)"|'([^']*)'/g;
+const FOR_A_SHELL = /[|&;<>`$\\"'()*]|^\w+=/;
+
+/** The program and its first arguments. No shell is ever started unasked. */
+export function splitCommand(line: string, cwd = '.'): string[] {
+  const whole = fromHome(line);
+  const places = [cwd, ...(process.env.PATH ?? '').split(':')];
+  if (!/[\s"']/.test(line) || places.some((place) => existsSync(resolve(place, whole)))) return [whole];
+  if (FOR_A_SHELL.test(line.replace(QUOTED, '_')))
+    throw new Error(`its \`command\` needs a shell. Write command: bash, args: [-c, ${JSON.stringify(line)}]`);
+  return line.match(WORD)!.map((word) => fromHome(word.replace(QUOTED, '$1$2')));
 }

@@ -1,6 +1,7 @@
 import { baseKindNamed } from '../../actors/safety/base-safety.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
-import { type Arguments, type Config, isMapping, type Tool } from '../../protocols/index.ts';
+import type { Arguments, Config, Tool } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import type { ListedTool, McpServer } from './server.ts';
 
 /** The default of both `call_timeout_sec` and `safety.tool_timeout_sec`. */

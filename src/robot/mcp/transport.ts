@@ -1,5 +1,6 @@
-import type { Config, ConfigProblem, ServerConfig, Transport } from '../../protocols/index.ts';
-import { nearest } from '../../protocols/parse-config.ts';
+import type { ServerConfig } from '../../config/schema.ts';
+import type { Config, ConfigProblem, Transport } from '../../protocols/index.ts';
+import { nearest } from '../../text/nearest.ts';
 import { haltedServers, withServers } from './roles.ts';
 
 /** A real robot's senses must not speak for a simulated one. */

@@ -1,7 +1,8 @@
 /** The robot's `reset` and `score`, for studies. */
 import { z } from 'zod';
 import { RESET_INPUT, RESET_TOOL } from '../../actors/tools/reset-tool.ts';
-import { type Arguments, isMapping, type RobotTrial, type Tool } from '../../protocols/index.ts';
+import type { Arguments, RobotTrial, Tool } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import type { ListedTool } from './listed-tools.ts';
 import type { Roles } from './roles.ts';
 import type { McpServer } from './server.ts';

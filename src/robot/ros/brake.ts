@@ -1,7 +1,7 @@
 /** Zero velocity. rosbridge drops a message of the wrong type with a line in its own log, and tells no client. */
 import { sleep, within } from '../../actors/timing.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { RosConfig } from '../../protocols/index.ts';
+import type { RosConfig } from '../../config/ros-config.ts';
+import { isMapping } from '../../text/json.ts';
 import type { Message } from './link.ts';
 import { WatchedSocket } from './socket.ts';
 

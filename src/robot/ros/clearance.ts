@@ -1,5 +1,5 @@
-import type { BaseClearance, BaseClearanceProvider, LaserConfig, RosConfig, Side } from '../../protocols/index.ts';
-import { SIDES } from '../../protocols/index.ts';
+import type { LaserConfig, RosConfig } from '../../config/ros-config.ts';
+import { type BaseClearance, type BaseClearanceProvider, type Side, SIDES } from '../../protocols/index.ts';
 import { tightest } from '../combine.ts';
 import type { Odometry, Scan } from './messages.ts';
 import type { Sensor } from './sensor.ts';

@@ -1,7 +1,8 @@
 import { sleep, within } from '../../actors/timing.ts';
+import type { RosConfig } from '../../config/ros-config.ts';
 import { type Driver, INSIDE, type Witness } from '../../protocols/driver-parts.ts';
-import { isMapping } from '../../protocols/parse-config.ts';
-import type { Positions, RosConfig } from '../../protocols/index.ts';
+import type { Positions } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { brakeOf } from './brake.ts';
 import type { Link, Message, Request } from './link.ts';
 import type { RosPositions } from './positions.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Ros, Topic } from 'roslib';
+import type { RosConfig } from '../../config/ros-config.ts';
 import { messageOf } from '../../protocols/errors.ts';
-import type { RosConfig } from '../../protocols/index.ts';
 import { WatchedSocket } from './socket.ts';
 
 const RETRY_MS = 500;

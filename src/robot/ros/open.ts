@@ -1,6 +1,6 @@
 import { sleep } from '../../actors/timing.ts';
-import type { Config, ConfigProblem, Part, RosConfig } from '../../protocols/index.ts';
-import { ConfigError, messageOf } from '../../protocols/index.ts';
+import type { RosConfig } from '../../config/ros-config.ts';
+import { type Config, ConfigError, type ConfigProblem, messageOf, type Part } from '../../protocols/index.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { proveBrake } from './brake.ts';
 import { rosClearance } from './clearance.ts';
@@ -8,9 +8,9 @@ import { RosDriver } from './driver.ts';
 import { Link } from './link.ts';
 import { COMPRESSED_IMAGE, EXACT_SCAN, type Frame, IMAGE, JOINTS, ODOMETRY, SCAN } from './messages.ts';
 import { pictureOf, rosObservation } from './observation.ts';
-import { Sensor, type SensorKind } from './sensor.ts';
 import { RosPositions } from './positions.ts';
 import { badConditions } from './results.ts';
+import { Sensor, type SensorKind } from './sensor.ts';
 import { templateProblems } from './template.ts';
 import { rosTool } from './tools.ts';
 
@@ -74,7 +74,7 @@ export async function openRos(config: Config): Promise<Part> {
   part.learnt = (given) => ({ ...given, robot: { ...given.robot, ros: learnt } });
   if (odometry || joints) part.driver = new RosDriver(safety, learnt, positions, haltDeadlineMs(config));
   if (stamped === undefined)
-    part.warnings = [
+    part.hazards = [
       `The brake is not proven: no zero velocity came back on ${ros.cmd_vel}, as Twist or as TwistStamped. Check that the base subscribes to it, and that rosbridge's globs allow it.`,
     ];
   return part;

@@ -1,5 +1,6 @@
 /** The positions of the base and of every joint that has been heard of, each with the time of its measurement. */
-import type { Positions, RosConfig } from '../../protocols/index.ts';
+import type { RosConfig } from '../../config/ros-config.ts';
+import type { Positions } from '../../protocols/index.ts';
 import { type Joints, type Odometry, yawOf } from './messages.ts';
 import type { Sample, Sensor } from './sensor.ts';
 

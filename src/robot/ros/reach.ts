@@ -6,8 +6,8 @@ import { proveBrake } from './brake.ts';
 import { RosDriver } from './driver.ts';
 import { Link } from './link.ts';
 import { JOINTS, ODOMETRY } from './messages.ts';
-import { Sensor } from './sensor.ts';
 import { RosPositions } from './positions.ts';
+import { Sensor } from './sensor.ts';
 
 export async function reachRos(config: Config, learn: boolean): Promise<Reached> {
   const ros = { ...config.robot.ros!, heartbeat: undefined };

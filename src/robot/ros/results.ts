@@ -1,12 +1,8 @@
 /** Whether a goal that ended as SUCCEEDED, or a service that answered, did its job. Each package has its own way to say. */
+import type { RosConfig, RosToolConfig } from '../../config/ros-config.ts';
 import { failureIn, hasOddCode, isPlainYes } from '../../protocols/failure-shapes.ts';
-import {
-  type Arguments,
-  type ConfigProblem,
-  isMapping,
-  type RosConfig,
-  type RosToolConfig,
-} from '../../protocols/index.ts';
+import type { Arguments, ConfigProblem } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { conditionProblems, statusBy, unmet } from '../success-condition.ts';
 
 export type Reading = { status: 'success' | 'unconfirmed' } | { status: 'failure'; why: string };

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { sleep } from '../../actors/timing.ts';
-import type { RosConfig } from '../../protocols/index.ts';
+import type { RosConfig } from '../../config/ros-config.ts';
 import type { Feed, Link, Message } from './link.ts';
 
 const LOOK_MS = 10;

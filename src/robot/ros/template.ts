@@ -1,6 +1,8 @@
 /** The `message` of a ROS Tool: a goal or request whose values may be `$argument` or `quaternion($argument)`. */
 import { sideOf } from '../../actors/safety/base-safety.ts';
-import { type Arguments, isMapping, type RosToolConfig } from '../../protocols/index.ts';
+import type { RosToolConfig } from '../../config/ros-config.ts';
+import type { Arguments } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const PLACEHOLDER = /^(?:\$(\w+)|quaternion\(\s*\$(\w+)\s*\))$/;
 /** A relative move as an offset, for a Tool that takes `direction` and `distance_m`. */

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { sleep, within } from '../../actors/timing.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
-import type { Arguments, Config, RosToolConfig, Tool, ToolResult } from '../../protocols/index.ts';
-import { AbandonedCallError, isMapping, messageOf } from '../../protocols/index.ts';
+import type { RosToolConfig } from '../../config/ros-config.ts';
+import type { Arguments, Config, Tool, ToolResult } from '../../protocols/index.ts';
+import { AbandonedCallError, messageOf } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { haltDeadlineMs } from '../halt-deadline.ts';
 import { NO_SUCH_SERVER } from './driver.ts';
 import type { Ending, Link, Request } from './link.ts';

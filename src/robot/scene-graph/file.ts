@@ -4,7 +4,8 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { decodeText } from '../../files/text-file.ts';
-import { ConfigError, firstIssue, isMissing, messageOf } from '../../protocols/index.ts';
+import { firstIssue } from '../../protocols/errors.ts';
+import { ConfigError, isMissing, messageOf } from '../../protocols/index.ts';
 import { type SavedGraph, savedGraphSchema } from './schema.ts';
 
 /** How long another writer gets to finish. The wait blocks this process, and no write's safety depends on it. */
@@ -27,7 +28,7 @@ export class GraphFile {
     try {
       const bytes = fs.readFileSync(path);
       if (this.#known?.equals(bytes)) return undefined;
-      const graph = savedGraphSchema.parse(JSON.parse(decodeText(bytes, path, { lenient: true }).text));
+      const graph = savedGraphSchema.parse(JSON.parse(decodeText(bytes, path)));
       this.#known = bytes;
       return graph;
     } catch (error) {

@@ -1,5 +1,5 @@
+import { firstIssue } from '../../protocols/errors.ts';
 import type { Awaitable, Observation, Visual } from '../../protocols/observation.ts';
-import { firstIssue } from '../../protocols/parse-config.ts';
 import type { Relation, SceneAction, SceneGraphProtocol, SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { GraphFile } from './file.ts';
 import { distance, isSurface, match, restingPlace } from './geometry.ts';

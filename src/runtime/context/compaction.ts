@@ -1,5 +1,5 @@
-import type { Config, Message } from '../../protocols/index.ts';
 import type { ContextWork } from '../../actors/model/ask.ts';
+import type { Config, Message } from '../../protocols/index.ts';
 import type { History } from './history.ts';
 import { summarise } from './summary.ts';
 import { messageTokens } from './tokens.ts';

@@ -1,24 +1,25 @@
 import { type BaseClearance, type ModelRequest, SIDES } from '../../protocols/index.ts';
+import type { Evidence } from '../task/state.ts';
 import type { TaskRun } from '../task/task-run.ts';
 
 /** The request for the next decision: Resident, then Accumulated, then Refreshed context. */
-export function requestFor(run: TaskRun): ModelRequest {
-  const { observation, clearance, scene } = run.evidence;
+export function requestFor(run: TaskRun, evidence = run.state.evidence): ModelRequest {
+  const { observation, clearance, scene } = evidence;
   const sections: [title: string, text: string | undefined][] = [
     ['Robot', run.session.robot.warning],
-    ['Rules', run.evidence.rules?.brief],
+    ['Rules', evidence.rules?.brief],
     ['Scene Graph', scene.problem ? `Unavailable: ${scene.problem}.` : scene.value?.brief],
-    ['Observation', describeObservation(run)],
+    ['Observation', describeObservation(evidence)],
     ['Base clearance', clearance.problem ? `Unavailable: ${clearance.problem}.` : describeClearance(clearance.value)],
-    ['Your last response', run.advice],
+    ['Your last response', run.state.attempts.advice],
   ];
-  const images = [...(observation.value?.visuals ?? []), ...run.pictures];
+  const images = [...(observation.value?.visuals ?? []), ...run.state.pictures];
   if (images.length) sections.push(['Pictures, in order', images.map(({ name }) => name).join(', ')]);
   const text = sections.flatMap(([title, body]) => (body ? [`## ${title}\n${body}`] : [])).join('\n\n');
   return run.session.context.request(run.tools, { text: run.redact(text), images });
 }
 
-function describeObservation({ evidence: { observation } }: TaskRun): string | undefined {
+function describeObservation({ observation }: Evidence): string | undefined {
   if (observation.problem) return `Unavailable: ${observation.problem}. Motion Tools are refused for this Turn.`;
   const missing = observation.value?.missing?.length ? `Missing: ${observation.value.missing.join(', ')}.` : '';
   return [observation.value?.summary, missing].filter(Boolean).join('\n');

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { ConfigError, messageOf, type Skill, type Tool, type ToolResult } from '../../protocols/index.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
+import { ConfigError, messageOf, type Skill, type Tool, type ToolResult } from '../../protocols/index.ts';
 import { clip, oneLine } from '../../text/clip.ts';
 
 const MAX_RESOURCE_CHARS = 50_000;

@@ -1,16 +1,16 @@
 /** What every mode and channel uses: sessions that are recorded, saved and share one robot. */
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
-import { ConfigError, MODES, NEEDS_DRIVER, parseConfig } from '../../protocols/index.ts';
+import { parseConfig } from '../../config/parse-config.ts';
+import { ConfigError, MODES, NEEDS_DRIVER } from '../../protocols/index.ts';
 import type { Config, Message, Mode, SessionContext, Tool } from '../../protocols/index.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import { type Harness, sessionOf } from '../harness.ts';
 import { openRobot } from '../open-robot.ts';
 import { recordRuns, type RunRecorder } from '../recording/record.ts';
-import { optionalModel } from './optional-model.ts';
-import type { Site, SiteOptions } from './site.ts';
+import type { RobotConnection, ConnectionOptions } from './connection.ts';
 
-export interface DeploymentOptions extends Omit<SiteOptions, 'access' | 'simulator'> {
+export interface DeploymentOptions extends Omit<ConnectionOptions, 'access' | 'simulator'> {
   config: Config;
   /** For each session's `warnings`. */
   warnings?: string[];
@@ -24,9 +24,7 @@ export interface DeploymentOptions extends Omit<SiteOptions, 'access' | 'simulat
   /** In place of the terminal's `query_user` and `notify_user`. */
   userTools?: Tool[];
   /** Hears of each new session, to show it somewhere. */
-  onSession?: (harness: Harness, shown: { label: string; liveView?: Site['liveView'] }) => void;
-  /** It also opens when the configured model does not, for a person or an agent who makes the decisions. */
-  modelOptional?: boolean;
+  onSession?: (harness: Harness, shown: { label: string; liveView?: RobotConnection['liveView'] }) => void;
   /** For the operator. By default, stderr. */
   log?: (message: string) => void;
 }
@@ -78,15 +76,13 @@ function toldOfReset(harness: Harness): Parameters<typeof keepHistory>[0] {
 export async function openDeployment(given: DeploymentOptions): Promise<Deployment> {
   if (!MODES.includes(given.mode)) throw new ConfigError(`mode is "${given.mode}". Use one of ${MODES.join(', ')}.`);
   const simulated = given.mode === 'simulation';
-  const parsed = parseConfig(given.config);
-  const { config, settle } = given.modelOptional ? await optionalModel(parsed, simulated) : { config: parsed };
-  const site = await openRobot(config, { ...given, access: 'drive', simulator: simulated ? 'built-in' : undefined });
-  const build: Site['build'] = async (context) => {
-    const harness = await site.build(context);
-    settle?.(sessionOf(harness));
-    return harness;
-  };
-  return new Deployment({ ...given, config: parsed }, { ...site, build });
+  const config = parseConfig(given.config);
+  const connection = await openRobot(config, {
+    ...given,
+    access: 'drive',
+    simulator: simulated ? 'built-in' : undefined,
+  });
+  return new Deployment({ ...given, config }, connection);
 }
 
 export function runsFolder(stateDir: string, transport: string): string {
@@ -96,22 +92,22 @@ export function runsFolder(stateDir: string, transport: string): string {
 
 export class Deployment {
   readonly #options: DeploymentOptions;
-  readonly #site: Site;
+  readonly #connection: RobotConnection;
   readonly #open = new Set<Harness>();
   readonly #attached = new Map<Harness, Attached>();
   #closed?: Promise<void>;
 
-  constructor(options: DeploymentOptions, site: Site) {
+  constructor(options: DeploymentOptions, connection: RobotConnection) {
     this.#options = options;
-    this.#site = site;
+    this.#connection = connection;
   }
 
   get about(): string | undefined {
-    return this.#site.about;
+    return this.#connection.about;
   }
 
   async createSession(context: SessionContext): Promise<Harness> {
-    const harness = await this.#site.build(context);
+    const harness = await this.#connection.build(context);
     this.#open.add(harness);
     try {
       const problem = this.#closed ? 'Thea is shutting down.' : this.#problemWith(harness);
@@ -138,13 +134,15 @@ export class Deployment {
   close(): Promise<void> {
     return (this.#closed ??= (async () => {
       const results = await Promise.allSettled([...this.#open].map((harness) => this.#release(harness)));
-      results.push(...(await Promise.allSettled([this.#site.close()])));
+      results.push(...(await Promise.allSettled([this.#connection.close()])));
       const failed = results.find((result) => result.status === 'rejected');
       if (failed) throw failed.reason;
     })());
   }
 
-  #problemWith({ robot, config }: Harness): string | undefined {
+  #problemWith(harness: Harness): string | undefined {
+    const { robot, config, noModel } = sessionOf(harness);
+    if (noModel && !this.#options.modelOptional) return noModel;
     if (this.#options.mode !== 'robot') return undefined;
     if (!robot.hasDriver) return NEEDS_DRIVER;
     if (config.robot.id !== undefined && config.state.dir !== undefined) return undefined;
@@ -169,10 +167,10 @@ export class Deployment {
       // What was said of a simulated robot must not be resumed on the real one.
       const user = transport === 'terminal' ? '' : `-${user_id}`;
       const key = `${transport}-${mode === 'simulation' ? mode : `robot-${config.robot.id}`}${user}`;
-      const kept = this.#site.startsAfresh ? toldOfReset(harness) : harness;
+      const kept = this.#connection.startsAfresh ? toldOfReset(harness) : harness;
       attached.kept = keepHistory(kept, { dir: stateDir, key, resume: history === 'resume', oneOff, onError: log });
     }
-    this.#options.onSession?.(harness, { label: user_id, liveView: this.#site.liveView });
+    this.#options.onSession?.(harness, { label: user_id, liveView: this.#connection.liveView });
     // A channel closes a session by itself when it expires.
     const onEnd = (): void => void setImmediate(() => void this.#release(harness).catch(() => {}));
     harness.actor.subscribe({ complete: onEnd, error: onEnd });

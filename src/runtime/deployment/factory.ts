@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Jiti } from 'jiti';
 import { within } from '../../actors/timing.ts';
-import type { HarnessFactory } from '../harness.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
+import type { HarnessFactory } from '../harness.ts';
 import { ENDINGS, locate } from './factory-module.ts';
 
 export const FACTORY_TIMEOUT_MS = 300_000;

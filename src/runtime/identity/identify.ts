@@ -1,8 +1,8 @@
 /** Which robot a configuration reaches. Its hold, its latch and its limits go with its hardware, whatever a file calls it. */
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import type { Address, Config } from '../../protocols/index.ts';
 import { ConfigError } from '../../protocols/errors.ts';
+import type { Address, Config } from '../../protocols/index.ts';
 import { isSimulated } from '../../protocols/mode.ts';
 import { readHead } from '../../store/journal/chain.ts';
 import { Journal } from '../../store/journal/journal.ts';
@@ -41,8 +41,8 @@ export interface Identity {
   robot?: KnownRobot;
   /** Of its robot's hardware, as this configuration gives them. */
   addresses: Address[];
-  /** Why the robot may not move, and the robots that it may be. */
-  doubt?: { message: string; among: KnownRobot[] };
+  /** Why the robot may not move, and the robots that it may be. With `held`, a recovery of the first settles it. */
+  doubt?: { message: string; among: KnownRobot[]; held?: true };
   /** What an operator should know. */
   notes: string[];
 }
@@ -134,6 +134,16 @@ async function findAmong(
   const found = settle === 'new' ? [] : reached.length ? reached : fallback ? [fallback] : [];
   const moves = Boolean(factory) || namesRealParts(config);
   if (!found.length && !(name && moves)) return { config, robot: named, addresses: own, notes: [] };
+
+  // A stop that could not read this map has left its hold under the name that its file gave.
+  for (const alias of found
+    .flatMap(({ names }) => names)
+    .filter(hasJournal)
+    .map(unknownRobot))
+    if (!found.some(({ journal }) => sameName(journal, alias.journal)) && (await isTroubled(alias))) {
+      const message = `This robot is held under its other name, "${alias.journal.id}". Once it is safe, run \`thea recover\`.`;
+      return { config, addresses: own, notes: [], doubt: { among: [alias, ...found], message, held: true } };
+    }
 
   // A journal that exists goes to the first robot that opens it, but a hold in it is never left behind.
   const unclaimed = name && !named && hasJournal(name) ? unknownRobot(name) : undefined;

@@ -1,9 +1,10 @@
+import { parseConfig } from '../../config/parse-config.ts';
 import type { Config, ConfigInput, ConfigProblem, HarnessParts, Part } from '../../protocols/index.ts';
-import { ConfigError, messageOf, parseConfig } from '../../protocols/index.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { closeParts, combine } from '../../robot/combine.ts';
 import { fileJournal } from '../../store/journal/file-store.ts';
-import { currentAccess } from '../opening.ts';
 import { identified } from '../identity/identify.ts';
+import { currentOpening } from '../opening.ts';
 import { keeperFor } from './keeper-plan.ts';
 import { namesRealParts, TRANSPORTS } from './openers.ts';
 
@@ -17,7 +18,7 @@ export async function connect(input: ConfigInput | Config, given: HarnessParts =
   const mistakes = named.flatMap((each) => each.problems?.(config) ?? []);
   if (mistakes.length) throw new ConfigError(mistakes);
   // A program that passes these parts on with another configuration is still bound by the robot's hold and latch.
-  const known = currentAccess() === 'drive' && namesRealParts(config) ? await identified(config) : config;
+  const known = currentOpening().access === 'drive' && namesRealParts(config) ? await identified(config) : config;
   const journal = known.robot.id !== undefined &&
     known.state.dir !== undefined && { journal: () => fileJournal(known) };
   const opening = named.flatMap((each) => each.open(config));

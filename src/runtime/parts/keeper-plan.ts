@@ -1,6 +1,6 @@
 import type { Config, KeeperPlan } from '../../protocols/index.ts';
 import { built, KeeperProcess } from '../../robot/keeper/client.ts';
-import type { Orders } from '../../robot/keeper/messages.ts';
+import type { KeeperSetup } from '../../robot/keeper/messages.ts';
 import { canHalt, narrow, TRANSPORTS } from './openers.ts';
 
 /** For whatever another process can halt, unless `robot.keeper` is false. */
@@ -14,6 +14,6 @@ export function keeperFor(given: Config): KeeperPlan | undefined {
 }
 
 export function planOf(config: Config, factory?: string): KeeperPlan {
-  const orders: Orders = { reach: built('runtime/open-robot.js').href, config, factory };
+  const orders: KeeperSetup = { reach: built('runtime/open-robot.js').href, config, factory };
   return { key: JSON.stringify(orders), open: (on) => new KeeperProcess(orders, on) };
 }

@@ -1,5 +1,6 @@
-import type { Detail, EventOf, ModelRequest, TheaEvent } from '../../protocols/index.ts';
-import { messageOf, redactor } from '../../protocols/index.ts';
+import { restChart } from '../../actors/hardware-driver/rest.ts';
+import { redactor } from '../../config/secrets.ts';
+import { type Detail, type EventOf, messageOf, type ModelRequest, type TheaEvent } from '../../protocols/index.ts';
 import { describeChart } from '../../store/run-log/describe-chart.ts';
 import { contextDelta, Encoder } from '../../store/run-log/encode.ts';
 import {
@@ -9,7 +10,6 @@ import {
   type RunLine,
   type StateLine,
 } from '../../store/run-log/format.ts';
-import { restChart } from '../../actors/hardware-driver/rest.ts';
 import { driverChart } from '../wire-driver.ts';
 import { evaluationChart, sessionChart, taskChart, toolExecutionChart, turnChart } from '../wiring.ts';
 import type { Watched } from './source.ts';

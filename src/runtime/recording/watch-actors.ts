@@ -6,9 +6,10 @@ import {
   isMachineSnapshot,
   type Subscription,
 } from 'xstate';
-import { isUnder, parentOf } from '../task/lineage.ts';
 import { describeChart, eventName } from '../../store/run-log/describe-chart.ts';
 import type { MessageLine, StateLine } from '../../store/run-log/format.ts';
+import { isUnder, parentOf } from '../task/lineage.ts';
+import { SETTLED } from '../task/task-actor.ts';
 import type { Watched } from './source.ts';
 
 /** `after` is the `seq` of the last event that came before the line. */
@@ -69,7 +70,7 @@ export function watchActors({ robot, outbox, onRoot }: Watched, listener: Listen
       const from = seen.sourceRef as AnyActorRef | undefined;
       if (type === 'xstate.init') {
         if (isOurs(actor) && isMachineSnapshot(snapshot)) listener(stateOf(actor, snapshot), outbox.seq);
-      } else if (isOurs(actor) && type !== 'publish' && !/^xstate\.(promise|stop)/.test(type)) {
+      } else if (isOurs(actor) && type !== 'publish' && type !== SETTLED && !/^xstate\.(promise|stop)/.test(type)) {
         const line = { at: Date.now(), from: nameOf(from), to: nameOf(actor), event: eventName(type) };
         listener({ type: 'actor_message', ...line }, outbox.seq);
       }

@@ -1,6 +1,7 @@
 /** A saved case: the start of a recording, which ends with what should happen. */
 import { z } from 'zod';
-import { ConfigError, firstIssue, type TheaEvent } from '../../protocols/index.ts';
+import { firstIssue } from '../../protocols/errors.ts';
+import { ConfigError, type TheaEvent } from '../../protocols/index.ts';
 import { failuresIn, shapeOf } from '../../rulebook/failures.ts';
 import type { Guarded } from '../../rulebook/findings.ts';
 import type { Decision, Recording, Sight } from './recording.ts';

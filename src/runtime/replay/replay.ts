@@ -1,10 +1,12 @@
 /** Runs a recording through the charts, under the present configuration, as far as the first difference. */
-import { type Config, ConfigError, type HarnessParts, parseConfig, type TheaEvent } from '../../protocols/index.ts';
+import { parseConfig } from '../../config/parse-config.ts';
+import { type Config, ConfigError, type HarnessParts, type TheaEvent } from '../../protocols/index.ts';
 import { withRule, withSkills } from '../../sim/world/settings.ts';
-import { withNoModel } from '../deployment/site.ts';
+import { withNoModel } from '../deployment/connection.ts';
 import { createHarness, sessionOf } from '../harness.ts';
 import { narrow } from '../parts/openers.ts';
 import type { Session } from '../session.ts';
+import { reduce } from '../task/reducer.ts';
 import { drawingOf, type Recording } from './recording.ts';
 import { StandIn } from './stand-in.ts';
 import { agree, type Step, stepReader } from './steps.ts';
@@ -25,7 +27,7 @@ export interface Replayed {
 }
 
 /** The recording has an end of its own. */
-const UNBOUNDED = { maxTurns: 1_000_000, failureBudget: 1_000_000 };
+const UNBOUNDED = { maxTurns: 1_000_000, failureBudget: 1_000_000, goalRounds: 1_000_000 };
 const SKILL_TOOLS = ['load_skill', 'load_skill_resource'];
 
 export async function replay(recording: Recording, given: Config, options: ReplayOptions): Promise<Replayed> {
@@ -70,7 +72,6 @@ export async function replay(recording: Recording, given: Config, options: Repla
       if (now) compare(now);
       standIn.next = recording.decisions[index]?.steps[step];
       standIn.reported ||= now?.type === 'report';
-      if (event.type === 'user_message') session.opened!.limits.goalRounds &&= UNBOUNDED.maxTurns;
       if (event.type === 'safety_check') standIn.checks++;
       if (event.type === 'approval_requested' && !over.signal.aborted) {
         standIn.windTo();
@@ -78,12 +79,15 @@ export async function replay(recording: Recording, given: Config, options: Repla
       }
       if (now?.type !== 'result' && !(event.type === 'goal_verdict' && event.goes_on)) return;
       Object.assign(standIn, { at: index, checks: 0, reported: false });
-      session.opened!.waiting.push(...standIn.decision.said.map((text) => ({ text })));
+      for (const text of standIn.decision.said) reduce(session.opened!, { type: 'message', said: { text } });
     };
     harness.onEvent((event) => over.signal.aborted || hear(event));
     const { instruction, goal, user_id: userId } = recording;
-    const asked = { ...UNBOUNDED, userId, goal: goal === instruction ? undefined : goal, signal: over.signal };
-    const { termination_reason, error } = await harness.run(instruction, asked);
+    const { termination_reason, error } = await harness.startTask({
+      instruction: { text: instruction, userId, goal: goal === instruction ? undefined : goal },
+      limits: UNBOUNDED,
+      signal: over.signal,
+    });
     if (!over.signal.aborted && error)
       throw new ConfigError(`The replay could not go on (${termination_reason}): ${error}`);
     if (!over.signal.aborted) compare({ type: 'end', reason: termination_reason });

@@ -3,8 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import type { Arguments, Config, HarnessParts, ModelProtocol, Tool, Verdict, Visual } from '../../protocols/index.ts';
-import { isMapping } from '../../protocols/index.ts';
 import type { StoredVisual } from '../../store/run-log/format.ts';
+import { isMapping } from '../../text/json.ts';
 import type { Session } from '../session.ts';
 import type { Decision, Recording, Sight } from './recording.ts';
 import { isFromOutside, type Step } from './steps.ts';
@@ -93,9 +93,9 @@ export class StandIn {
     const check = this.decision.checks[this.checks];
     if (!check || !run) return;
     Object.assign(run, { startedAt: performance.now() - check.elapsed_ms });
-    Object.assign(run.usage, { input_tokens: check.tokens, output_tokens: 0 });
+    Object.assign(run.meter.usage, { input_tokens: check.tokens, output_tokens: 0 });
     // Where nothing was counted, the replay's own estimate stands in.
-    if (check.tokens) run.unreportedTokens = 0;
+    if (check.tokens) run.meter.unreported = 0;
     robot.obstacle = check.obstacle && { side: check.obstacle, taskId: run.id };
   }
 

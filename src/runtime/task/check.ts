@@ -1,18 +1,26 @@
-import { preHooks } from '../../actors/safety/hooks.ts';
-import type { Admission, HookRequest } from '../../protocols/index.ts';
+import { type Checked, preHooks } from '../../actors/safety/hooks.ts';
+import type { HookRequest } from '../../protocols/index.ts';
+import type { CheckedAdmission } from './changes.ts';
 import { lookAgain } from './refresh.ts';
+import { withoutFacts } from './state.ts';
 import type { TaskRun } from './task-run.ts';
 
 /** Runs the checks before a segment, and tells a recorder what they went by, so that they can be run again. */
-export async function check(run: TaskRun, request: () => HookRequest, signal: AbortSignal): Promise<Admission> {
-  const { call, session, evidence } = run;
-  if (call.segment > 0) await lookAgain(run, signal);
+export async function check(run: TaskRun, request: () => HookRequest, signal: AbortSignal): Promise<CheckedAdmission> {
+  const { call, session, state, meter, limits, turn } = run;
+  const fresh = call.segment > 0 ? await lookAgain(run, signal) : undefined;
   // A pause may have come between its intent and its start, and the rules would wait for that one for ever.
-  else if (call.checkedAt !== undefined)
+  if (call.segment === 0 && call.checkedAt !== undefined)
     await session.robot.store.append({ type: 'outcome', call_id: run.callId, outcome: 'none' }).catch(() => {});
+  const evidence = fresh ? { ...state.evidence, observation: fresh } : state.evidence;
+  const observation = fresh && withoutFacts(fresh);
   const obstacle = session.robot.obstacle?.side;
+  const checked: Checked = {};
+  const { outdated } = state.decision!;
+  const around = { session, tool: call.tool!, checked, evidence, limits, turn, outdated, unreported: meter.unreported };
   try {
-    return await preHooks(request(), run, signal);
+    const admission = await preHooks(fresh ? { ...request(), observation } : request(), around, signal);
+    return { ...admission, checked: { ...checked, observation: fresh } };
   } finally {
     if (session.outbox.wantsDetails && !signal.aborted) {
       const { postCondition, segmented, maxSegments, restsOnReturn, knownRefsOnly, base } = call.tool!;
@@ -20,12 +28,12 @@ export async function check(run: TaskRun, request: () => HookRequest, signal: Ab
         type: 'checked',
         traits: { postCondition, segmented, maxSegments, restsOnReturn, knownRefsOnly, base },
         arguments: call.requested,
-        clearance: call.clearance,
-        ids: call.ids?.size ? Object.fromEntries(call.ids) : undefined,
+        clearance: checked.clearance,
+        ids: checked.ids?.size ? Object.fromEntries(checked.ids) : undefined,
         obstacle,
-        observation: run.evidence === evidence ? undefined : run.observation,
-        problem: run.evidence.observation.problem,
-        tokens: run.usage.input_tokens + run.usage.output_tokens + run.unreportedTokens,
+        observation,
+        problem: evidence.observation.problem,
+        tokens: meter.usage.input_tokens + meter.usage.output_tokens + meter.unreported,
         hooks: session.parts.hooks?.length ?? 0,
       });
     }

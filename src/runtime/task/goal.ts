@@ -64,7 +64,7 @@ export class Goal {
   }
 
   /** The model is never sent back to a fixed goal that its user may since have called off. */
-  read({ claim, askedToMove }: { claim?: Claim; askedToMove: boolean }): Report {
+  read(claim: Claim | undefined, askedToMove: boolean): Report {
     if (!this.#fixed && !askedToMove && this.said.every(isQuestion)) return 'answer';
     return claim === 'not_done' || (this.#fixed && this.#corrected) ? 'final' : 'claim';
   }

@@ -1,5 +1,5 @@
-import { type Instruction, messageOf, type Said } from '../../protocols/index.ts';
 import { readVisuals } from '../../actors/observation-poller/visuals.ts';
+import { type Instruction, messageOf, type Said } from '../../protocols/index.ts';
 
 const MAX_INSTRUCTION_CHARS = 100_000;
 

@@ -1,7 +1,8 @@
 /** Tells the redactor which names the model, the rules and the robot go by, so that it leaves them as they are. */
 import type { Rule } from '../../actors/rules/rule.ts';
-import { isMapping, type SceneSnapshot, type Tool } from '../../protocols/index.ts';
-import { rememberNames } from '../../protocols/secrets.ts';
+import { rememberNames } from '../../config/secrets.ts';
+import type { SceneSnapshot, Tool } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const MAX_DEPTH = 32;
 

@@ -1,8 +1,8 @@
 import { type CallbackActorLogic, fromCallback } from 'xstate';
-import { messageOf, type Scope, type TerminationReason } from '../../protocols/index.ts';
+import type { Scope, TerminationReason } from '../../protocols/index.ts';
 import { TaskHandle } from './handle.ts';
-import { record } from './reducer.ts';
 import { parentOf, watchAncestors } from './lineage.ts';
+import { reduce } from './reducer.ts';
 
 type Lost = { type: 'lost'; reason: TerminationReason };
 
@@ -12,25 +12,34 @@ type Lost = { type: 'lost'; reason: TerminationReason };
  */
 export const lifeline: CallbackActorLogic<Lost, Scope> = fromCallback<Lost, Scope>(({ input, self, sendBack }) => {
   const run = TaskHandle.open(input?.run);
-  const restarted = run?.doomed && run.owner === parentOf(self);
+  const restarted = run?.awaitingRestart && run.owner === parentOf(self);
   if (!run || (run.owner && !restarted)) return sendBack({ type: 'lost', reason: 'harness_error' });
   run.owner = parentOf(self);
-  run.doomed = false;
+  run.awaitingRestart = false;
   const { robot } = run.session;
 
   const abandon = (reason: TerminationReason, cause: unknown): void => {
     if (!run.alive) return;
     run.alive = false;
-    run.cause = messageOf(cause);
+    reduce(run, { type: 'task_failed' }, { error: cause });
     void robot.release(input.run).then((latched) => {
-      record(run, { type: 'calls_closed', kind: 'interrupted' });
-      record(run, { type: 'done', reason: latched ? 'robot_fault' : reason });
+      reduce(run, { type: 'calls_closed', kind: 'interrupted' });
+      reduce(run, { type: 'done', reason: latched ? 'robot_fault' : reason });
       leave();
     });
     if (run.owner?.getSnapshot().status === 'active') sendBack({ type: 'lost', reason });
   };
-  run.onDriverDeath = (error) => abandon('robot_fault', error);
-  const leave = robot.enter(input.run, run);
+  const leave = robot.enter(input.run, {
+    redact: run.redact,
+    openCall: () => ({ call: run.state.calls[0], id: run.callId }),
+    emit: (body) => run.emit(body),
+    tell: (text) => reduce(run, { type: 'message', said: { text: `[From the harness] ${text}` } }),
+    blame(cause) {
+      const [call] = run.state.calls;
+      if (call?.tool?.effect === 'motion' && !call.segment) reduce(run, { type: 'call_failed', cause });
+    },
+    onDriverDeath: (error) => abandon('robot_fault', error),
+  });
   const unwatch = watchAncestors(self, (cause) => abandon('harness_error', cause));
   const end = (): void => {
     abandon('cancelled', 'the Task was stopped by its host');
@@ -39,8 +48,8 @@ export const lifeline: CallbackActorLogic<Lost, Scope> = fromCallback<Lost, Scop
   return () => {
     unwatch();
     // React's StrictMode stops its actors and starts them again, in one tick. Before the first Turn, that is harmless.
-    run.doomed = run.alive && run.turn === 0;
-    if (run.doomed) queueMicrotask(() => run.doomed && end());
+    run.awaitingRestart = run.alive && run.turn === 0;
+    if (run.awaitingRestart) queueMicrotask(() => run.awaitingRestart && end());
     else end();
   };
 });

@@ -2,10 +2,10 @@
 import type { AnyActorRef } from 'xstate';
 
 type Inside = AnyActorRef & { _parent?: Inside; observers: Set<unknown> };
-type Mourner = (cause: unknown) => void;
+type DeathListener = (cause: unknown) => void;
 
 /** By the actor's observers, which React replaces when it restarts an actor. */
-const mourners = new WeakMap<object, Set<Mourner>>();
+const listeners = new WeakMap<object, Set<DeathListener>>();
 
 export const parentOf = (actor: AnyActorRef): AnyActorRef | undefined => (actor as Inside)._parent;
 
@@ -18,22 +18,22 @@ export function isUnder(actor: AnyActorRef, ancestor: AnyActorRef | undefined): 
  * Calls back when any ancestor errors, stops or finishes. XState leaves the children of an actor that threw
  * running, so being stopped by one's parent is not enough. Returns the function that ends the watch.
  */
-export function watchAncestors(actor: AnyActorRef, onDeath: Mourner): () => void {
-  const sets: Set<Mourner>[] = [];
+export function watchAncestors(actor: AnyActorRef, onDeath: DeathListener): () => void {
+  const sets: Set<DeathListener>[] = [];
   for (let ancestor = parentOf(actor); ancestor; ancestor = parentOf(ancestor))
-    sets.push(mournersOf(ancestor as Inside).add(onDeath));
+    sets.push(listenersOf(ancestor as Inside).add(onDeath));
   return () => sets.forEach((set) => set.delete(onDeath));
 }
 
-function mournersOf(actor: Inside): Set<Mourner> {
-  const known = mourners.get(actor.observers);
+function listenersOf(actor: Inside): Set<DeathListener> {
+  const known = listeners.get(actor.observers);
   if (known) return known;
-  const set = new Set<Mourner>();
-  mourners.set(actor.observers, set);
+  const set = new Set<DeathListener>();
+  listeners.set(actor.observers, set);
   actor.subscribe({
-    complete: () => set.forEach((mourn) => mourn('an actor above the Task was stopped')),
+    complete: () => set.forEach((listener) => listener('an actor above the Task was stopped')),
     error: (error) => {
-      set.forEach((mourn) => mourn(error));
+      set.forEach((listener) => listener(error));
       // XState reports a root's error only when nobody subscribes. This subscription must not hide it.
       if (!actor._parent && actor.observers.size === 1) throw error;
     },

@@ -29,6 +29,8 @@ const unused = (): Usage => ({ input_tokens: 0, output_tokens: 0 });
 /** Counts a Task's tokens by role, and gives each moment of it to one phase. */
 export class Meter {
   readonly usage = unused();
+  /** An estimate of the tokens that servers have spent without reporting them. It counts towards the budget only. */
+  unreported = 0;
   readonly #prices: Prices;
   readonly #tokens = byKey(ROLES, unused);
   /** NaN once a call's cost is unknown. */

@@ -11,13 +11,13 @@ const MISSED: OutcomeReason[] = [
 ];
 
 function reasonOf(run: TaskRun, verified: boolean, claim: Claim | undefined): OutcomeReason {
-  const { goal } = run;
+  const { goal, motions } = run.state;
   if (run.session.config.controls.effects === 'dry_run') return 'dry_run';
   if (verified) return claim === 'not_done' ? 'goal_disputed' : 'goal_verified';
   if (goal?.status === 'failure') return 'goal_not_met';
-  if (run.lastVerdict === 'failure') return 'last_verdict_failed';
-  if (run.askedToMove && !run.motionCalls) return 'no_motion_ran';
-  if (run.failedMotions.size) return 'motion_failed';
+  if (motions.lastVerdict === 'failure') return 'last_verdict_failed';
+  if (motions.asked && !motions.calls) return 'no_motion_ran';
+  if (motions.failed.length) return 'motion_failed';
   if (goal?.status === 'question') return 'question';
   if (claim === 'not_done') return 'reported_not_done';
   return goal ? 'goal_not_judged' : 'no_goal';
@@ -26,20 +26,21 @@ function reasonOf(run: TaskRun, verified: boolean, claim: Claim | undefined): Ou
 export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, verified = false): TaskOutcome {
   const explained = ['model_call_failed', 'harness_error', 'robot_fault'].includes(termination_reason);
   const completed = termination_reason === 'model_returned_no_tool_call';
-  const claim = completed ? run.claim : undefined;
+  const { report, motions, error } = run.state;
+  const claim = completed ? report.claim : undefined;
   const reason = reasonOf(run, verified && completed, claim);
   return run.redact({
     task_status: completed ? 'completed' : 'aborted',
     outcome: reason === 'goal_verified' ? 'achieved' : MISSED.includes(reason) ? 'not_achieved' : 'unverified',
     outcome_reason: reason,
-    motions: run.motionCalls,
+    motions: motions.calls,
     termination_reason,
-    final_text: completed || termination_reason.startsWith('model_stop_') ? run.report : '',
+    final_text: completed || termination_reason.startsWith('model_stop_') ? report.text : '',
     ...(claim && { claim }),
     turns: run.turn,
-    last_verdict: run.lastVerdict,
-    usage: { ...run.usage },
+    last_verdict: motions.lastVerdict,
+    usage: { ...run.meter.usage },
     ...run.meter.close(),
-    ...(explained && { error: termination_reason === 'robot_fault' ? run.session.robot.warning : run.cause }),
+    ...(explained && { error: termination_reason === 'robot_fault' ? run.session.robot.warning : error }),
   });
 }

@@ -32,11 +32,12 @@ export class Questions {
     });
   }
 
-  /** An answer to an earlier question is dropped. */
-  answer(id: string | undefined, text: string | null): void {
-    if (id !== undefined && id !== this.#open?.id) return;
-    if (typeof text === 'string') this.#open?.settle({ text });
+  /** Whether it was taken as an answer. One to an earlier question is dropped. */
+  answer(id: string | undefined, text: string | null): boolean {
+    if (!this.#open || (id !== undefined && id !== this.#open.id)) return false;
+    if (typeof text === 'string') this.#open.settle({ text });
     else this.close('dismissed');
+    return typeof text === 'string';
   }
 
   close(why: 'timeout' | 'dismissed' | 'superseded'): void {

@@ -1,104 +1,84 @@
-/** Turns what the charts decide into events and history. It decides nothing, and runs no user code. */
-import {
-  type CallEnding,
-  CLAIM_MARKERS,
-  type Fact,
-  isStopWord,
-  leavesUnderWay,
-  messageOf,
-  outcomeOfCall,
-  readClaim,
-  SAID_STOP,
-  statusOf,
-  type ToolResult,
-} from '../../protocols/index.ts';
-import { INTERRUPTED, resultMessage } from '../context/history.ts';
-import { copy } from '../../actors/tools/copy.ts';
-import type { OpenCall } from '../../actors/tools/open-call.ts';
+/** The one writer of a Task's state, its history and its events. It decides nothing, and runs no user code. */
+import { openCalls } from '../../actors/tools/open-call.ts';
+import type { Choice, Fact, Said, Settled } from '../../protocols/index.ts';
+import { CLAIM_MARKERS, decisionOf, isStopWord, readClaim } from '../../protocols/index.ts';
+import { SAID_STOP, verdictOf } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
+import { requestFor } from '../context/refreshed.ts';
+import { causeIn, causeOfNoVerdict, type Change, type Refreshed, type GoalEvidence } from './changes.ts';
+import { Goal } from './goal.ts';
 import { readSaid } from './instruction.ts';
-import { forTheModel, overruled, refusal, resultOf, sameArguments } from '../../actors/tools/results.ts';
 import { outcomeOf } from './outcome.ts';
+import { reduceCall } from './reduce-call.ts';
+import { overflows, type TaskState } from './state.ts';
 import type { TaskRun } from './task-run.ts';
-
-const SKIPPED = {
-  one_tool_per_turn: refusal(
-    'one_tool_per_turn',
-    'Only the first call of a response runs. Call this again if it is still needed.',
-  ),
-  model_stopped: refusal('model_stopped', 'The response was stopped, so nothing ran.'),
-  interrupted: refusal('interrupted', 'The Task ended before this call ran.'),
-};
 
 const DROPPED = '[From the harness] Too many messages came at once. The earliest were dropped.';
 const GO_ON = `Put that right. If you cannot, or should not, say why and end your report with ${CLAIM_MARKERS.not_done}.`;
-/** The endings in which a motion itself has failed. One that a person cut short has not. */
-const FAILING: (CallEnding | undefined)[] = [
-  'returned',
-  'missing_evaluation_run_id',
-  'tool_error',
-  'tool_timeout',
-  'safety_halt',
-];
 const UNREAD = '[From the harness] The Task ended before this message was read. Do not act on it unless asked again:';
 
-export function record(run: TaskRun, fact: Fact): void {
-  switch (fact.type) {
+/** `settled` is how the actor ended whose answer, error or silence has led a chart to this fact. */
+export function reduce(run: TaskRun, change: Change, settled: Settled = {}): void {
+  const state: TaskState = run.state;
+  const goal = state.goal as Goal | undefined;
+  switch (change.type) {
     case 'user_message':
-      return recordInstruction(run);
-    case 'replan_requested': {
-      const said = readSaid(fact.said);
-      stopIfAsked(run, said.text);
-      // Only a message that was sent straight to an actor gets here past the bound. The latest word is the one to keep.
-      while (run.waiting.length > 1 && run.overflows(said)) run.waiting.splice(0, 2, { text: DROPPED });
-      run.waiting.push(said);
-      run.goal?.hear(said.text, 'correction');
-      run.emit({ type: 'replan_requested', text: said.text });
-      return run.questions.close('superseded');
-    }
+      return begin(run, state);
+    case 'message':
+      if (!overflows(state.waiting, change.said)) state.waiting = [...state.waiting, change.said];
+      return;
+    case 'replan_requested':
+      return replan(run, state, readSaid(change.said));
     case 'answered':
-      stopIfAsked(run, fact.text);
-      return run.questions.answer(fact.id, fact.text);
+      stopIfAsked(run, change.text);
+      if (run.questions.answer(change.id, change.text)) goal?.hear(change.text!, 'answer');
+      return;
     case 'cancel_requested':
     case 'lease_waiting':
-      return run.emit({ type: fact.type });
+      return run.emit({ type: change.type });
     case 'pause':
-      return run.emit({ type: 'pause', status: fact.status });
-    case 'goal_verdict':
-      return recordGoalVerdict(run, fact);
-    case 'errored':
-      run.cause = fact.error === undefined ? 'no answer in time' : messageOf(fact.error);
+      return run.emit({ type: 'pause', status: change.status });
+    case 'task_failed':
+      state.error = causeIn(settled);
       return;
     case 'turn_started':
-      run.turn++;
-      run.modelErrors = 0;
-      return run.joinMessages();
+      state.turn++;
+      state.attempts = { ...state.attempts, failed: 0 };
+      return joinMessages(run, state);
     case 'observation':
-      return recordEvidence(run, fact.ok);
+      return observe(run, state, settled);
     case 'context_compaction':
-      return run.emit({ type: fact.type, success: fact.ok, ...(fact.ok ? run.compacted : { error: run.cause }) });
-    case 'memory_consolidation':
-      if (fact.ok && !run.consolidated) return;
-      return run.emit({ type: fact.type, success: fact.ok, ...(fact.ok ? run.consolidated : { error: run.cause }) });
+    case 'memory_consolidation': {
+      const figures = change.ok ? (settled.output as object | null) : { error: causeIn(settled) };
+      return figures ? run.emit({ type: change.type, success: change.ok, ...figures }) : undefined;
+    }
+    case 'model_asked':
+      joinMessages(run, state);
+      state.asked = { request: requestFor(run), at: performance.now() };
+      return run.detail({ type: 'model_request', request: state.asked.request });
     case 'model_response':
-      return recordResponse(run);
-    case 'model_error':
-      run.modelErrors++;
-      return run.emit({ type: 'model_error', message: run.cause, retrying: fact.retrying });
-    case 'tool_result':
-      return closeCall(run, resultOf(run.call, fact.ending, run.cause), fact.ending);
-    case 'calls_closed':
-      while (run.calls.length)
-        closeCall(run, { ...(run.call.segment ? INTERRUPTED : SKIPPED[fact.kind]), executed: run.call.segment > 0 });
-      return;
+      return respond(run, state);
+    case 'model_error': {
+      const failed = 'output' in settled ? decisionOf(settled.output) : undefined;
+      const message = failed ? ('cause' in failed && failed.cause) || failed.kind : causeIn(settled);
+      state.attempts = { ...state.attempts, failed: state.attempts.failed + 1 };
+      if (!change.retrying) state.error = message;
+      return run.emit({ type: 'model_error', message, retrying: change.retrying });
+    }
+    case 'goal_verdict':
+      return judgeGoal(run, goal!, change, settled);
     case 'done':
       run.alive = false;
       run.questions.close('dismissed');
-      run.waiting = run.waiting.map(({ text }) => ({ text: `${UNREAD}\n${text}` }));
-      run.joinMessages();
-      return run.emit({ type: 'done', ...outcomeOf(run, fact.reason, fact.verified) });
-    default:
-      return recordCall(run, fact);
+      state.waiting = state.waiting.map(({ text }) => ({ text: `${UNREAD}\n${text}` }));
+      joinMessages(run, state);
+      return run.emit({ type: 'done', ...outcomeOf(run, change.reason, change.verified) });
+    case 'returned_by':
+      if (change.actor === 'model') return decide(run, state, change.value);
+      // With no call open, the evaluator has been asked about the goal.
+      if (!state.calls.length) return void (goal!.judged = verdictOf(change.value));
   }
+  reduceCall(run, state, change, settled);
 }
 
 /** A stop word gets this far only if it was sent straight to an actor. The stop waits until the charts have settled. */
@@ -106,10 +86,10 @@ function stopIfAsked({ session }: TaskRun, text: string | null): void {
   if (isStopWord(text)) queueMicrotask(() => void session.robot.stop(SAID_STOP));
 }
 
-function recordInstruction(run: TaskRun): void {
+function begin(run: TaskRun, state: TaskState): void {
   const { session, limits, userId } = run;
   const instruction = readSaid(run.instruction);
-  run.waiting.push(instruction);
+  state.waiting = [...state.waiting, instruction];
   run.emit({
     type: 'user_message',
     text: instruction.text,
@@ -118,18 +98,47 @@ function recordInstruction(run: TaskRun): void {
     has_scene_graph: session.parts.sceneGraph !== undefined,
     max_turns: limits.maxTurns,
     ...(userId !== undefined && { user_id: userId }),
-    ...(run.goal && { goal: run.goal.text }),
+    ...(state.goal && { goal: state.goal.text }),
     ...(session.parts.memory && { has_memory: true }),
   });
   const { status, warning } = session.robot;
   if (warning) run.emit({ type: 'robot_status', status: status === 'faulted' ? status : 'held', message: warning });
 }
 
-function recordEvidence(run: TaskRun, ok: boolean): void {
-  if (!ok)
-    run.evidence = { observation: { problem: run.cause }, clearance: {}, scene: {}, taken: run.session.robot.mark() };
-  const { observation, clearance, scene } = run.evidence;
-  if (run.goal && !run.motions && !run.decider) run.goal.before ??= observation.value;
+function replan(run: TaskRun, state: TaskState, said: Said): void {
+  stopIfAsked(run, said.text);
+  // Only a message that was sent straight to an actor gets here past the bound. The latest word is the one to keep.
+  while (state.waiting.length > 1 && overflows(state.waiting, said))
+    state.waiting = state.waiting.toSpliced(0, 2, { text: DROPPED });
+  state.waiting = [...state.waiting, said];
+  state.goal?.hear(said.text, 'correction');
+  run.emit({ type: 'replan_requested', text: said.text });
+  run.questions.close('superseded');
+}
+
+function joinMessages(run: TaskRun, state: TaskState): void {
+  const { session } = run;
+  if (!session.admits(run)) return;
+  const messages = [...session.takeNotices(), ...state.waiting];
+  state.waiting = [];
+  for (const { text, images } of messages) {
+    session.context.history.append({ role: 'user', content: run.redact(text) });
+    if (images?.length) state.pictures = [...state.pictures, ...images];
+  }
+}
+
+function observe(run: TaskRun, state: TaskState, settled: Settled): void {
+  const { evidence, request } = (settled.output ?? {}) as Partial<Refreshed & GoalEvidence>;
+  const goal = state.goal as Goal | undefined;
+  state.evidence = evidence ?? {
+    observation: { problem: causeIn(settled) },
+    clearance: {},
+    scene: {},
+    taken: run.session.robot.mark(),
+  };
+  const { observation, clearance, scene, rules } = state.evidence;
+  if (goal && request) goal.evidence = request;
+  else if (goal && !state.motions.segments) goal.before ??= observation.value;
   const partial = clearance.problem ?? scene.problem ?? observation.value?.missing?.length;
   run.emit({
     type: 'observation',
@@ -138,24 +147,40 @@ function recordEvidence(run: TaskRun, ok: boolean): void {
     summary: observation.problem ?? observation.value?.summary ?? '',
     base_clearance: clearance.value ?? null,
   });
-  run.detail({
-    type: 'sensed',
-    observation: run.observation,
-    scene: scene.value?.snapshot,
-    rules: run.evidence.rules?.views,
-  });
+  run.detail({ type: 'sensed', observation: run.observation, scene: scene.value?.snapshot, rules: rules?.views });
 }
 
-function recordResponse(run: TaskRun): void {
-  const { response, text, calls, durationMs } = run.decision!;
+/** Also for an answer that cannot be used, which has been paid for all the same. */
+function decide(run: TaskRun, state: TaskState, answer: unknown): void {
+  const response: Choice = isMapping(answer) ? answer : {};
+  const decision = decisionOf(answer);
+  const { request, at = performance.now() } = state.asked ?? {};
+  const answered = response === answer && decision !== answer;
+  if (request && decision !== answer) run.estimate(request, response);
+  if (response.usage || answered) run.spend('actor', run.decider.name, response.usage, at);
+  state.attempts = { ...state.attempts, advice: decision.kind === 'transient' ? decision.advice : undefined };
+  const [{ decidedOn, goal }, { taken }] = [response, state.evidence];
+  const outdated = decidedOn !== undefined && (decidedOn.motions !== taken.motions || decidedOn.tip !== taken.tip);
+  state.decision = { response, durationMs: performance.now() - at, outdated };
+  state.asked = undefined;
+  if (!goal) return;
+  const late = (state.goal = Goal.of({ text: goal.text, goal: goal.text }, run.session.config));
+  run.limits.goalRounds = late && 0;
+  if (late) late.before = goal.before;
+}
+
+function respond(run: TaskRun, state: TaskState): void {
+  const { response, durationMs } = state.decision!;
   const { provider_state, stop_reason = null, usage = null } = response;
-  run.pictures = [];
-  run.session.markNoticesTold();
-  run.calls = [...calls];
+  const text = typeof response.text === 'string' ? response.text : '';
+  const calls = (state.calls = openCalls(response, run.callId));
   const { words, claim } = readClaim(text);
-  run.report = words;
-  run.claim = calls.length ? undefined : claim;
-  run.askedToMove ||= calls.some(({ name }) => run.session.tools.get(name)?.effect === 'motion');
+  state.pictures = [];
+  state.report = { text: words, claim: calls.length ? undefined : claim };
+  if (state.goal) (state.goal as Goal).judged = undefined;
+  if (!run.decider.byHand) run.session.markNoticesTold();
+  if (!state.motions.asked && calls.some(({ name }) => run.toolNamed(name)?.effect === 'motion'))
+    state.motions = { ...state.motions, asked: true };
   if (text.trim() || calls.length)
     run.session.context.history.append({
       role: 'assistant',
@@ -163,23 +188,22 @@ function recordResponse(run: TaskRun): void {
       ...(calls.length > 0 && { tool_calls: calls.map(({ id, name, input }) => ({ id, name, input })) }),
       ...(provider_state !== undefined && { provider_state }),
     });
-  const duration_ms = Math.round(durationMs);
   run.emit({
     type: 'model_response',
     text: words,
-    ...(run.claim && { claim }),
+    ...(state.report.claim && { claim }),
     tool_call_count: calls.length,
     stop_reason,
     usage,
-    duration_ms,
+    duration_ms: Math.round(durationMs),
   });
   if (calls.length && text.trim()) run.emit({ type: 'say', text: words, source: 'model' });
 }
 
-function recordGoalVerdict(run: TaskRun, { status, goesOn }: Fact & { type: 'goal_verdict' }): void {
-  const goal = run.goal!;
+function judgeGoal(run: TaskRun, goal: Goal, fact: Fact & { type: 'goal_verdict' }, settled: Settled): void {
+  const { status, goesOn } = fact;
   const { evidence = [], failure_reason = 'It does not hold yet.' } = goal.judged ?? {};
-  const reason = { failure: failure_reason, unknown: run.cause }[status as string];
+  const reason = status === 'failure' ? failure_reason : status === 'unknown' && causeOfNoVerdict(settled);
   goal.status = status;
   if (status === 'failure') {
     const found = `[From the harness] After your report, the evaluator looked, and the goal is not met: ${reason}`;
@@ -187,129 +211,4 @@ function recordGoalVerdict(run: TaskRun, { status, goesOn }: Fact & { type: 'goa
     run.session.context.history.append({ role: 'user', content: run.redact(content) });
   }
   run.emit({ type: 'goal_verdict', goal: goal.text, status, evidence, ...(reason && { reason }), goes_on: goesOn });
-}
-
-function recordCall(run: TaskRun, fact: Fact): void {
-  const { call, session } = run;
-  const { name } = call;
-  switch (fact.type) {
-    case 'tool_call': {
-      const {
-        effect = null,
-        evaluated = false,
-        maxSegments = 1,
-        needsApproval = false,
-        measured = false,
-      } = fact.plan ?? {};
-      const input = copy(call.input);
-      Object.assign(call, { evaluated, measured });
-      return run.emit({
-        type: 'tool_call',
-        id: call.id,
-        name,
-        arguments: input,
-        effect,
-        evaluated,
-        max_segments: maxSegments,
-        needs_approval: needsApproval,
-        ...(measured && { measured }),
-      });
-    }
-    case 'safety_check': {
-      const rewritten = fact.success && !sameArguments(call.arguments, call.requested);
-      return run.emit({
-        type: 'safety_check',
-        phase: 'pre_execution',
-        name,
-        success: fact.success,
-        reason: fact.success ? call.rewrites.join(' ') || null : (call.refusal.reason as string),
-        rewritten_arguments: rewritten ? copy(call.arguments) : null,
-      });
-    }
-    case 'approval_requested': {
-      const expires_in_sec = run.limits.approvalTimeoutMs / 1000;
-      return run.emit({
-        type: fact.type,
-        id: run.callId,
-        name,
-        arguments: copy(call.arguments),
-        expires_in_sec,
-      });
-    }
-    case 'approval_resolved':
-      call.approved = fact.status === 'approved';
-      return run.emit({ type: fact.type, id: run.callId, status: fact.status });
-    case 'intent_journaled':
-      return run.emit({ type: fact.type, intent_id: run.intentId });
-    case 'segment_started':
-      if (++call.segment === 1) call.before = run.evidence.observation.value;
-      call.result = call.returned = call.judged = call.verdict = undefined;
-      if (call.tool!.effect === 'motion') {
-        if (call.segment === 1) run.motionCalls++;
-        if (run.goal) run.goal.status = undefined;
-        run.motions++;
-        session.robot.motions++;
-        session.robot.ledger.moved = true;
-        session.robot.hardware.monitor.beginMotion({ tool: name });
-      }
-      return run.emit({ type: fact.type, name, segment: call.segment });
-    case 'segment_ended': {
-      const { success } = call.result!;
-      const run_id = fact.returned.hasRunId ? call.result!.run_id! : null;
-      call.returned = fact.returned;
-      if (call.tool!.effect === 'motion' && movedNothing(call)) run.motionCalls--;
-      const moving = call.tool!.effect === 'motion' && leavesUnderWay(fact.returned, call);
-      const doubt = moving && { under_way: true as const };
-      return run.emit({ type: fact.type, name, segment: call.segment, success, run_id, ...doubt });
-    }
-    case 'at_rest':
-      if (call.measured) run.emit({ type: fact.type, name, segment: call.segment });
-      return session.robot.motion.rest();
-    case 'verdict':
-      call.verdict = fact.kind ? overruled(fact.kind, call, run.cause) : call.judged!;
-      run.lastVerdict = fact.status;
-      session.judges.announce(run);
-      return run.emit({ type: 'verdict', name, run_id: call.result!.run_id!, segment: call.segment, ...call.verdict });
-    case 'scene_graph_update':
-      if (!session.parts.sceneGraph) return;
-      return run.emit({ type: fact.type, name, arguments: call.arguments, ...(!fact.ok && { error: run.cause }) });
-    default:
-      throw new Error(`The ledger does not know the fact "${fact.type}".`);
-  }
-}
-
-const movedNothing = ({ result, segment }: OpenCall): boolean =>
-  segment === 1 && result?.success === false && result.moved === false;
-
-function closeCall(run: TaskRun, result: ToolResult, ending?: CallEnding): void {
-  run.questions.close('dismissed');
-  const call = run.calls.shift()!;
-  const { id, name, segment, startedAt } = call;
-  if (call.checkedAt !== undefined) {
-    const outcome = outcomeOfCall({
-      ...call,
-      entered: call.entered && !movedNothing(call),
-      ending,
-      success: result.success,
-    });
-    run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome });
-  }
-  run.pictures.push(...call.visuals);
-  run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
-  const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
-  if (executed && call.tool!.effect === 'motion') {
-    if (result.success) run.failedMotions.delete(name);
-    else if (FAILING.includes(ending)) run.failedMotions.add(name);
-  }
-  const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
-  run.emit({
-    type: 'tool_result',
-    id,
-    name,
-    success: result.success,
-    status: statusOf(result),
-    executed,
-    result,
-    duration_ms,
-  });
 }

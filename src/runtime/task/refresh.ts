@@ -2,18 +2,20 @@ import { within, yieldToEventLoop } from '../../actors/timing.ts';
 import { messageOf, type Observation, type Reading, type SceneSnapshot, type Sensed } from '../../protocols/index.ts';
 import { writeBrief } from '../context/brief.ts';
 import { requestFor } from '../context/refreshed.ts';
+import type { Refreshed } from './changes.ts';
+import type { Evidence } from './state.ts';
 import type { TaskRun } from './task-run.ts';
 
 const NOTHING: Reading = { observation: {}, clearance: {} };
 
 /** Takes the evidence for one decision. A sensor that fails is a fact for the model, not an error. */
-export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ compact: boolean }> {
+export async function sense(run: TaskRun, signal: AbortSignal): Promise<Evidence> {
   run.meter.enter('sensing');
   await yieldToEventLoop();
-  const { parts, robot, context } = run.session;
+  const { parts, robot } = run.session;
   const taken = robot.mark();
   // An agent's mark must outlast its Task, so it has to include that Task's own last entry.
-  if (run.decider) await robot.store.flush?.();
+  if (run.options.decider) await robot.store.flush?.();
   if (robot.store.tip) taken.tip = await robot.store.tip();
   const sensors = {
     observationProvider: parts.observationProvider,
@@ -26,20 +28,24 @@ export async function refresh(run: TaskRun, signal: AbortSignal): Promise<{ comp
   const scene = await perceive(run, reading.observation.value, signal);
   const rules = robot.rules.any ? await robot.rules.read() : undefined;
   signal.throwIfAborted();
-  run.evidence = { observation: reading.observation, clearance: reading.clearance, scene, taken, rules };
-  return { compact: context.compactionDue(() => requestFor(run)) };
+  return { observation: reading.observation, clearance: reading.clearance, scene, taken, rules };
+}
+
+export async function refresh(run: TaskRun, signal: AbortSignal): Promise<Refreshed> {
+  const evidence = await sense(run, signal);
+  return { evidence, compact: run.session.context.compactionDue(() => requestFor(run, evidence)) };
 }
 
 /** Between segments. The cameras are read only if a hook is there to look. */
-export async function lookAgain(run: TaskRun, signal: AbortSignal): Promise<void> {
+export async function lookAgain(run: TaskRun, signal: AbortSignal): Promise<Sensed<Observation> | undefined> {
   await yieldToEventLoop();
   const { robot, parts } = run.session;
   const { observationProvider, hooks } = parts;
-  if (!observationProvider || !hooks?.some((hook) => hook.beforeTool !== undefined)) return;
+  if (!observationProvider || !hooks?.some((hook) => hook.beforeTool !== undefined)) return undefined;
   run.meter.enter('sensing');
   const { observation } = await robot.senses.read({ observationProvider }, run.turn, run.limits.senseTimeoutMs, signal);
   if (!signal.aborted) run.meter.enter('other');
-  run.evidence = { ...run.evidence, observation };
+  return observation;
 }
 
 async function perceive(

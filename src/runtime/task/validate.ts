@@ -1,25 +1,22 @@
-import type { CallPlan } from '../../protocols/index.ts';
 import { hasUnusedClearance } from '../../actors/safety/base-safety.ts';
 import { isAllowed } from '../../actors/safety/controls.ts';
-import { refusal } from '../../actors/tools/results.ts';
-import type { TaskRun } from './task-run.ts';
 import { copy } from '../../actors/tools/copy.ts';
 import { planCall, postConditionOf } from '../../actors/tools/plan.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
+import { refusal } from '../../actors/tools/results.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
+import type { Validated } from './changes.ts';
+import type { TaskRun } from './task-run.ts';
 
-/** Finds the Tool and checks the arguments. Null refuses the call, and leaves the reason on it. */
-export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallPlan | null> {
+/** Finds the Tool and checks the arguments. */
+export async function validate(run: TaskRun, signal: AbortSignal): Promise<Validated> {
   const { call } = run;
-  const { config, parts, tools } = run.session;
-  const refuse = (kind: string, reason: string): null => {
-    call.refusal = refusal(kind, reason);
-    return null;
-  };
+  const { config, parts, tools, judges } = run.session;
+  const refuse = (kind: string, reason: string): Validated => ({ plan: null, refusal: refusal(kind, reason) });
   if (call.name === INTERNAL_TOOL)
     return refuse('internal_tool_not_model_callable', 'The harness evaluates actions by itself. You cannot call this.');
-  const tool = tools.get(call.name);
-  if (!tool || (tool.byHand && !run.session.byHand)) {
+  const tool = run.toolNamed(call.name);
+  if (!tool || (tool.byHand && !run.decider.byHand)) {
     const names = run.tools.map(({ name }) => name).join(', ') || 'none';
     return refuse('unknown_tool', `There is no Tool named "${call.name}". The Tools are: ${names}.`);
   }
@@ -28,22 +25,20 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<CallP
   if (call.malformed) return refuse('invalid_tool_arguments', `${call.malformed} Nothing ran. Send the call again.`);
   const checked = await tool.validate(copy(call.input));
   signal.throwIfAborted();
-  const bad = (problem: string): null =>
+  const bad = (problem: string): Validated =>
     refuse('invalid_tool_arguments', `Bad arguments for ${tool.name}: ${problem}.`);
   if ('problem' in checked) return bad(checked.problem);
   const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
   if (stray) return bad(stray);
-  if (config.controls.effects !== 'all' && tool.effect === 'motion')
-    refuse(config.controls.effects, 'Nothing may move.');
-  else if (run.session.noModel && postConditionOf(tool, config) && !parts.judge && !parts.evaluator)
-    return refuse('evaluator_unavailable', `Nothing could judge ${tool.name}. ${run.session.noModel}`);
-  call.tool = tool;
-  call.requested = call.arguments = checked.value;
+  const { effects } = config.controls;
+  const grounded = effects !== 'all' && tool.effect === 'motion' ? refusal(effects, 'Nothing may move.') : undefined;
+  if (!grounded && !run.options.judge && judges.missing && postConditionOf(tool, config))
+    return refuse('evaluator_unavailable', `Nothing could judge ${tool.name}. ${judges.missing}`);
   const measured = tool.effect === 'motion' && run.session.robot.hardware.monitor.measures;
   const plan = planCall(tool, checked.value, config, parts);
   // Clearance that no Tool is filtered by is meant for one of them.
   const watched =
     plan.watched ||
     (tool.effect === 'motion' && config.safety.poll_hz > 0 && hasUnusedClearance([...tools], config, parts));
-  return { ...plan, measured, watched };
+  return { plan: { ...plan, measured, watched }, refusal: grounded, valid: { tool, arguments: checked.value } };
 }

@@ -1,6 +1,7 @@
 /** What was said, in the JSON shapes of the GenAI conventions. */
 import type { Attributes } from '@opentelemetry/api';
-import type { Message, ModelRequest, Redact, ToolCall, Visual } from '../../protocols/index.ts';
+import type { Redact } from '../../config/secrets.ts';
+import type { Message, ModelRequest, ToolCall, Visual } from '../../protocols/index.ts';
 import { Encoder } from '../../store/run-log/encode.ts';
 
 export const textPart = (content: string): object[] => (content ? [{ type: 'text', content }] : []);

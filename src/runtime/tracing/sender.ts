@@ -1,7 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { within } from '../../actors/timing.ts';
-import { messageOf, redactor } from '../../protocols/index.ts';
+import { redactor } from '../../config/secrets.ts';
+import { messageOf } from '../../protocols/index.ts';
 import type { TraceSettings } from './settings.ts';
 import type { FromWorker, Span, ToWorker, WorkerSettings } from './span.ts';
 

@@ -1,4 +1,4 @@
-import { redactor } from '../../protocols/index.ts';
+import { redactor } from '../../config/secrets.ts';
 import type { Session } from '../session.ts';
 import { Content } from './content.ts';
 import { Sender } from './sender.ts';
@@ -25,7 +25,7 @@ export async function traceTasks(session: Session, endpoint: string): Promise<vo
   outbox.onEvent((event) => {
     if (task?.taskId !== event.task_id)
       task = new TaskSpans(event, {
-        model: (session.opened?.decider ?? session.model).name,
+        model: session.opened?.decider.name,
         content: settings.content ? new Content(redactor(config, settings.secrets), settings.pictures) : undefined,
         send: (span) => sender.add(span),
       });

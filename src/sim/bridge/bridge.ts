@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
 import { sleep } from '../../actors/timing.ts';
-import { ConfigError, messageOf } from '../../protocols/index.ts';
-import { mayHoldSecret } from '../../protocols/secret-patterns.ts';
+import { mayHoldSecret } from '../../config/secret-patterns.ts';
 import { type ProcessGroup, startGroup } from '../../files/process-group.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
 import { encodeFrame, FrameReader } from './wire.ts';
 
 export interface BridgeOptions {

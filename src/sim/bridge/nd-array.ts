@@ -1,4 +1,4 @@
-import { isMapping } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 const TYPES = {
   '|b1': Uint8Array,

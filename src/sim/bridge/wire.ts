@@ -1,5 +1,5 @@
 /** The other half of python/thea_bridge/wire.py, which describes the frames. */
-import { isMapping } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { bytesOf, fromBytes, isNdArray } from './nd-array.ts';
 
 const GREETING = Buffer.from('\0thea-bridge 1\n');

@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { within } from '../../actors/timing.ts';
-import { ConfigError, isMapping, messageOf } from '../../protocols/index.ts';
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { isNdArray, rowsOf } from '../bridge/nd-array.ts';
 
 export interface OpenpiOptions {

@@ -1,6 +1,6 @@
 /** openpi's dialect of MessagePack. */
 import { decode, encode } from '@msgpack/msgpack';
-import { isMapping } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 import { bytesOf, fromBytes, isNdArray } from '../bridge/nd-array.ts';
 
 const MAP_32 = 0xdf;

@@ -1,4 +1,5 @@
-import { callableName, ConfigError, type Observation } from '../../protocols/index.ts';
+import { callableName } from '../../config/simulation-config.ts';
+import { ConfigError, type Observation } from '../../protocols/index.ts';
 import type { BridgeOptions } from '../bridge/bridge.ts';
 import { checkWhole, HostedEpisode, type ResetOptions, type TaskFacts } from '../bridge/hosted-episode.ts';
 import { numbersOf } from '../bridge/nd-array.ts';

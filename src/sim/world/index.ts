@@ -1,6 +1,8 @@
 /** The built-in world: a small home in MuJoCo, with a robot, its Tools and an evaluator. */
+import { unrefInterval } from '../../actors/timing.ts';
+import { parseConfig } from '../../config/parse-config.ts';
 import type { Config, ConfigInput, Driver, HarnessParts, Positions, Visual } from '../../protocols/index.ts';
-import { ConfigError, INSIDE, parseConfig } from '../../protocols/index.ts';
+import { ConfigError, INSIDE } from '../../protocols/index.ts';
 import type { ActionChunkTool } from '../action-chunk-tool.ts';
 import { SimulationRuntime } from '../runtime.ts';
 import { pickObject, placeObject } from './arm-tools.ts';
@@ -11,9 +13,8 @@ import { homeEvaluator } from './goal-judge.ts';
 import { Knowledge, projectSight } from './perception.ts';
 import { roomPicture } from './pictures.ts';
 import { SCENE_NAMES, type SceneName } from './scenes.ts';
-import type { WorldState } from './state.ts';
 import { withSkills } from './settings.ts';
-import { Watchdog } from './watchdog.ts';
+import type { WorldState } from './state.ts';
 
 export { plannerModel } from './planner/planner.ts';
 export type { WorldState } from './state.ts';
@@ -149,4 +150,33 @@ export async function createWorld(options: WorldOptions = {}): Promise<World> {
     },
     close: () => (watchdog.rest(), runtime.close()),
   };
+}
+
+const MISSED_BEATS = 3;
+
+/** What a robot's controller does with heartbeats. It counts ticks, so a stall of this thread is not taken for silence. */
+export class Watchdog {
+  periodMs: number;
+  readonly #bite: () => void;
+  #missed = 0;
+  #stopTicking?: () => void;
+
+  constructor(periodMs: number, bite: () => void) {
+    this.periodMs = periodMs;
+    this.#bite = bite;
+  }
+
+  feed(): void {
+    this.#missed = 0;
+    this.#stopTicking ??= unrefInterval(() => {
+      if (++this.#missed <= MISSED_BEATS) return;
+      this.rest();
+      this.#bite();
+    }, this.periodMs);
+  }
+
+  rest(): void {
+    this.#stopTicking?.();
+    this.#stopTicking = undefined;
+  }
 }

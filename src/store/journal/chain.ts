@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { type FileHandle, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConfigError, ifPresent } from '../../protocols/errors.ts';
-import { CLEAR, type Standing, type Written } from '../../protocols/standing.ts';
+import { CLEAR, type JournalState, type Written } from '../../protocols/journal-state.ts';
 
 export const JOURNAL = 'journal.jsonl';
 export const HEAD = 'head.json';
@@ -23,7 +23,7 @@ export interface Head {
   bytes: number;
   /** The last line itself, from which a torn one is mended. */
   line: string;
-  standing: Standing;
+  standing: JournalState;
 }
 
 export const START: Head = { seq: 0, tip: '', bytes: 0, line: '', standing: CLEAR };

@@ -1,9 +1,9 @@
 import { sleep } from '../../actors/timing.ts';
-import type { Config } from '../../protocols/config.ts';
+import type { Config } from '../../config/schema.ts';
 import { codeOf, ConfigError, messageOf } from '../../protocols/errors.ts';
-import { overtakes } from '../../protocols/heard.ts';
+import { applyEntry, type JournalState, type Written } from '../../protocols/journal-state.ts';
 import type {
-  Heard,
+  RuleHistory,
   Intent,
   JournalEntry,
   Obey,
@@ -12,13 +12,13 @@ import type {
   RobotStore,
   StopReply,
 } from '../../protocols/robot.ts';
-import { after, type Standing, type Written } from '../../protocols/standing.ts';
+import { overtakes } from '../../protocols/rule-history.ts';
 import { readRobots, robotNamed } from '../robots/robot-map.ts';
 import { type Head, type Link, START } from './chain.ts';
-import { Company, type Told } from './company.ts';
 import { DamagedJournal, Journal } from './journal.ts';
 import { Lock } from './lock.ts';
 import { look, type Look } from './look.ts';
+import { PeerGroup, type Told } from './peer-group.ts';
 import { type Peers, pidOf } from './peers.ts';
 import { readUntold, writeUntold } from './untold.ts';
 
@@ -58,7 +58,7 @@ export function fileJournal({ robot: { id }, state: { dir }, safety }: Config): 
 export class FileStore implements RobotStore {
   readonly journal: Journal;
   readonly #peers: Peers;
-  readonly #company: Company;
+  readonly #peerGroup: PeerGroup;
   readonly #writing: Lock;
   #obey?: Obey;
   readonly #sending = new Set<Promise<unknown>>();
@@ -75,13 +75,13 @@ export class FileStore implements RobotStore {
 
   constructor({ dir, id, haltTimeoutSec = 5 }: StoreOptions) {
     this.journal = new Journal({ dir, id });
-    this.#company = new Company(this.journal.dir, { id, state_dir: dir, halt_timeout_sec: haltTimeoutSec });
-    this.#peers = this.#company.peers;
+    this.#peerGroup = new PeerGroup(this.journal.dir, { id, state_dir: dir, halt_timeout_sec: haltTimeoutSec });
+    this.#peers = this.#peerGroup.peers;
     this.#writing = new Lock(this.#peers, 'writing');
   }
 
   get warning(): string | undefined {
-    const { unlisted } = this.#company;
+    const { unlisted } = this.#peerGroup;
     return unlisted && `This robot is not registered, so \`thea stop\` finds it only by its state folder: ${unlisted}.`;
   }
 
@@ -89,14 +89,14 @@ export class FileStore implements RobotStore {
     this.#obey = obey;
     return this.#inTurn(async () => {
       // Listening comes before reading, so that a stop is either heard or read. `acquire` reports a failure.
-      await this.#company.list(this.#hear);
+      await this.#peerGroup.list(this.#hear);
       const joined = await this.#join().then(
         () => this.#peers.sweep().then(() => true),
         () => false,
       );
       if (joined) await this.journal.keepReserve().catch(() => {});
       let found = await this.#look();
-      if (joined && found.condition !== 'latched' && found.open_intents?.length && (await this.#company.tryLease()))
+      if (joined && found.condition !== 'latched' && found.open_intents?.length && (await this.#peerGroup.tryLease()))
         found = await this.#look();
       this.#leaseWanted = found.condition === 'orphaned';
       await this.#letGo();
@@ -110,7 +110,7 @@ export class FileStore implements RobotStore {
         throw signal.aborted ? error : this.#explain(error);
       });
       if (typeof found === 'object') return { ...found, waited };
-      await (found === 'taken' ? this.#company.leaseChanged(signal) : sleep(HALT_POLL_MS, signal));
+      await (found === 'taken' ? this.#peerGroup.leaseChanged(signal) : sleep(HALT_POLL_MS, signal));
     }
   }
 
@@ -133,16 +133,16 @@ export class FileStore implements RobotStore {
     await this.#record(written, before && { ...before, by });
     // A stop goes out before it is written, so one that was given meanwhile would be overtaken.
     if ((entry.type === 'resumed' || entry.type === 'recovered') && stops === this.#stops)
-      await this.#track(this.#company.tell(entry.type === 'resumed' ? 'resume' : 'recover', new Map()));
+      await this.#track(this.#peerGroup.tell(entry.type === 'resumed' ? 'resume' : 'recover', new Map()));
   }
 
   /** Holds the robot, and tells every live process at once, whatever the disk does. It waits `waitMs` for their halts. */
   stop(reason: string, waitMs = 0, told: Told = new Map()): Promise<{ replies: StopReply[]; written: Promise<void> }> {
     this.#stops++;
-    const early = this.#company.tell('stop', told, reason, waitMs);
+    const early = this.#peerGroup.tell('stop', told, reason, waitMs);
     const written = this.#record({ type: 'held', reason, by: this.#peers.id });
     // A process that started meanwhile may have read the journal too soon.
-    const late = written.catch(() => {}).then(() => this.#company.tell('stop', told, reason, waitMs));
+    const late = written.catch(() => {}).then(() => this.#peerGroup.tell('stop', told, reason, waitMs));
     return this.#track(Promise.all([early, late]).then(([, replies]) => ({ replies, written })));
   }
 
@@ -159,18 +159,18 @@ export class FileStore implements RobotStore {
   }
 
   async elsewhere(): Promise<'leased' | 'moving' | undefined> {
-    const holder = await this.#company.holder();
+    const holder = await this.#peerGroup.holder();
     if (holder === undefined || holder === this.#peers.id || !(await this.#peers.lives(holder))) return undefined;
     return (await this.journal.read()).standing.open.length ? 'moving' : 'leased';
   }
 
-  async lastLook(): Promise<void> {
-    const [{ standing }] = await Promise.all([this.journal.read(), this.#company.hearAll()]);
+  async assertMayMove(): Promise<void> {
+    const [{ standing }] = await Promise.all([this.journal.read(), this.#peerGroup.drainCommands()]);
     refuseUnlessClear(standing);
   }
 
-  readHeard(): Promise<Heard | undefined> {
-    return this.#inTurn(async () => this.#owed.reduce(after, (await this.journal.read()).standing).heard);
+  readHeard(): Promise<RuleHistory | undefined> {
+    return this.#inTurn(async () => this.#owed.reduce(applyEntry, (await this.journal.read()).standing).heard);
   }
 
   tip(): Promise<string | undefined> {
@@ -181,7 +181,7 @@ export class FileStore implements RobotStore {
   }
 
   async forbidsHeartbeat(): Promise<boolean> {
-    if (this.#company.hasLease && !this.#orphansOf.length) return false;
+    if (this.#peerGroup.hasLease && !this.#orphansOf.length) return false;
     const { open, latched } = (await this.journal.read()).standing;
     return latched !== undefined || open.some(({ by }) => by !== this.#peers.id);
   }
@@ -205,7 +205,7 @@ export class FileStore implements RobotStore {
   /** What an operator needs to know. It takes no lease, and gives a holder that has been stopped time to let go. */
   async survey(): Promise<Survey> {
     await this.#queue;
-    const owner = await this.#company.owner(AbortSignal.timeout(LET_GO_MS));
+    const owner = await this.#peerGroup.owner(AbortSignal.timeout(LET_GO_MS));
     const { head, ...record } = await look(this.journal, this.#peers, false);
     return { ...record, owner: owner ? pidOf(owner) : undefined, held: head?.standing.held, entries: head?.seq };
   }
@@ -215,7 +215,7 @@ export class FileStore implements RobotStore {
       this.#obey = undefined;
       if (this.#owed.length) await this.#write().catch(() => {});
       clearTimeout(this.#retry);
-      await this.#company.leave();
+      await this.#peerGroup.leave();
     }).then(async () => {
       // What was just written is sent a moment later.
       await sleep(0);
@@ -248,7 +248,7 @@ export class FileStore implements RobotStore {
     try {
       await this.#join();
       if (this.#owed.length) await this.#write();
-      if (!(await this.#company.tryLease())) return 'taken';
+      if (!(await this.#peerGroup.tryLease())) return 'taken';
       const found = await this.#look();
       signal.throwIfAborted();
       // Another process is still halting the robot, and may yet latch it.
@@ -263,11 +263,11 @@ export class FileStore implements RobotStore {
   }
 
   async #letGo(): Promise<void> {
-    if (!this.#leaseWanted && !this.#owed.length) await this.#company.releaseLease();
+    if (!this.#leaseWanted && !this.#owed.length) await this.#peerGroup.releaseLease();
   }
 
   #look(): Promise<Look> {
-    return look(this.journal, this.#peers, this.#company.hasLease);
+    return look(this.journal, this.#peers, this.#peerGroup.hasLease);
   }
 
   #report({ head, open_intents, ...record }: Look): RobotRecord {
@@ -306,7 +306,7 @@ export class FileStore implements RobotStore {
       await this.#join();
       await this.#takeTurnToWrite();
       const head = await this.#readToWrite(permit);
-      if (permit) await this.#vet(permit, this.#owed.reduce(after, head.standing));
+      if (permit) await this.#vet(permit, this.#owed.reduce(applyEntry, head.standing));
       if (permit?.type === 'intent') await this.journal.keepReserve();
       const entries = permit ? [...this.#owed, permit] : this.#owed;
       await this.#keepUntold(head.standing, entries);
@@ -321,7 +321,7 @@ export class FileStore implements RobotStore {
   }
 
   /** The entries that close a dead process's motions must not end the notice of them. */
-  async #keepUntold({ open }: Standing, entries: Written[]): Promise<void> {
+  async #keepUntold({ open }: JournalState, entries: Written[]): Promise<void> {
     const dead = await this.#peers.deadAmong(entries.flatMap(({ closes = [] }) => closes));
     const closed = open.filter(({ by }) => dead.includes(by)).map(({ intent }) => intent);
     if (closed.length) await writeUntold(this.journal.dir, [...(await readUntold(this.journal.dir)), ...closed]);
@@ -347,8 +347,8 @@ export class FileStore implements RobotStore {
   }
 
   /** The last look before a permit, which no other writer can come between. */
-  async #vet(permit: Written, standing: Standing): Promise<void> {
-    const holder = await this.#company.holder();
+  async #vet(permit: Written, standing: JournalState): Promise<void> {
+    const holder = await this.#peerGroup.holder();
     const { heard } = standing;
     const overtaken = overtakes(heard, permit, await this.#peers.deadAmong(heard?.open ? [heard.open.by] : []));
     if (overtaken) throw new Refusal(overtaken);
@@ -376,7 +376,7 @@ class Refusal extends Error {}
 
 const isFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error));
 
-function refuseUnlessClear({ latched, held }: Standing): void {
+function refuseUnlessClear({ latched, held }: JournalState): void {
   if (latched !== undefined) throw new Refusal(`the robot is latched: ${latched}`);
   if (held !== undefined) throw new Refusal(`the robot is held: ${held}`);
 }

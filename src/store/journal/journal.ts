@@ -6,8 +6,8 @@ import { join, resolve } from 'node:path';
 import { fileNameOf } from '../../files/file-name.ts';
 import { writeFileAtomic } from '../../files/text-file.ts';
 import { ifPresent } from '../../protocols/errors.ts';
+import { applyEntry, type Written } from '../../protocols/journal-state.ts';
 import { type Head, HEAD, JOURNAL, linesOf, type Link, readHead, seal, START, unseal } from './chain.ts';
-import { after, type Written } from '../../protocols/standing.ts';
 
 /** Files that only take up room, so that a full disk still has some for a hold and a latch. */
 const RESERVE = { name: 'reserve', files: 16, bytes: 4096 };
@@ -143,5 +143,5 @@ export class Journal {
 
 function next(head: Head, entry: Written, line: string, tip: string): Head {
   const bytes = head.bytes + Buffer.byteLength(line);
-  return { seq: head.seq + 1, tip, bytes, line, standing: after(head.standing, entry) };
+  return { seq: head.seq + 1, tip, bytes, line, standing: applyEntry(head.standing, entry) };
 }

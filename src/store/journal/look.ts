@@ -1,5 +1,5 @@
 import type { RobotRecord } from '../../protocols/index.ts';
-import { conditionOf } from '../../protocols/standing.ts';
+import { conditionOf } from '../../protocols/journal-state.ts';
 import type { Head } from './chain.ts';
 import { DamagedJournal, type Journal } from './journal.ts';
 import type { Peers } from './peers.ts';

@@ -22,13 +22,12 @@ export const bullet = (tag: string, text: string): string => (tag ? `- [${tag}] 
 
 /** The entries by heading, without their labels. A file that does not exist has none. */
 export async function readEntries(path: string, layout: Layout): Promise<Entries> {
-  return entriesIn(decodeText(await bytesOf(path), path).text, layout);
+  return entriesIn(decodeText(await bytesOf(path), path), layout);
 }
 
 /** Adds the entries that are new, and returns their number. The caller holds the lock. */
 export async function addEntries(path: string, layout: Layout, wanted: Entries): Promise<number> {
-  const bytes = await bytesOf(path);
-  const { text, encoding } = decodeText(bytes, path);
+  const text = decodeText(await bytesOf(path), path);
   const existing = Object.values(entriesIn(text, layout)).flat();
   const known = new Set(existing.map(meaningOf));
   const newline = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
@@ -42,7 +41,7 @@ export async function addEntries(path: string, layout: Layout, wanted: Entries):
     added.push(...fresh);
   }
   if (!added.length) return 0;
-  const output = encode(updated, encoding, bytes);
+  const output = Buffer.from(updated);
   if ([...existing, ...added].join('').length > MAX_ENTRY_CHARS || output.length > MAX_BYTES)
     throw new Error(`${path} is full, so nothing was added to it. Delete entries that are no longer needed.`);
   await writeFileAtomic(path, output);
@@ -74,7 +73,7 @@ function bulletsIn(lines: Line[]): string[] {
   return entries.map((entry) => oneLine(entry).replace(TAG, '')).filter((entry) => /[\p{L}\p{N}]/u.test(entry));
 }
 
-/** After the last line of the section, or under a new heading at the end. Every other byte stays. */
+/** After the last line of the section, or under a new heading at the end. All other text stays. */
 function insert(
   text: string,
   what: { headings: string[]; heading: string; bullets: string[]; newline: string },
@@ -91,11 +90,4 @@ function insert(
   const before = lines.slice(0, after).join('');
   const added = section ? bullets : ['', `## ${heading}`, ...bullets];
   return before + (/[\r\n]$/.test(before) ? '' : newline) + added.join(newline) + newline + lines.slice(after).join('');
-}
-
-/** As the file was saved: its encoding, and its byte-order mark if it had one. */
-function encode(text: string, encoding: string, original: Buffer): Buffer {
-  const marked = new TextDecoder(encoding, { ignoreBOM: true }).decode(original.subarray(0, 4)).startsWith('\uFEFF');
-  const bytes = Buffer.from((marked ? '\uFEFF' : '') + text, encoding === 'UTF-8' ? 'utf8' : 'utf16le');
-  return encoding === 'UTF-16BE' ? bytes.swap16() : bytes;
 }

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { CompletedTask, MemoryProtocol, Remembered } from '../../protocols/index.ts';
 import type { ContextWork } from '../../actors/model/ask.ts';
-import { addEntries, bullet, type Layout, readEntries } from './entry-file.ts';
-import { drawLessons, type Lessons } from './lessons.ts';
 import { withFileLock } from '../../files/lock.ts';
 import { writeFileAtomic } from '../../files/text-file.ts';
+import type { CompletedTask, MemoryProtocol, Remembered } from '../../protocols/index.ts';
+import { addEntries, bullet, type Layout, readEntries } from './entry-file.ts';
+import { drawLessons, type Lessons } from './lessons.ts';
 import { ToolExperience } from './tool-experience.ts';
 
 const LAYOUT: Layout = {

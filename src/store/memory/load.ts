@@ -1,9 +1,9 @@
+import { resolvePath } from '../../files/text-file.ts';
 import { type Config, ConfigError, type ConfigProblem, type HarnessParts, messageOf } from '../../protocols/index.ts';
+import { oneLine } from '../../text/clip.ts';
 import { FileMemory } from './file-memory.ts';
 import { readProfile } from './profile.ts';
 import { readSkills } from './skills-folder.ts';
-import { resolvePath } from '../../files/text-file.ts';
-import { oneLine } from '../../text/clip.ts';
 
 /** These cannot draw lessons, so every Task would end with a failed attempt. */
 const SCRIPTED = ['mock', 'planner'];

@@ -1,6 +1,6 @@
+import { readTextFile } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/index.ts';
 import { findSections, type Line, readLines, type Section, titleKey } from '../../text/markdown.ts';
-import { readTextFile } from '../../files/text-file.ts';
 
 const MAX_BYTES = 128 * 1024;
 

@@ -1,8 +1,8 @@
 import { basename, dirname } from 'node:path';
 import { isScalar, parseDocument } from 'yaml';
+import { readTextFile } from '../../files/text-file.ts';
 import { ConfigError, type Skill } from '../../protocols/index.ts';
 import { clip, oneLine } from '../../text/clip.ts';
-import { readTextFile } from '../../files/text-file.ts';
 
 const MAX_BYTES = 256 * 1024;
 const MAX_CHARS = { name: 100, description: 2000 };

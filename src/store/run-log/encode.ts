@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isMapping, type ModelRequest, type Redact, type Visual } from '../../protocols/index.ts';
+import type { Redact } from '../../config/secrets.ts';
+import type { ModelRequest, Visual } from '../../protocols/index.ts';
+import { isMapping } from '../../text/json.ts';
 
 export const IMAGE_TYPES: Record<string, string> = {
   png: 'image/png',

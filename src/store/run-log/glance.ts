@@ -1,7 +1,7 @@
 /** What a list of run logs shows of each, read from its two ends. */
 import { open } from 'node:fs/promises';
-import { type EventOf, isMapping } from '../../protocols/index.ts';
-import { parseJson } from '../../text/json.ts';
+import type { EventOf } from '../../protocols/index.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 import type { HeaderLine, RunLine } from './format.ts';
 
 const END_BYTES = 256 * 1024;

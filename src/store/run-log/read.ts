@@ -1,9 +1,9 @@
 import { constants } from 'node:fs';
 import { open, readFile, stat } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
-import { decodeText } from '../../files/text-file.ts';
-import { ConfigError, isMapping, isMissing, messageOf, type TheaEvent } from '../../protocols/index.ts';
-import { parseJson } from '../../text/json.ts';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { ConfigError, isMissing, messageOf, type TheaEvent } from '../../protocols/index.ts';
+import { isMapping, parseJson } from '../../text/json.ts';
 import { type HeaderLine, isEvent, RUN_LOG_VERSION, type RunLine } from './format.ts';
 
 export interface RunLog {
@@ -22,7 +22,7 @@ async function readText(path: string): Promise<string> {
     const info = await stat(path);
     if (info.isDirectory()) throw new Error('it is a folder');
     if (info.size > MAX_LOG_BYTES) throw new Error(`it is larger than ${MAX_LOG_BYTES / 2 ** 20} MB`);
-    return decodeText(await readFile(path), path, { lenient: true }).text;
+    return legacyHookDecode(await readFile(path));
   } catch (error) {
     throw unreadable(path, error);
   }

@@ -1,18 +1,16 @@
 /** What comes before an episode on a real robot. It throws unless the scene is ready and everyone is clear. */
 import { isDeepStrictEqual } from 'node:util';
+import { singleCall } from '../../actors/deciders/single-call.ts';
 import { PROOFS } from '../../actors/hardware-driver/notices.ts';
 import { whileReserved } from '../../actors/hardware-driver/reserve.ts';
-import { newId } from '../../actors/new-id.ts';
 import { beliefAfter } from '../../actors/rules/belief.ts';
 import { RESET_TOOL } from '../../actors/tools/reset-tool.ts';
-import type { Arguments, EventOf, ModelProtocol } from '../../protocols/index.ts';
+import type { Arguments, EventOf } from '../../protocols/index.ts';
 import { type Harness, sessionOf } from '../../runtime/harness.ts';
-import { type Casting, record } from '../episode-task.ts';
+import { type EpisodeSpec, record } from '../episode-task.ts';
 import type { Job } from '../study.ts';
 import type { Person } from './person.ts';
 
-/** Nothing has moved after these, and the call may be made again. */
-const AGAIN = ['superseded', 'robot_recovered'];
 const MOST_TURNS = 4;
 
 export function needsPerson(harness: Harness): boolean {
@@ -22,7 +20,7 @@ export function needsPerson(harness: Harness): boolean {
 
 export async function resetScene(
   harness: Harness,
-  { suite, task, variant }: Casting,
+  { suite, task, variant }: EpisodeSpec,
   { episode: { seed }, logDir }: Job,
   person: Person,
   signal: AbortSignal,
@@ -62,18 +60,12 @@ export async function resetScene(
 
 /** A Task whose one decision is the reset. The episode's model never hears of it. */
 async function callReset(harness: Harness, input: Arguments, signal: AbortSignal): Promise<void> {
-  const session = sessionOf(harness);
   let last: EventOf<'tool_result'> | undefined;
   const stopHearing = harness.onEvent((event) => event.type === 'tool_result' && (last = event));
-  const decider: ModelProtocol = {
-    call: () =>
-      last && !AGAIN.includes(last.result.kind as string)
-        ? { text: 'That was the reset.' }
-        : { tool_calls: [{ name: RESET_TOOL, input }] },
-  };
-  Object.assign(session, { byHand: true, booking: { id: newId(), decider } });
-  const ending = await harness.run('Reset the scene.', { maxTurns: MOST_TURNS, signal }).finally(stopHearing);
-  session.byHand = false;
+  const decider = singleCall(RESET_TOOL, input, { again: true });
+  const ending = await harness
+    .startTask({ instruction: 'Reset the scene.', decider, limits: { maxTurns: MOST_TURNS }, signal })
+    .finally(stopHearing);
   await harness.reset();
   signal.throwIfAborted();
   if (last?.result.unconfirmed)

@@ -8,7 +8,7 @@ import { obey } from '../../runtime/obey.ts';
 import { listRunLogs } from '../../store/run-log/folder.ts';
 import { showArguments } from '../../text/plain-text.ts';
 import { errorResult, type Result } from '../attempt.ts';
-import { type Casting, castingOf, type Played, playTask, scored } from '../episode-task.ts';
+import { type EpisodeSpec, specOf, type Played, playTask, scored } from '../episode-task.ts';
 import { type OwnRobot, scoreByRobot, setupOf } from '../own-robot.ts';
 import { type Plan, requireSetup } from '../plan.ts';
 import type { ResultsFolder } from '../results-folder.ts';
@@ -70,28 +70,28 @@ export class RealRunner implements Runner {
 
   async #inSession(job: Job, signal: AbortSignal): Promise<Result> {
     const { plan, robot, person, onSession } = this.#study;
-    const { planned, ...casting } = castingOf(plan, job.episode);
+    const { planned, ...spec } = specOf(plan, job.episode);
     const begun = this.begun?.episode === job.episode.episode ? this.begun : undefined;
     if (begun && !(begun.played && planned.setup.scorer === 'person')) {
       const error = `Thea ended ${begun.played ? 'before this episode was scored' : 'in the middle of this episode'}.`;
-      if (begun.played) return scored(begun.played, casting.task, { error });
+      if (begun.played) return scored(begun.played, spec.task, { error });
       return { ...errorResult(error), log: (await listRunLogs(job.logDir)).at(-1) ?? null };
     }
 
-    const harness = (this.#harness = await robot.session(casting.variant, planned.context));
+    const harness = (this.#harness = await robot.session(spec.variant, planned.context));
     try {
       onSession(harness);
       this.#watch(harness, signal);
-      requireSetup(planned.setup, await setupOf(harness, casting.variant));
+      requireSetup(planned.setup, await setupOf(harness, spec.variant));
       signal.throwIfAborted();
       if (begun) person.tell(`Episode ${job.episode.episode} has run, and was not scored.`);
-      const played = begun?.played ?? (await this.#play(harness, casting, job, signal));
+      const played = begun?.played ?? (await this.#play(harness, spec, job, signal));
       if (played.result.termination_reason === 'cancelled' || played.result.termination_reason === 'robot_fault') {
         const error = signal.aborted ? `It was cut short: ${this.#why(signal)}` : played.result.error!;
-        return scored(played, casting.task, { error });
+        return scored(played, spec.task, { error });
       }
-      const score = planned.setup.scorer === 'robot' ? scoreByRobot(harness) : this.#askScore(casting, signal);
-      return scored(played, casting.task, await score);
+      const score = planned.setup.scorer === 'robot' ? scoreByRobot(harness) : this.#askScore(spec, signal);
+      return scored(played, spec.task, await score);
     } finally {
       this.#harness = undefined;
       await harness.close().catch((error: unknown) => this.pause(`The robot could not be closed: ${messageOf(error)}`));
@@ -130,18 +130,18 @@ export class RealRunner implements Runner {
     });
   }
 
-  async #play(harness: Harness, casting: Casting, job: Job, signal: AbortSignal): Promise<Played> {
+  async #play(harness: Harness, spec: EpisodeSpec, job: Job, signal: AbortSignal): Promise<Played> {
     const { folder, person } = this.#study;
-    const { suite, task } = casting;
+    const { suite, task } = spec;
     const begun = { episode: job.episode.episode, attempt: job.attempt };
     person.tell(`Episode ${begun.episode}: ${task.name}, start ${job.episode.seed}.`);
-    await resetScene(harness, casting, job, person, signal);
+    await resetScene(harness, spec, job, person, signal);
     signal.throwIfAborted();
     await writeBegun(folder, begun);
     person.tell(`Episode ${begun.episode} is running. Keep clear.`);
     const late = AbortSignal.timeout(suite.episode_timeout_sec * 1000);
     const options = { instruction: task.instruction!, logDir: job.logDir, signal: AbortSignal.any([signal, late]) };
-    const played = await playTask(harness, casting, options);
+    const played = await playTask(harness, spec, options);
     const cancelled = played.result.termination_reason === 'cancelled';
     if (cancelled && late.aborted) played.result.error = `It did not end within ${suite.episode_timeout_sec} s.`;
     else if (cancelled && !signal.aborted) this.pause(harness.robot.warning ?? 'Its Task was cancelled.');
@@ -154,7 +154,7 @@ export class RealRunner implements Runner {
     return played;
   }
 
-  async #askScore({ task }: Casting, signal: AbortSignal): Promise<Parameters<typeof scored>[2]> {
+  async #askScore({ task }: EpisodeSpec, signal: AbortSignal): Promise<Parameters<typeof scored>[2]> {
     const question = `Look, but do not reach in yet. Has the robot done this?\n${task.instruction}`;
     const choice = await this.#study.person.ask(question, ['yes', 'no', 'unsure'], signal);
     return choice === 'unsure'

@@ -1,12 +1,12 @@
-/** A host machine invokes a Task, with its own actors and with each leaf replaced by one that returns a bare enum. */
-import type { ModelResponse, VerdictStatus } from 'thea-harness';
+/** A host machine invokes a Task, with its own actors and with each leaf replaced by one that returns a value. */
+import type { ModelResponse, ToolResult, Verdict } from 'thea-harness';
 import {
+  type Admission,
   createTask,
-  type Decision,
   type EmbeddedTask,
   evaluationMachine,
   type HostEvent,
-  type Scope,
+  type LeafInput,
   type TaskOutcome,
   toolExecutionMachine,
   turnMachine,
@@ -64,74 +64,21 @@ await host('unchanged', undefined, [call('query_user', { question: 'Which cup?' 
 await host('cancelled', undefined, [call('wave')]);
 
 for (const answer of [true, false]) {
-  const explicit = fromPromise<boolean, Scope>(async ({ input }) => input.limits.maxTurns === 4 && answer);
-  const annotated = fromPromise(async ({ input }: { input: Scope }) => input.limits.maxTurns === 4 && answer);
-  await host(
-    `preHooks explicit ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { preHooks: explicit } })),
+  const preHooks = fromPromise<Admission, LeafInput<'preHooks'>>(async ({ input }) =>
+    answer ? { arguments: input.request.call.arguments } : { block: 'No.' },
   );
-  await host(
-    `preHooks annotated ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { preHooks: annotated } })),
+  const postHooks = fromPromise<ToolResult, LeafInput<'postHooks'>>(async ({ input }) =>
+    answer ? input.request.result : { success: false, kind: 'blocked_by_hook', reason: 'No.' },
   );
-  await host(
-    `preHooks inferred ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { preHooks: fromPromise(async () => answer) } })),
-  );
-  await host(
-    `postHooks explicit ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { postHooks: explicit } })),
-  );
-  await host(
-    `postHooks annotated ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { postHooks: annotated } })),
-  );
-  await host(
-    `postHooks inferred ${answer}`,
-    executing(toolExecutionMachine.provide({ actors: { postHooks: fromPromise(async () => answer) } })),
-  );
-}
-await host(
-  'preHooks reads its inferred input',
-  executing(
-    toolExecutionMachine.provide({ actors: { preHooks: fromPromise(async ({ input }) => input.limits.maxTurns > 9) } }),
-  ),
-);
-await host(
-  'postHooks reads its inferred input',
-  executing(
-    toolExecutionMachine.provide({
-      actors: { postHooks: fromPromise(async ({ input }) => input.limits.maxTurns < 9) },
-    }),
-  ),
-);
-
-const verdicts: (VerdictStatus | 'malformed')[] = ['success', 'failure', 'process', 'malformed'];
-for (const verdict of verdicts) {
-  const evaluator = fromPromise<VerdictStatus | 'malformed', Scope>(async () => verdict);
-  await host(`evaluator explicit ${verdict}`, judging(evaluationMachine.provide({ actors: { evaluator } })));
-  await host(
-    `evaluator inferred ${verdict}`,
-    judging(evaluationMachine.provide({ actors: { evaluator: fromPromise(async () => verdict) } })),
-  );
+  await host(`preHooks explicit ${answer}`, executing(toolExecutionMachine.provide({ actors: { preHooks } })));
+  await host(`postHooks explicit ${answer}`, executing(toolExecutionMachine.provide({ actors: { postHooks } })));
 }
 
-await host(
-  'preHooks literal',
-  executing(toolExecutionMachine.provide({ actors: { preHooks: fromPromise(async () => false) } })),
-);
-await host(
-  'postHooks literal',
-  executing(toolExecutionMachine.provide({ actors: { postHooks: fromPromise(async () => true) } })),
-);
-
-// In the release, any other bare decision ends the Task with `harness_error`.
-const decisions: Decision[] = [{ kind: 'transient', waitMs: 0 }, { kind: 'overflow' }];
-for (const decision of decisions) {
-  const model = fromPromise<Decision, Scope>(async () => decision);
-  await host(`model explicit ${decision.kind}`, turnMachine.provide({ actors: { model } }));
-  await host(
-    `model inferred ${decision.kind}`,
-    turnMachine.provide({ actors: { model: fromPromise(async (): Promise<Decision> => decision) } }),
-  );
+for (const status of ['success', 'failure', 'process'] as const) {
+  const evaluator = fromPromise<Verdict, LeafInput<'evaluator'>>(async () => ({
+    status,
+    evidence: [],
+    ...(status === 'failure' && { failure_reason: 'No.' }),
+  }));
+  await host(`evaluator explicit ${status}`, judging(evaluationMachine.provide({ actors: { evaluator } })));
 }

@@ -8,10 +8,10 @@ import type { Connection } from '../connection.ts';
 export function Composer({ connection, hidden }: { connection: Connection; hidden: boolean }): JSX.Element {
   const [text, setText] = useState('');
   const [sending, setSending] = useState(false);
-  const { desk, shown, session, open } = connection;
+  const { consoleAccess, shown, session, open } = connection;
   const ready = open && !sending && text.trim() !== '';
-  const starts = desk ? !desk.cannotStart : !session?.live?.busy;
-  const joins = Boolean(shown?.running) && (!desk || desk.user === shown!.user);
+  const starts = consoleAccess ? !consoleAccess.cannotStart : !session?.live?.busy;
+  const joins = Boolean(shown?.running) && (!consoleAccess || consoleAccess.user === shown!.user);
   // These two never wait for an earlier message, and never reach the model.
   const urgent = (['stop', 'cancel'] as const).find((name) => name === parseSlash(text.trim())?.command);
   const send = async (type: 'instruction' | 'replan'): Promise<void> => {
@@ -33,7 +33,7 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
   };
   return (
     <footer class="composer" hidden={hidden}>
-      {desk?.waiting.map(({ id, title, place }) => (
+      {consoleAccess?.waiting.map(({ id, title, place }) => (
         <p key={id} class="waiting">
           <span>
             Waiting{place ? `, number ${place}` : ''}: {title}
@@ -43,12 +43,12 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
           </Action>
         </p>
       ))}
-      {desk?.dropped && (
+      {consoleAccess?.dropped && (
         <p class="waiting failure">
-          Not run: {desk.dropped.title}. {desk.dropped.why}
+          Not run: {consoleAccess.dropped.title}. {consoleAccess.dropped.why}
         </p>
       )}
-      {desk?.cannotStart && <p class="waiting quiet">{desk.cannotStart}</p>}
+      {consoleAccess?.cannotStart && <p class="waiting quiet">{consoleAccess.cannotStart}</p>}
       <div class="entry">
         <textarea
           aria-label="Instruction"

@@ -95,10 +95,10 @@ export function Cameras({ connection, run, at, now, children }: CamerasProps): J
 
 /** It asks for the next picture only when it has the last, and not at all while its tab is hidden. */
 export function RoomView({ connection }: { connection: Connection }): JSX.Element {
-  const { link, open, session, desk } = connection;
+  const { link, open, session, consoleAccess } = connection;
   const [src, setSrc] = useState<string>();
   const shown = useRef<string[]>([]);
-  const [path, busy] = [`/sessions/${session!.id}/view`, session!.live!.busy || Boolean(desk?.running.length)];
+  const [path, busy] = [`/sessions/${session!.id}/view`, session!.live!.busy || Boolean(consoleAccess?.running.length)];
   useEffect(() => {
     if (!open) return setSrc(undefined);
     const controller = new AbortController();

@@ -6,7 +6,7 @@ import { statusOf } from '../../../protocols/result.ts';
 import { resultMessage } from '../../../runtime/context/history.ts';
 import { showArguments } from '../../../text/plain-text.ts';
 import { recordLine } from '../../record-line.ts';
-import type { Job } from '../job.ts';
+import type { ServedTask } from '../served-task.ts';
 import type { Step } from './agent.ts';
 
 type Content = CallToolResult['content'];
@@ -25,7 +25,7 @@ function situation({ messages }: ModelRequest): Content {
   return [...text(last.content.replace(NOTES, '')), ...pictures(last.images)];
 }
 
-function ending({ record: { id, outcome }, view }: Job): Content {
+function ending({ record: { id, outcome }, view }: ServedTask): Content {
   const { task_status, termination_reason, final_text, error, outcome: verdict, outcome_reason } = outcome!;
   const goal = view.steps.findLast((step) => 'type' in step && step.type === 'goal_verdict') as
     | EventOf<'goal_verdict'>
@@ -58,7 +58,7 @@ export function ofCall({ job, request }: Step, done: EventOf<'tool_result'> | un
 }
 
 /** `wanted` is a goal that the caller asked to have verified. */
-export function ofTask(job: Job, wanted: boolean): CallToolResult {
+export function ofTask(job: ServedTask, wanted: boolean): CallToolResult {
   const { asking } = job.view;
   if (!job.ended && asking?.type === 'question') {
     const { question, candidate_refs, visuals } = asking;

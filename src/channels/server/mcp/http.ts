@@ -1,14 +1,14 @@
-/** `/mcp`: one door for each MCP session, which only the token that opened it can use. */
+/** `/mcp`: one connection for each MCP session, which only the token that opened it can use. */
 import { randomUUID } from 'node:crypto';
 import { WebStandardStreamableHTTPServerTransport as Transport } from '@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js';
 import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
 import type { Context } from 'hono';
-import { isMapping } from '../../../protocols/index.ts';
+import { isMapping } from '../../../text/json.ts';
 import type { Guarded } from '../guards.ts';
 import { Refusal } from '../refusal.ts';
 import type { Service } from '../service.ts';
 import type { User } from '../users.ts';
-import { Door, STOP_TOOL } from './door.ts';
+import { McpConnection, STOP_TOOL } from './connection.ts';
 
 /** For each user. Clients often leave without ending their session, so the longest unused one gives way. */
 const MAX_SESSIONS = 16;
@@ -16,7 +16,7 @@ const MAX_SESSIONS = 16;
 export class McpSessions {
   readonly #service: Service;
   /** Longest unused first. */
-  readonly #open = new Map<string, { user: User; door: Door; transport: Transport }>();
+  readonly #open = new Map<string, { user: User; connection: McpConnection; transport: Transport }>();
 
   constructor(service: Service) {
     this.#service = service;
@@ -45,13 +45,13 @@ export class McpSessions {
     const { outgoing } = c.env;
     outgoing.on('close', () => {
       if (!outgoing.writableEnded)
-        session.door.lose(c.req.method === 'GET' ? undefined : requests.map((each) => each.id));
+        session.connection.lose(c.req.method === 'GET' ? undefined : requests.map((each) => each.id));
     });
     return session.transport.handleRequest(c.req.raw, { parsedBody: body });
   }
 
   async close(): Promise<void> {
-    await Promise.all(Array.from(this.#open.values(), ({ door }) => door.server.close()));
+    await Promise.all(Array.from(this.#open.values(), ({ connection }) => connection.server.close()));
   }
 
   /** For anything but `initialize`, the transport gives the protocol's own refusal. */
@@ -59,17 +59,17 @@ export class McpSessions {
     if (!initializes) return new Transport({ sessionIdGenerator: randomUUID });
     const own = [...this.#open.values()].filter((each) => each.user === user);
     if (own.length >= MAX_SESSIONS) {
-      const idle = own.find(({ door }) => !door.busy);
+      const idle = own.find(({ connection }) => !connection.busy);
       if (!idle) throw new Refusal('too_many', `A user may have ${MAX_SESSIONS} MCP sessions at work.`);
-      await idle.door.server.close();
+      await idle.connection.server.close();
     }
-    const door = new Door(this.#service, user, { pings: true });
+    const connection = new McpConnection(this.#service, user, { pings: true });
     const transport: Transport = new Transport({
       sessionIdGenerator: randomUUID,
-      onsessioninitialized: (id) => void this.#open.set(id, { user, door, transport }),
+      onsessioninitialized: (id) => void this.#open.set(id, { user, connection, transport }),
     });
-    void door.closed.then(() => this.#open.delete(transport.sessionId!));
-    await door.server.connect(transport);
+    void connection.closed.then(() => this.#open.delete(transport.sessionId!));
+    await connection.server.connect(transport);
     return transport;
   }
 }

@@ -1,4 +1,4 @@
-/** The Tools that the door has besides the robot's, and what a client is told when it connects. */
+/** The Tools that the connection has besides the robot's, and what a client is told when it connects. */
 import { z } from 'zod';
 
 const words = z.string().regex(/\S/).max(100_000);

@@ -5,7 +5,7 @@ import { resolve } from './resolve.ts';
 import { type Known, readSituation, type Situation, type Step } from './situation.ts';
 
 /** A goal that has been reached, in the words of the report. */
-type Outcome = Move | { done: string; unchecked?: true };
+type NextMove = Move | { done: string; unchecked?: true };
 
 const HELP =
   'I cannot understand that. I am a rule-based planner, and know sentences such as "put the bottle on the table", ' +
@@ -67,7 +67,7 @@ function restate(goal: Goal): string {
   return `${verb} ${['it', 'them', 'everything'].includes(thing) ? thing : `the ${thing}`}`;
 }
 
-function pursue(goal: Goal, moves: Moves, situation: Situation, alone: boolean): Outcome[] {
+function pursue(goal: Goal, moves: Moves, situation: Situation, alone: boolean): NextMove[] {
   const things = resolve(goal.thing, moves, situation);
   if (!Array.isArray(things)) return [things];
   if (goal.verb === 'take' && things.length > 1) return [{ stuck: 'I can hold only one thing at a time.' }];
@@ -77,12 +77,12 @@ function pursue(goal: Goal, moves: Moves, situation: Situation, alone: boolean):
 }
 
 /** Only a verdict makes a step a fact. */
-function claim(step: Step, fact: string, attempt: string): Outcome {
+function claim(step: Step, fact: string, attempt: string): NextMove {
   if (step.evaluator_verdict) return { done: fact };
   return { done: `I tried to ${attempt}, but nothing checked that it worked.`, unchecked: true };
 }
 
-function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alone: boolean): Outcome {
+function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alone: boolean): NextMove {
   const { ref: target, label } = thing;
   const name = { go: 'navigate_to', take: 'pick_object', open: 'open_drawer', close: 'close_drawer' }[verb];
   const step = moves.reached(name, { target });
@@ -104,7 +104,7 @@ function act(verb: Exclude<Goal['verb'], 'put'>, thing: Known, moves: Moves, alo
   return already ? { done: `The ${label} is already ${thing.state}.` } : moves.slide(thing, verb);
 }
 
-function put(thing: Known, place: Known, moves: Moves): Outcome {
+function put(thing: Known, place: Known, moves: Moves): NextMove {
   const where = `${isContainer(place) ? 'in' : 'on'} the ${place.label}`;
   const placed = moves.reached('place_object', { target: thing.ref, destination: place.ref });
   if (placed) return claim(placed, `I put the ${thing.label} ${where}.`, `put the ${thing.label} ${where}`);

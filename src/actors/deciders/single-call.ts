@@ -1,0 +1,15 @@
+import type { Arguments, Decider } from '../../protocols/index.ts';
+
+/** Nothing has moved after these: the call only waited for the robot, or for the halt after a crash. */
+const NOT_RUN: unknown[] = ['superseded', 'robot_recovered'];
+
+/** A person's one call, and then the report. With `again`, a call that could not start is made once more. */
+export function singleCall(name: string, input: Arguments = {}, { again = false } = {}): Decider {
+  return {
+    byHand: true,
+    decide: ({ result }) =>
+      !result || (again && NOT_RUN.includes(result.kind))
+        ? { tool_calls: [{ name, input }] }
+        : { text: 'That was the one call.' },
+  };
+}
