@@ -7,7 +7,6 @@ import { parseCommand, TASK_COMMANDS, type TaskCommand } from './protocols/comma
 import { ConfigError } from './protocols/errors.ts';
 import type { Config, ConfigInput, HarnessParts, Instruction, ModelProtocol, TheaEvent } from './protocols/index.ts';
 import type { Outbox } from './runtime/outbox.ts';
-import { namesRealParts } from './runtime/parts/openers.ts';
 import { Session } from './runtime/session.ts';
 import { TaskHandle } from './runtime/task/handle.ts';
 import { readInstruction } from './runtime/task/instruction.ts';
@@ -92,8 +91,10 @@ function refuseMisspelt({ event: { type } }: { event: EventObject }): void {
  */
 export function createTask(parts: HarnessParts & { model: ModelProtocol }, input: ConfigInput = {}): EmbeddedTask {
   const config = parseConfig(input);
-  const { skills, memory, state, evaluation, embodiment_profile_file } = config;
-  if (namesRealParts(config) || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
+  const { servers, robot, skills, memory, state, evaluation, embodiment_profile_file } = config;
+  // The table of transports would bring Node's modules into a browser's bundle.
+  const { mcp, ros, lerobot } = robot;
+  if (servers.length || mcp || ros || lerobot || skills.dir || memory.dir || evaluation.llm || embodiment_profile_file)
     throw new ConfigError('createTask loads no files, servers or providers. Pass them as parts, or use createHarness.');
   if (state.dir && !parts.journal)
     throw new ConfigError(

@@ -1,4 +1,7 @@
 import { PRODUCTION, nodesOf } from '../../dist/check/slots.js';
+import { agentMachine } from '../../dist/machines/agent.js';
+import { userMachine } from '../../dist/machines/queue-user.js';
+import { channelMachine } from '../../dist/machines/queue.js';
 import { guardName } from '../../dist/store/run-log/describe-chart.js';
 
 const idOf = (node) => node.id.replaceAll(/\W/g, '_');
@@ -43,7 +46,7 @@ function diagramOf({ root }) {
 }
 
 export function charts() {
-  const sections = Object.values(PRODUCTION).map((machine) => {
+  const sections = [...Object.values(PRODUCTION), agentMachine, channelMachine, userMachine].map((machine) => {
     const rows = nodesOf(machine.root)
       .slice(1)
       .map((node) => `| \`${node.path.join('.')}\` | ${node.description} |`);

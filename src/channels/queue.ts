@@ -24,7 +24,7 @@ export interface QueueOptions<Session> extends Omit<ChannelInput, 'sessionFor'> 
   onEnd: (why: Ending, userId?: string) => void;
 }
 
-export class Queue<Session extends UserSessionPort> {
+export class Queue<Session extends UserSessionPort & { harness?: Harness }> {
   readonly #options: QueueOptions<Session>;
   readonly #actor: Actor<typeof channelMachine>;
   readonly #closing = new Map<string, Promise<void>>();

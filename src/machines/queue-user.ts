@@ -1,5 +1,4 @@
 import { type AnyActorRef, assign, fromCallback, fromPromise, sendTo, setup } from 'xstate';
-import type { Harness } from '../runtime/harness.ts';
 
 /** A message for the model. Only the session reads it. */
 export interface Request {
@@ -11,7 +10,6 @@ export type Ending = 'cancel' | 'stop' | 'close' | 'error';
 /** One user's harness and waiting messages. The chart decides; this does. */
 export interface UserSessionPort {
   readonly userId: string;
-  readonly harness?: Harness;
   readonly hasWaiting: boolean;
   /** Whether the running Task would still act on a message. */
   readonly listening: boolean;

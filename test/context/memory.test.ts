@@ -1,6 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
+import { decodeText } from '../../src/files/text-file.ts';
 import { FileMemory } from '../../src/store/memory/file-memory.ts';
 import { judging, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
 import { folder, SAVED } from './folder.ts';
@@ -98,19 +99,23 @@ test('a long ledger is summarised once, and the summary gives way to an edit', a
   expect(await described()).toContain('Failure: Never lift the kettle.');
 });
 
-test.each(Object.entries(SAVED))("a write keeps a person's text and %s, edited in mid-Task", async (_, save) => {
-  const own = (added: string) =>
-    `My robot\n\n## conventions\n* Mugs go on the shelf. <!-- mine\n-->\n${added}\n## Wi-Fi\nAsk the lab.\n`;
-  const dir = folder({ 'MEMORY.md': MEMORY });
-  const model = scripted(REPORT, () => {
-    writeFileSync(join(dir, 'MEMORY.md'), save(own('')));
-    return learnt([fact('conventions', 'Doors stay shut.')]);
-  });
-  await runTask(await remembering(dir, { model }));
-  const expected = save(own('- [convention] Doors stay shut.\n'));
-  const bytes = Buffer.from(typeof expected === 'string' ? expected.replace('shut. \t', 'shut.') : expected);
-  expect(readFileSync(join(dir, 'MEMORY.md'))).toEqual(bytes);
-});
+test.each(Object.entries(SAVED))(
+  "a write keeps a person's text, saved with %s and edited in mid-Task",
+  async (_, save) => {
+    const own = (added: string) =>
+      `My robot\n\n## conventions\n* Mugs go on the shelf. <!-- mine\n-->\n${added}\n## Wi-Fi\nAsk the lab.\n`;
+    const dir = folder({ 'MEMORY.md': MEMORY });
+    const model = scripted(REPORT, () => {
+      writeFileSync(join(dir, 'MEMORY.md'), save(own('')));
+      return learnt([fact('conventions', 'Doors stay shut.')]);
+    });
+    await runTask(await remembering(dir, { model }));
+    const expected = save(own('- [convention] Doors stay shut.\n'));
+    expect(readFileSync(join(dir, 'MEMORY.md'), 'utf8')).toBe(
+      decodeText(Buffer.from(expected), '').replace('shut. \t', 'shut.'),
+    );
+  },
+);
 
 test("one user's Preferences and Task Notes never reach another", async () => {
   const dir = folder({ 'MEMORY.md': MEMORY });

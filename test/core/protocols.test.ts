@@ -2,13 +2,14 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createActor, fromCallback } from 'xstate';
 import { judge } from '../../src/actors/evaluator/judge.ts';
-import { decide } from '../../src/actors/model/decide.ts';
+import { decide, modelDecider } from '../../src/actors/model/decide.ts';
 import { poller } from '../../src/actors/observation-poller/poller.ts';
 import { Senses } from '../../src/actors/observation-poller/senses.ts';
 import { Session } from '../../src/runtime/session.ts';
 import { TaskHandle } from '../../src/runtime/task/handle.ts';
+import { segmentOf } from '../../src/runtime/task/segment.ts';
 import { openCalls } from '../../src/actors/tools/open-call.ts';
-import { runSegment } from '../../src/actors/tool-runner/tool-runner.ts';
+import { startRunner } from '../../src/actors/tool-runner/tool-runner.ts';
 import { AbandonedCallError, ModelError } from '../../src/index.ts';
 import { decisionOf, verdictOf } from '../../src/protocols/leaves.ts';
 import { parseConfig } from '../../src/config/parse-config.ts';
@@ -21,15 +22,16 @@ function task(parts: any = {}, tool = pickTool(), store?: any) {
   onTestFinished(() => session.close());
   const port = session.openTask({ text: 'go' }).run;
   const run = TaskHandle.open(port)!;
-  run.calls = [
+  run.state.calls = [
     { ...openCalls({ tool_calls: [{ id: 'c', name: tool.name, input: { target: 'cup_1' } }] }, '')[0], tool },
   ];
-  session.robot.enter(port, run);
+  session.robot.enter(port, {});
   return { run, port, robot: session.robot };
 }
 
 describe('the model actor', () => {
-  const decideWith = (response) => decide({}, { model: scripted(response), failures: 0 }, live);
+  const decideWith = (response) =>
+    decide({ request: {} }, { decider: modelDecider(scripted(response)), failures: 0 }, live);
 
   test.each([
     [{ text: 'Done.' }, { kind: 'report' }],
@@ -74,15 +76,17 @@ describe('the tool runner', () => {
     [{ run: lose, halt() {} }, [{ type: 'abandoned' }, { type: 'threw' }]],
   ])('replies %#', async (options, expected) => {
     const replies: unknown[] = [];
-    await runSegment(task({}, pickTool(options)).run, live, (reply) => replies.push(reply));
-    expect(replies).toEqual(expected);
+    startRunner(
+      segmentOf(task({}, pickTool(options)).run),
+      () => {},
+      (reply) => replies.push(reply),
+    );
+    await vi.waitFor(() => expect(replies).toEqual(expected));
   });
 
   test('does not start a Tool that is aborted in the same tick', async () => {
-    const [pick, controller] = [pickTool(), new AbortController()];
-    const segment = runSegment(task({}, pick).run, controller.signal, () => {});
-    controller.abort();
-    await segment;
+    const pick = pickTool();
+    await new Promise((reply) => startRunner(segmentOf(task({}, pick).run), () => {}, reply)());
     expect(pick.runs).toEqual([]);
   });
 });

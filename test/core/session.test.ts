@@ -158,7 +158,7 @@ test('a pause waits before the motion; then evidence and hooks are fresh; a step
 
 describe('misuse', () => {
   test('gets an error that names the cause', async () => {
-    await expect(createHarness({})).rejects.toThrow(/no model/);
+    await expect(createHarness({}, { model: {} } as any)).rejects.toThrow(/no model/);
     expect(() => new ToolRegistry([pickTool(), pickTool()])).toThrow(/Two Tools are named "pick_object"/);
     expect(() => pickTool({ effect: 'write' })).toThrow(/use read, message or motion/);
     const harness = await rig({ model: scripted() });

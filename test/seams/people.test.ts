@@ -13,7 +13,8 @@ test.each([
   ['/arm.wave fast', 'arm.wave'],
   ['/stopwatch', 'stopwatch'],
   ['/dev/tty is busy', undefined],
-  ['please /stop', undefined],
+  ['please /stop', 'stop'],
+  ['please /reset', undefined],
 ])('%s is the command %s', (text, command) => expect(parseSlash(text)?.command).toBe(command));
 
 test("case D3: a visitor with no Tools cannot join an operator's Task, by any door", async () => {

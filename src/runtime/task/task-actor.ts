@@ -25,7 +25,8 @@ export function taskActor<Output, Input extends Scope = Scope>(
   work: (run: TaskRun, signal: AbortSignal, input: Input) => Promise<Output>,
   lends: (run: TaskRun) => unknown = () => true,
 ): PromiseActorLogic<Output, Input> {
-  const working = new WeakMap<object, AbortController>();
+  /** By actor, from its start until it ends. React may stop one and start it again, which is another attempt. */
+  const attempts = new WeakMap<object, { controller?: AbortController }>();
   const logic: ActorLogic<State<Input>, Message, Input> = {
     getInitialSnapshot: (_, input) => ({ status: 'active', output: undefined, error: undefined, input }),
     getPersistedSnapshot: (snapshot) => snapshot,
@@ -33,22 +34,24 @@ export function taskActor<Output, Input extends Scope = Scope>(
     transition(snapshot, message, { self }) {
       if (message.type === SETTLED) return { ...snapshot, ...message.ending } as never;
       if (message.type !== 'xstate.stop') return snapshot;
-      working.get(self)?.abort();
+      attempts.get(self)?.controller?.abort();
+      attempts.delete(self);
       return { ...snapshot, status: 'stopped' } as never;
     },
     start({ input }, { self }) {
-      const active = (): boolean => self.getSnapshot().status === 'active';
+      const attempt: { controller?: AbortController } = {};
+      const active = (): boolean => attempts.get(self) === attempt;
+      attempts.set(self, attempt);
       void Promise.resolve().then(() => {
         const run = liveRun(input?.run, self);
         if (!run || !active()) return;
         if (run.sharedAbort.signal.aborted) run.sharedAbort = new AbortController();
-        const controller = lends(run) ? new AbortController() : run.sharedAbort;
+        const { signal } = (attempt.controller = lends(run) ? new AbortController() : run.sharedAbort);
         const settle = (ending: Ending): void => {
-          working.delete(self);
+          attempt.controller = undefined;
           if (run.alive && active()) self.send({ type: SETTLED, ending });
         };
-        working.set(self, controller);
-        work(run, controller.signal, input).then(
+        work(run, signal, input).then(
           (output) => settle({ status: 'done', output }),
           (error: unknown) => settle({ status: 'error', error: error ?? new Error('nothing was given as the error') }),
         );
