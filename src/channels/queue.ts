@@ -89,7 +89,7 @@ export class Queue<Session extends UserSessionPort & { harness?: Harness }> {
     const members = [...this.#actor.getSnapshot().context.users.values()];
     const harnesses = [
       this.#options.controlSession,
-      ...members.flatMap(({ userSession }) => userSession.harness ?? []),
+      ...members.flatMap(({ userSession }) => (userSession as Session).harness ?? []),
     ];
     const byRobot = new Map(harnesses.map((harness) => [harness.robot, harness]));
     return Promise.all(Array.from(byRobot.values(), (harness) => obey(harness, command)));
