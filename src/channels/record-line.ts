@@ -41,13 +41,11 @@ const WORDS = {
   },
 } satisfies Record<string, Record<OutcomeReason, string> & Record<string, unknown>>;
 
-/** Empty for a log of version 0.1.0. */
+/** Empty if the Task's record is lost. */
 export function recordLine(
   { outcome, outcome_reason, motions }: TaskOutcome,
   language: keyof typeof WORDS = 'en',
 ): string {
   const words = WORDS[language];
-  return outcome && outcome_reason && motions !== undefined
-    ? words.line(words[outcome], motions, words[outcome_reason])
-    : '';
+  return motions === undefined ? '' : words.line(words[outcome], motions, words[outcome_reason]);
 }

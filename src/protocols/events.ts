@@ -37,13 +37,13 @@ export type OutcomeReason =
   | 'dry_run'
   | 'no_goal';
 
-/** It lacks its Spending in a log of version 0.1.0, and if the Task never started. */
+/** It lacks its Spending where nothing was counted, as for a Task that never started. */
 export interface TaskOutcome extends Partial<Spending> {
   task_status: 'completed' | 'aborted';
-  /** By Thea's own record, whatever the model says. Only a log of version 0.1.0 lacks these three. */
-  outcome?: 'achieved' | 'not_achieved' | 'unverified';
-  outcome_reason?: OutcomeReason;
-  /** Calls of motion Tools that ran. */
+  /** By Thea's own record, whatever the model says. */
+  outcome: 'achieved' | 'not_achieved' | 'unverified';
+  outcome_reason: OutcomeReason;
+  /** Calls of motion Tools that ran. Absent if Thea has lost the Task's record. */
   motions?: number;
   termination_reason: TerminationReason;
   /** The report, without its marker. */
@@ -148,8 +148,8 @@ export type EventBody =
       result: ToolResult;
       duration_ms: number;
     }
-  /** `proof` is `none` unless it is `confirmed`, and `unproven` may then say why. Only a log of version 0.1.0 lacks it. */
-  | { type: 'halt'; status: HaltStatus; reason: string; proof?: Proof; unproven?: string }
+  /** `proof` is `none` unless it is `confirmed`, and `unproven` may then say why. */
+  | { type: 'halt'; status: HaltStatus; reason: string; proof: Proof; unproven?: string }
   | ({ type: 'robot_status' } & RobotNotice)
   | { type: 'context_compaction'; success: boolean; tokens_before?: number; tokens_after?: number; error?: string }
   | { type: 'memory_consolidation'; success: boolean; added?: number; error?: string }

@@ -4,7 +4,7 @@ import type { Robot } from '../actors/hardware-driver/robot.ts';
 import { parseConfig } from '../config/parse-config.ts';
 import { parseCommand, type SessionCommand } from '../protocols/commands.ts';
 import type { Awaitable, Config, ConfigInput, Detail, HarnessParts, Instruction } from '../protocols/index.ts';
-import type { ModelProtocol, Proof, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
+import type { ModelProtocol, SessionContext, Skill, TaskOutcome, TheaEvent } from '../protocols/index.ts';
 import { ConfigError, type TaskOptions, type TaskRequest, type Tool } from '../protocols/index.ts';
 import { isStopWord, SAID_STOP, saysStop } from '../protocols/stop-word.ts';
 import { assemble } from './assemble.ts';
@@ -192,7 +192,8 @@ class SessionHarness implements Harness {
     this.#refuseIfUnread(command);
     const { noModel } = this.#session;
     if (noModel && !options.decider) throw new ConfigError(noModel);
-    this.actor.send({ ...command, ...{ options } });
+    const request: TaskRequest & { type: 'instruction' } = { ...command, options };
+    this.actor.send(request);
   }
 
   send(given: SessionCommand): void {

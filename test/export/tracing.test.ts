@@ -232,7 +232,7 @@ test('a collector that hangs keeps no process alive', async () => {
   expect(program({ ...env, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' })).toEqual({ status: 0, loaded: true });
 });
 
-test('nothing is loaded without an endpoint, when it is switched off, or in a process that only halts', async () => {
+test('nothing is loaded without an endpoint, when it is switched off, or in a session that only halts', async () => {
   const { env } = await receiver();
   const untraced = { status: 0, loaded: false };
   expect(program({})).toEqual(untraced);

@@ -53,6 +53,21 @@ test("one user never sees another's history, and /reset forgets only one's own",
   expect(words.map((set) => [...set].join())).toEqual(['apples', 'bricks', 'anchors', 'bricks,bolts']);
 });
 
+test('a Task in a group knows nothing of direct messages, and each history goes on where it was', async () => {
+  const { lark, shown, requests } = await deploy();
+  for (const [text, group] of [
+    ['apples', false],
+    ['bricks', true],
+    ['anchors', false],
+    ['bolts', true],
+  ] as const) {
+    await lark.say(ANA, group ? `@_user_1 ${text}` : text, group ? { group, mentions: [APP.bot] } : {});
+    await shown(group ? GROUP : ANA, `Heard: ${text}`);
+  }
+  const words = requests.map(({ messages }) => new Set(JSON.stringify(messages).match(/apples|bricks|anchors|bolts/g)));
+  expect(words.map((set) => [...set].join())).toEqual(['apples', 'bricks', 'apples,anchors', 'bricks,bolts']);
+});
+
 test('a question shows candidates with pictures; only the asker answers it, and /status is no answer', async () => {
   const { lark, shown } = await deploy(asking);
   await lark.say(ANA, '@_user_1 ask', { group: true, mentions: [APP.bot] });

@@ -116,7 +116,7 @@ describe('case R1: slow positions', () => {
     );
     expect(await stopAfter(3)).toMatchObject({ status: 'faulted', proof: 'none' });
     expect([harness.robot.warning, joint.halts > 5]).toEqual([
-      expect.stringMatching(/a of the driver still moves, at 0.4/),
+      expect.stringMatching(/a of the driver still moves, at about 0.4/),
       true,
     ]);
   });

@@ -84,7 +84,7 @@ export class LiveFeed implements Feed {
         rules: source.robot.rules?.views,
       }),
       command: (command, task) => this.#command(command, task).finally(onChange),
-      refreshPeerStatus: async () => source.robot.refreshPeerStatus?.(),
+      refreshPeerStatus: async () => source.robot.refreshPeerStatus(),
       view: () => liveView && (this.#view ??= this.#render(liveView)),
       onFrame: (listener) => {
         const hear = (detail: Detail): unknown => detail.type === 'frame' && listener(detail.observation.visuals ?? []);

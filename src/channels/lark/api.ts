@@ -13,6 +13,8 @@ export interface SendOptions {
 /** Where a message goes. */
 export interface Place {
   chatId: string;
+  /** Others read what is said there. */
+  group?: boolean;
   /** The id of any message in the topic. Lark reaches a topic only by a reply to one. */
   topic?: string;
 }

@@ -84,7 +84,11 @@ export function readMessage(event: unknown, botOpenId: string | undefined): Inbo
     id: message.message_id,
     userId: sender.sender_id.open_id,
     // A plain quote has a `root_id` too, and to reply in its thread would open a topic.
-    place: { chatId: message.chat_id, topic: message.thread_id && message.message_id },
+    place: {
+      chatId: message.chat_id,
+      group: message.chat_type !== 'p2p',
+      topic: message.thread_id && message.message_id,
+    },
     parentId: message.parent_id,
     sentAt: message.create_time,
     text: body?.text ?? '',

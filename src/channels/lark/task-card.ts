@@ -93,7 +93,7 @@ export class TaskCard {
   get #halt(): string | undefined {
     const { halt } = this.#view;
     const { halting, proofs, unconfirmed } = this.words;
-    return halt && { requested: halting, confirmed: proofs[halt.proof ?? 'none'], unconfirmed }[halt.status];
+    return halt && { requested: halting, confirmed: proofs[halt.proof], unconfirmed }[halt.status];
   }
 
   /** Views that come during an upload replace each other. */

@@ -17,6 +17,8 @@ export const MAX_WAITING_MESSAGES = 20;
 /** Where the user last wrote, and in which language. */
 type Address = { readonly place: Place; readonly words: Words };
 
+const groupOf = ({ group, chatId }: Place): string | undefined => (group ? chatId : undefined);
+
 export class UserSession implements UserSessionPort {
   readonly userId: string;
   harness?: Harness;
@@ -28,6 +30,8 @@ export class UserSession implements UserSessionPort {
   #waiting?: { card: TaskCard; requests: Request[] };
   #running?: { card: TaskCard; onDone: () => void; ending: boolean; why?: Ending };
   #kept?: KeptHistory;
+  /** The group whose history is in the harness, or none for that of direct messages. */
+  #group?: string;
   #toldOfLatch = false;
   #closed?: Promise<void>;
 
@@ -61,7 +65,7 @@ export class UserSession implements UserSessionPort {
     const harness = await createSession({ user_id: this.userId, chat_id: this.#address.place.chatId });
     if (this.#closed) return harness.close();
     this.harness = harness;
-    this.#restore(harness);
+    this.#restore(harness, this.#address.place);
     await this.#slot.enrol(harness);
     this.#subscriptions.push(
       harness.onEvent((event) => this.#hear(event)),
@@ -97,6 +101,7 @@ export class UserSession implements UserSessionPort {
   start(onDone: () => void): void {
     const { card, requests } = this.#waiting!;
     const harness = this.harness!;
+    if (groupOf(card.to) !== this.#group) this.#restore(harness, card.to);
     // The later ones join the Task that the first starts, before it decides anything.
     for (const { text, images } of requests) harness.send({ type: 'instruction', text, images, userId: this.userId });
     this.#waiting = undefined;
@@ -115,7 +120,10 @@ export class UserSession implements UserSessionPort {
   }
 
   async reset(): Promise<void> {
-    await this.harness!.reset();
+    const harness = this.harness!;
+    const { place } = this.#address;
+    if (groupOf(place) !== this.#group) this.#restore(harness, place);
+    await harness.reset();
     this.#tell((words) => words.forgotten);
   }
 
@@ -143,12 +151,16 @@ export class UserSession implements UserSessionPort {
     }
   }
 
-  #restore(harness: Harness): void {
+  /** Each group has a history of its own, so that a report there cannot draw on what was said elsewhere. */
+  #restore(harness: Harness, place: Place): void {
     const { stateDir: dir, log } = this.#lark;
+    this.#kept?.close();
+    if (groupOf(place) !== this.#group) harness.history.replace([]);
+    this.#group = groupOf(place);
     if (!dir) return;
     const { robot, state } = harness.config;
     // What was said of one robot must not be resumed on another. A simulated one has no journal, and no lasting id.
-    const key = ['lark', state.dir && robot.id, this.userId].filter(Boolean).join('-');
+    const key = ['lark', state.dir && robot.id, this.userId, this.#group].filter(Boolean).join('-');
     const options = { dir, key, onError: log };
     try {
       this.#kept = keepHistory(harness, { ...options, resume: true });

@@ -116,7 +116,7 @@ export class Transcript {
       case 'pause':
         return event.status === 'paused' ? this.#note('‖ paused', 'Continue in the inspector.', 'yellow') : undefined;
       case 'halt': {
-        const { status, reason, proof = 'none' } = event;
+        const { status, reason, proof } = event;
         if (status === 'requested') return this.#note('■ halt', `Halting the robot: ${plainLine(reason)}.`, 'yellow');
         if (status === 'unconfirmed') return this.#note('■ halt', UNCONFIRMED, 'red');
         return this.#note(
@@ -229,7 +229,7 @@ export class Transcript {
       const but = doubted ? `, but the last motion ${how}` : '';
       this.#screen.line(`Completed${but} (${spent}).`, { style: doubted ? 'yellow' : 'dim' });
     }
-    if (!this.#byHand) this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome ?? 'unverified'] });
+    if (!this.#byHand) this.#screen.line(recordLine(outcome), { style: OUTCOMES[outcome.outcome] });
   }
 
   #running({ name, segment }: { name: string; segment: number }): string {

@@ -43,18 +43,32 @@ export function checkVersion(path: string, { version }: HeaderLine): void {
     );
 }
 
-function parseLine(text: string): RunLine | undefined {
-  const line = parseJson(text);
-  if (!isMapping(line) || typeof line.type !== 'string') return undefined;
-  // An older log knows only successes and failures.
-  if (line.type === 'tool_result') line.status ??= line.success ? 'success' : 'failure';
-  return line as unknown as RunLine;
+/** Reads the lines of one log, in order. This alone knows what earlier releases left out, and fills that in. */
+function lineReader(): (text: string) => RunLine | undefined {
+  let [moves, motions] = [false, 0];
+  return (text) => {
+    const line = parseJson(text);
+    if (!isMapping(line) || typeof line.type !== 'string') return undefined;
+    if (line.type === 'user_message') motions = 0;
+    if (line.type === 'tool_call') moves = line.effect === 'motion';
+    if (line.type === 'segment_started' && moves && line.segment === 1) motions++;
+    if (line.type === 'tool_result') line.status ??= line.success ? 'success' : 'failure';
+    if (line.type === 'halt') line.proof ??= 'none';
+    if (line.type === 'done') {
+      const failed = line.last_verdict === 'failure';
+      line.outcome ??= failed ? 'not_achieved' : 'unverified';
+      line.outcome_reason ??= failed ? 'last_verdict_failed' : 'no_goal';
+      line.motions ??= motions;
+    }
+    return line as unknown as RunLine;
+  };
 }
 
 /** Reads a log, or a file of bare events. A damaged line loses only that line. */
 export async function readRunLog(path: string): Promise<RunLog> {
   const lines: RunLine[] = [];
   const damaged: number[] = [];
+  const parseLine = lineReader();
   for (const [index, text] of (await readText(path)).split('\n').entries()) {
     // A server may read a long log while its robot moves.
     if (index % 200 === 199) await setImmediate();
@@ -79,6 +93,7 @@ export async function* streamRunLog(path: string): AsyncGenerator<{ number: numb
       const info = await file.stat();
       if (!info.isFile()) throw new Error(info.isDirectory() ? 'it is a folder' : 'it is not a plain file');
       let number = 0;
+      const parseLine = lineReader();
       for await (const text of file.readLines()) {
         number++;
         if (text.trim()) yield { number, line: parseLine(text.trim()) };

@@ -16,7 +16,7 @@ import { Steps } from './steps.tsx';
 
 const NEAR_END_PX = 120;
 
-function Halt({ halt: { status, proof = 'none', reason } }: { halt: EventOf<'halt'> }): JSX.Element {
+function Halt({ halt: { status, proof, reason } }: { halt: EventOf<'halt'> }): JSX.Element {
   const words = {
     requested: `Halting the robot: ${reason}.`,
     unconfirmed: 'The halt was NOT CONFIRMED. The robot may still be moving: use the emergency stop.',
