@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createJiti } from 'jiti';
 import { median, quantile } from './statistics.mjs';
 
-const { keeperOf, openConnection, until } = await createJiti(import.meta.url).import('../test/stop/site.ts');
+const { keeperOf, openSite, until } = await createJiti(import.meta.url).import('../test/stop/site.ts');
 const SAMPLES = Number(process.argv[2] ?? 100);
 const KEPT = { ros: {}, http: {}, factory: { robot: { keeper: true } } };
 
@@ -20,7 +20,7 @@ async function untilHalt(site, act) {
 }
 
 async function withSite(kind, options, work) {
-  const site = await openConnection(kind, options);
+  const site = await openSite(kind, options);
   return work(site).finally(() => site.close());
 }
 
@@ -30,7 +30,7 @@ async function afterSignal(signal) {
   let closing = Promise.resolve();
   for (let n = 0; n < SAMPLES; n++) {
     const kind = Object.keys(KEPT)[n % 3];
-    const site = await openConnection(kind, { config: KEPT[kind] });
+    const site = await openSite(kind, { config: KEPT[kind] });
     const { child } = await site.moving();
     await sleep(Math.random() * 100);
     const keeper = keeperOf(child);

@@ -162,7 +162,7 @@ export const FAULTS: Fault[] = faultsOf({
   journal_before_motion: {
     'a dry run moves when its hooks admit it': {
       bounds: OPTIONS,
-      toolExecution: { 'guards.blocked': ({ event }: { event: { output: unknown } }) => !event.output },
+      toolExecution: { 'guards.blocked': ({ event }: { event: { output: object } }) => 'block' in event.output },
     },
     'a Tool that throws is run again under the same intent': {
       bounds: PROCESSES,

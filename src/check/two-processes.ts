@@ -172,7 +172,7 @@ export class TwoProcesses implements Model<PairState> {
           ...all[0]!,
           words: 'the model makes a valid call',
           tag: `validate ${kind}`,
-          ops: [{ slot, leaf, output: plan }],
+          ops: [{ slot, leaf, output: { plan } }],
         };
       });
     });

@@ -28,7 +28,7 @@ export function misplacedKeys(raw: Record<string, unknown>, own: readonly string
   const outside = Object.entries(raw).flatMap(([key, value]) => {
     if (Object.hasOwn(configSchema.shape, key)) section = key;
     if (section === key || own.includes(key) || value === null) return [];
-    const found = places.filter((place) => isMeantFor(place, key, value, section));
+    const found = places.filter((place) => isMeantFor(place, key, raw, section));
     const place = found.find(({ path }) => path[0] === section) ?? found[0];
     return place ? [problemAt([key], place)] : limitsInside(value, [key], places);
   });
@@ -43,15 +43,27 @@ function problemAt(path: Path, place: Place): ConfigProblem {
 }
 
 /** For a top-level key that follows `section`. */
-function isMeantFor({ path, schema }: Place, key: string, value: unknown, section: string | undefined): boolean {
+function isMeantFor({ path, schema }: Place, key: string, raw: Record<string, unknown>, section?: string): boolean {
+  const value = raw[key];
   const follows = path[0] === section;
   if (path.at(-1) === ANY) {
     const isRule = path.join('.') === 'controls.rules.*' && isMapping(value) && 'states' in value;
-    return isMapping(value) && (follows || isRule) && fits(schema, value) && resembles(schema, value);
+    return (
+      isMapping(value) &&
+      ((follows && isWritten(raw, path.slice(0, -1))) || isRule) &&
+      fits(schema, value) &&
+      resembles(schema, value)
+    );
   }
   // The keys of an entry include words as common as `name` and `max`.
   const telling = !path.includes(ANY) || key.includes('_') || key === 'simulated';
   return path.at(-1) === key && (follows || telling) && resembles(schema, value);
+}
+
+/** An entry can have slipped only out of a mapping that the file has, even if nothing is left in it. */
+function isWritten(value: unknown, [step, ...rest]: string[]): boolean {
+  if (step === undefined || typeof value !== 'object' || value === null) return step === undefined;
+  return Object.entries(value).some(([key, item]) => (step === ANY || key === step) && isWritten(item, rest));
 }
 
 function limitsInside(value: unknown, path: Path, places: Place[]): ConfigProblem[] {

@@ -52,7 +52,9 @@ export async function refuseSharing(file: string, suite: Config): Promise<void> 
 
 async function settingsFor(file: string, suite: Config, env?: string): Promise<Settings> {
   const load = (config: string): Promise<Settings> =>
-    loadSettings({ config, env, claim: config === file ? 'robot' : 'limits' });
+    config === file
+      ? loadSettings({ config, env, claim: 'robot', harnessFactory: suite.harness_factory as string | undefined })
+      : loadSettings({ config, env, claim: 'limits' });
   const settings = await load(deploymentFile(file, suite) ?? file);
   if (suite.deployment || (suite.robot.id ?? settings.robotId) === settings.robotId) return settings;
   if (!(await shareRobot(suite, settings.config))) return load(file);
@@ -95,10 +97,12 @@ export async function deploy(
       problems.map(({ path, message }) => ({ path, message: `${message} (${shown(configFile!)} is its deployment.)` })),
     );
   // The suite may name hardware that its deployment does not, and which other files have set limits on.
+  // Where it is new, it is the deployment's robot, which the suite names.
+  const own = configFile === resolve(file) ? realpathSync(file) : undefined;
   const found =
     attached && !suite.harness_factory
       ? undefined
-      : await identify(deployed, { file: realpathSync(file), factory, usualDir: !suite.state.dir, claim: 'robot' });
+      : await identify(deployed, { file: own, factory, usualDir: !suite.state.dir, claim: 'robot' });
   if (found?.doubt) throw new ConfigError(found.doubt.message);
   return { settings, deployed: found?.config ?? deployed, factory };
 }

@@ -214,14 +214,15 @@ test('spans beyond the bound are dropped', async () => {
 const built = (path: string) => JSON.stringify(pathToFileURL(join(ROOT, 'dist', path)));
 
 /** Runs a Task in a program that closes nothing, and says whether any of the tracer was loaded. */
-function program(env: Record<string, string>, first = '') {
+function program(env: Record<string, string>, access = 'drive') {
   const { dir } = folder({
     'hooks.mjs': `import { writeSync } from 'node:fs';
       export const load = (url, context, next) => (writeSync(1, url + '\\n'), next(url, context));`,
     'main.mjs': `(await import('node:module')).register('./hooks.mjs', import.meta.url);
-      ${first}
+      const { withOpening } = await import(${built('runtime/opening.js')});
       const { createHarness } = await import(${built('index.js')});
-      await (await createHarness({}, { model: { call: () => ({ text: 'Hello.' }) } })).run('Hello');`,
+      const model = { call: () => ({ text: 'Hello.' }) };
+      await (await withOpening({ access: '${access}' }, () => createHarness({}, { model }))).run('Hello');`,
   });
   const { stdout, status } = spawnSync(process.execPath, ['main.mjs'], { cwd: dir, env, timeout: 40_000 });
   return { status, loaded: /@opentelemetry|tracing\/(?!start)/.test(String(stdout)) };
@@ -238,7 +239,7 @@ test('nothing is loaded without an endpoint, when it is switched off, or in a se
   expect(program({})).toEqual(untraced);
   expect(program({ ...env, OTEL_SDK_DISABLED: 'TRUE' })).toEqual(untraced);
   expect(program({ ...env, OTEL_TRACES_EXPORTER: 'none' })).toEqual(untraced);
-  expect(program(env, `(await import(${built('runtime/fleet.js')})).onlyHaltFromNowOn();`)).toEqual(untraced);
+  expect(program(env, 'halt')).toEqual(untraced);
 });
 
 test('the launcher sends its trace before it exits, to an endpoint in .env', async () => {

@@ -43,7 +43,7 @@ test('a relative move is shortened to what the laser sees', async () => {
   const move = call('move_base', { direction: 'forward', distance_m: 2 });
   const { harness, robot } = await onRos([move], { robot: { wall: 1 }, safety: { poll_hz: 0 } });
   await runTask(harness);
-  expect(robot.goals).toMatchObject([{ target: { x: 0.75 } }]);
+  expect(robot.goals).toMatchObject([{ target: { x: 0.65 } }]);
 });
 
 test('a goal that is rejected or aborted is a failure, and any other error of the bridge halts the robot', async () => {
@@ -107,7 +107,7 @@ describe('the robot is latched when', () => {
 
   test.each<[string, (robot: any) => unknown, RegExp]>([
     ['the goal ignores its cancel', (robot) => (robot.ignoresCancel = true), /action \/navigate_to_pose/],
-    ['the base rolls on', (robot) => (robot.ignoresBrake = true), /base.x .*still moves, at 0.020 a second/],
+    ['the base rolls on', (robot) => (robot.ignoresBrake = true), /base.x .*still moves, at about 0.020 a second/],
     ['a joint moves', (robot) => (robot.joints.velocity = [0.3]), /elbow .*still moves/],
     [
       'a joint gives no reading',

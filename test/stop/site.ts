@@ -36,7 +36,7 @@ export const keeperOf = ({ pid }: ChildProcess, name = 'keeper') =>
     .stdout.split('\n')
     .flatMap((line) => (line.includes(name) ? [Number.parseInt(line, 10)] : []))[0];
 
-export async function openConnection(
+export async function openSite(
   kind: Kind,
   { config: own = {}, quirks = {}, calls, env: more = {}, server: ownServer, second }: any = {},
 ) {

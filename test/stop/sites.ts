@@ -1,11 +1,11 @@
 import { expect, onTestFinished } from 'vitest';
-import { type Kind, openConnection } from './site.ts';
+import { type Kind, openSite } from './site.ts';
 
 export { until } from './site.ts';
 
 /** A site that ends with the test. */
 export async function siteOf(kind: Kind, options?: object) {
-  const site = await openConnection(kind, options);
+  const site = await openSite(kind, options);
   onTestFinished(() => site.close());
   return site;
 }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { seeded } from '../../src/sim/world/random.ts';
 import { hasSoundTwin, kindOf, robotOf } from '../rest/robot.ts';
-import { type Kind, openConnection, until } from './site.ts';
+import { type Kind, openSite, until } from './site.ts';
 
 const [FIRST, ROUNDS] = [Number(process.env.SOAK_SEED ?? 1), Number(process.env.SOAK_ROUNDS ?? 6)];
 const KINDS: Kind[] = ['factory', 'http', 'ros', 'factory', 'stdio', 'ros'];
@@ -35,7 +35,7 @@ async function round(seed: number) {
     rig: { positions: sensed, chatty: seed % 4 === 0 },
   };
   const calls = kind === 'factory' ? [[pick(generated ? ['drive'] : ['drive', 'policy'])]] : undefined;
-  const site = await openConnection(kind, {
+  const site = await openSite(kind, {
     config,
     calls,
     quirks: sensed && kind !== 'ros' ? { halts: pick(['waits', 'hasty']), generated } : {},

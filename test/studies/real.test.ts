@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { press, textOf, usePages } from '../inspector/browser.ts';
-import { openConnection, until } from '../stop/site.ts';
+import { openSite, until } from '../stop/site.ts';
 import { SLOW } from './study.ts';
 
 const open = usePages();
@@ -12,7 +12,7 @@ const SCORE = 'Type yes or no or unsure';
 const VARIANTS = [{ name: 'terse', config: { context: { system_prompt: 'Say little.' } } }, { name: 'wordy' }];
 
 async function real({ suite = {}, seconds = 0.05, trial = '', ...more }: any = {}) {
-  const site = await openConnection('factory', {
+  const site = await openSite('factory', {
     calls: [['drive', { seconds, speed_m_s: 0.2 }]],
     env: { TRIAL: trial, ...more.env },
     config: more.config,
@@ -249,24 +249,20 @@ test('a person who only resets is not shown the variant either', SLOW, async () 
   expect(text).not.toMatch(/terse|wordy/);
 });
 
-test(
-  'a suite cannot leave its deployment behind under another id, and is warned if it is simulated',
-  SLOW,
-  async () => {
-    const servers = [{ name: 'slider', command: 'no-such-program' }];
-    const site = await real({ config: { servers }, suite: { harness_factory: null, servers, robot: { id: 'other' } } });
-    expect(await site.run(EVAL)).toMatchObject({
-      code: 2,
-      text: expect.stringMatching(/robot.id: .*reaches the same robot/),
-    });
-    site.write({
-      robot: { mcp: { server: 'slider' } },
-      simulated: true,
-      llm: { provider: 'mock', replay_path: 'replay.jsonl' },
-    });
-    expect((await site.run(EVAL)).text).toContain('its limits, rules and hold do not apply');
-  },
-);
+test('a suite cannot leave its deployment behind under another id, or as a simulator', SLOW, async () => {
+  const servers = [{ name: 'slider', command: 'no-such-program' }];
+  const site = await real({ config: { servers }, suite: { harness_factory: null, servers, robot: { id: 'other' } } });
+  expect(await site.run(EVAL)).toMatchObject({
+    code: 2,
+    text: expect.stringMatching(/robot.id: .*reaches the same robot/),
+  });
+  site.write({
+    robot: { mcp: { server: 'slider' } },
+    simulated: true,
+    llm: { provider: 'mock', replay_path: 'replay.jsonl' },
+  });
+  expect((await site.run(EVAL)).text).toContain('reaches the same robot as a real one');
+});
 
 test('a plain stop reaches a suite that runs from its folder as a robot of its own', SLOW, async () => {
   const llm = { provider: 'mock', replay_path: 'replay.jsonl' };

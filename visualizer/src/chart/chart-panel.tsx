@@ -9,7 +9,7 @@ import { Drawing } from './drawing.tsx';
 import { type Layout, layOut } from './layout.ts';
 
 /** Smaller text could not be read, so a chart that needs more room scrolls. */
-const SMALLEST_SCALE = 0.7;
+const SMALLEST_SCALE = 0.65;
 const LARGEST_SCALE = 1.25;
 const MARGIN_PX = 8;
 
