@@ -73,7 +73,7 @@ test('a property that fails gives its shortest trace in words', async () => {
       'A: recovery ends',
       'A: the user gives an instruction',
       'A: building the context ends',
-      'A: the model reports, with no Tool Call',
+      'A: the model writes its report',
       'so the model decided without fresh evidence',
     ],
   });
@@ -113,7 +113,7 @@ describe('mutants', () => {
 
   test('one is caught by a violation with its trace, or by what it leaves unreached', () => {
     expect(
-      checkMutant(named('turn.deciding after modelTimeout #2: drop action 3, endTask model_call_failed')),
+      checkMutant(named('turn.deciding after modelTimeout #2: drop action 2, endTask model_call_failed')),
     ).toMatchObject({
       property: 'endings_are_true',
       trace: expect.arrayContaining(['the modelTimeout timer fires in A.turn.deciding']),

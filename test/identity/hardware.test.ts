@@ -147,7 +147,7 @@ describe('case I2: a held robot stays held', () => {
     writeFileSync(map, '{"vers');
     await site.run(['stop', ...other]);
     writeFileSync(map, sound);
-    expect(await site.run(ONE_TASK)).toMatchObject({ code: 2, stderr: expect.stringMatching(/held.*thea recover/) });
+    expect(await site.run(ONE_TASK)).toMatchObject({ code: 2, text: expect.stringMatching(/held.*thea recover/) });
     expect(drives(site)).toBe(2);
     expect((await site.run(['recover', '--yes'])).code).toBe(0);
     expect(kindOf(await site.run(ONE_TASK))).toEqual(['ran']);

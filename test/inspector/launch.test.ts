@@ -25,7 +25,7 @@ it('follows, steps and stops the demo, then opens its log', { timeout: 240_000 }
   // The demo does not wait for a page, and a busy machine could take its whole length to open one.
   const socket = new WebSocket(url.replace('http', 'ws'), { origin: new URL(url).origin });
   await once(socket, 'open');
-  socket.send(JSON.stringify({ type: 'command', session: 1, command: 'pause' }), () => socket.close());
+  socket.send(JSON.stringify({ type: 'command', session: 1, command: { type: 'pause' } }), () => socket.close());
   const page = await openPage(`${url}#tab=charts`);
   await textOf(page, '[role=status]').toBe('Paused');
   await picturesIn(page, '.room').toBe(1);

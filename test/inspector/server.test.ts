@@ -120,12 +120,12 @@ it('shows and steers an embedded Task', async () => {
   onTestFinished(() => task.close());
   const page = await (await inspecting(task)).watch();
   const actor = createActor(task, { input: { text: 'Tidy up' } }).start();
-  page.send({ type: 'command', command: 'pause' });
+  page.send({ type: 'command', command: { type: 'pause' } });
   await page.until({ type: 'pause', status: 'requested' });
   decide(PICK);
   await page.until({ actor: 'toolExecution', value: 'paused' });
   expect(tool.runs).toEqual([]);
-  page.send({ type: 'command', command: 'continue' });
+  page.send({ type: 'command', command: { type: 'continue' } });
   expect(await toPromise(actor)).toMatchObject({ task_status: 'completed' });
   await page.until({ actor: 'task', value: 'completed' });
   expect(tool.runs).toHaveLength(1);

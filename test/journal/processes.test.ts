@@ -54,7 +54,7 @@ describe('the factory example', () => {
 
   it('does not move when the kernel refuses to write the journal', async () => {
     const robot = await exampleRobot();
-    await robot.run('identify');
+    await robot.run('call', 'no_such_tool', '--harness-factory', 'factory.ts');
     const { events } = await robot.pick([], ['sh', '-c', 'ulimit -f 0; exec "$@"', 'sh']).ended;
     expect(events('tool_result')).toMatchObject([
       { executed: false, result: { kind: 'journal_unavailable', reason: expect.stringContaining('the disk is full') } },

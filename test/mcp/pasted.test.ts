@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { parseConfigFile } from '../../src/config/config-file.ts';
-import { leftovers } from '../../src/cli/leftovers.ts';
+import { leftovers } from '../../src/preflight/leftovers.ts';
 import { parseConfig } from '../../src/index.ts';
 import { folder, MOCK, replay } from '../cli/launch.ts';
 import { call, runTask } from '../support/rig.ts';

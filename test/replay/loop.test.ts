@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
@@ -187,6 +187,8 @@ test("the demo's run replays with no world", SLOW, async () => {
 
 test('a coding agent gets the rulebook, and nothing that moves or writes', SLOW, async () => {
   const { dir, log, read } = await badRuns();
+  const ownFiles = () => readdirSync(join(dir, '.thea'), { recursive: true });
+  const before = ownFiles();
   const client = new Client({ name: 'agent', version: '1' });
   const env = {
     PATH: process.env.PATH!,
@@ -213,7 +215,7 @@ test('a coding agent gets the rulebook, and nothing that moves or writes', SLOW,
   expect(await answer('thea_doctor')).toEqual({ missing_programs: [] });
   expect((await answer('thea_atlas_draft')).text).toContain('oxlint');
   expect(await ask('thea_port', { path: '../x' })).toMatchObject({ isError: true });
-  expect([read('state/opened'), read('atlas.yaml'), existsSync(join(dir, '.thea'))]).toEqual(['.', ATLAS, false]);
+  expect([read('state/opened'), read('atlas.yaml'), ownFiles()]).toEqual(['.', ATLAS, before]);
 });
 
 test('the console lists the same failures, and the last results of the gates', SLOW, async () => {

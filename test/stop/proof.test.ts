@@ -33,7 +33,9 @@ describe('a halt is not confirmed', () => {
     async (kind) => {
       const site = await siteOf(kind, { config: QUICK, quirks: { halts: 'deaf' } });
       await site.moving();
-      expect(await site.run(['stop'])).toMatchObject(says(1, /NOT confirmed.*x of .* still moves, at 0.\d+ a second/));
+      expect(await site.run(['stop'])).toMatchObject(
+        says(1, /NOT confirmed.*x of .* still moves, at about 0.\d+ a second/),
+      );
       expect(site.robot.speed).toBeGreaterThan(0);
     },
   );

@@ -3,6 +3,9 @@ import type { DriverReply } from '../../protocols/loop.ts';
 import { within } from '../timing.ts';
 import type { Robot } from './robot.ts';
 
+/** It only backs up the rest chart's own deadlines. */
+const HALT_MS = 600_000;
+
 /**
  * For a person who is to reach in: takes the lease as a Task would, halts the robot, and keeps both until `work` has
  * ended. It rejects, and `work` does not start, unless that halt is confirmed.
@@ -16,7 +19,7 @@ export async function whileReserved<T>(
   let hear: (reply: DriverReply) => void;
   const from = createActor(fromCallback<DriverReply>(({ receive }) => receive((reply) => hear(reply)))).start();
   const ask = (type: 'acquire' | 'halt'): Promise<DriverReply> =>
-    within(timeoutMs, signal, () => {
+    within(type === 'halt' ? HALT_MS : timeoutMs, signal, () => {
       return new Promise((resolve) => {
         hear = (reply) => (reply.type === 'queued' ? onQueued() : resolve(reply));
         robot.actor.send({ type, run, from });

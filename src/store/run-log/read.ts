@@ -53,7 +53,7 @@ function lineReader(): (text: string) => RunLine | undefined {
     if (line.type === 'tool_call') moves = line.effect === 'motion';
     if (line.type === 'segment_started' && moves && line.segment === 1) motions++;
     if (line.type === 'tool_result') line.status ??= line.success ? 'success' : 'failure';
-    if (line.type === 'halt') line.proof ??= 'none';
+    if (line.type === 'halt' && 'reason' in line) line.proof ??= 'none';
     if (line.type === 'done') {
       const failed = line.last_verdict === 'failure';
       line.outcome ??= failed ? 'not_achieved' : 'unverified';
