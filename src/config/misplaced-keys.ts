@@ -50,7 +50,7 @@ function isMeantFor({ path, schema }: Place, key: string, raw: Record<string, un
     const isRule = path.join('.') === 'controls.rules.*' && isMapping(value) && 'states' in value;
     return (
       isMapping(value) &&
-      ((follows && isWritten(raw, path.slice(0, -1))) || isRule) &&
+      ((follows && (section === 'controls' || isWritten(raw, path.slice(0, -1)))) || isRule) &&
       fits(schema, value) &&
       resembles(schema, value)
     );
@@ -60,7 +60,7 @@ function isMeantFor({ path, schema }: Place, key: string, raw: Record<string, un
   return path.at(-1) === key && (follows || telling) && resembles(schema, value);
 }
 
-/** An entry can have slipped only out of a mapping that the file has, even if nothing is left in it. */
+/** But for a limit, an entry is taken to have slipped only out of a mapping that the file has, even an empty one. */
 function isWritten(value: unknown, [step, ...rest]: string[]): boolean {
   if (step === undefined || typeof value !== 'object' || value === null) return step === undefined;
   return Object.entries(value).some(([key, item]) => (step === ANY || key === step) && isWritten(item, rest));
