@@ -40,7 +40,7 @@ export const FAULTS: Fault[] = faultsOf({
     },
   },
   fresh_evidence: {
-    'a refresh that has failed is called fresh': { turn: { 'refreshing.invoke.onError.actions.1.params.ok': true } },
+    'a refresh that has failed is called fresh': { turn: { 'refreshing.invoke.onError.actions.params.ok': true } },
     'a Turn starts at its decision': { turn: { initial: 'deciding' } },
     'a retry decides on the evidence of the first attempt': {
       bounds: OPTIONS,
@@ -325,7 +325,7 @@ export const FAULTS: Fault[] = faultsOf({
   },
   endings_are_true: {
     'a stop cancels no Task': { driver: { 'actions.cancelAll': nothing } },
-    'a model that hangs does not end the Task': { turn: { 'deciding.after.modelTimeout.1.actions.2': nothing } },
+    'a model that hangs does not end the Task': { turn: { 'deciding.after.modelTimeout.1.actions.1': nothing } },
     'a Tool that times out is said to have returned': {
       toolExecution: { 'running.moving.after.toolTimeout.actions': undefined },
     },
