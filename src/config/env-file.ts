@@ -12,7 +12,7 @@ export function parseEnvFile(text: string, file: string, outer: NodeJS.ProcessEn
   const written = dotenv.parse(text);
   const values = new Map<string, string>();
   const problems = text.split('\n').flatMap((line, index) => {
-    const problem = problemOf(line, written);
+    const problem = problemOf(line, written, outer);
     return problem ? [`${file}:${index + 1}: ${problem}`] : [];
   });
   for (const [key, raw] of Object.entries(written)) {
@@ -25,13 +25,15 @@ export function parseEnvFile(text: string, file: string, outer: NodeJS.ProcessEn
   return { values, problems };
 }
 
-function problemOf(line: string, written: Record<string, string>): string | undefined {
+function problemOf(line: string, written: Record<string, string>, outer: NodeJS.ProcessEnv): string | undefined {
   if (/^\s*(#|$)/.test(line)) return undefined;
   const [key] = Object.keys(dotenv.parse(line));
   if (key && key in written) {
     const value = line.slice(line.indexOf('=') + 1).trim();
+    if (value.includes(`\${${key}}`) && !outer[key])
+      return `${key} uses itself, and only its last line counts. Write it out.`;
     // A quote that has no partner is kept, and a # outside quotes would cut the value short.
-    const misread = /^["'“”‘’]/.test(value) ? written[key]![0] === value[0] : /^[^#]*[^\s#]#/.test(value);
+    const misread = /^["'“”‘’]/.test(value) ? written[key]![0] === value[0] : /^[^#]*[^\s#]#/.test(line);
     return misread ? `put the value of ${key} between two straight quotes.` : undefined;
   }
   const inner = line.replace(/["'`]\s*(#.*)?$/, '');

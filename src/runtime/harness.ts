@@ -13,7 +13,7 @@ import { streamTask } from './event-stream.ts';
 import { currentOpening } from './opening.ts';
 import { namesRealParts } from './parts/openers.ts';
 import { Session } from './session.ts';
-import { readInstruction } from './task/instruction.ts';
+import { readInstruction, readOptions } from './task/instruction.ts';
 import { MAX_WAITING, overflows } from './task/state.ts';
 import { startTracing } from './tracing/start.ts';
 import { sessionChart, type taskChart } from './wiring.ts';
@@ -164,7 +164,8 @@ class SessionHarness implements Harness {
     return this.startTask({ instruction: { ...rest, text }, signal });
   }
 
-  startTask({ instruction, signal, ...options }: TaskOptions & Pick<RunOptions, 'signal'>): Promise<TaskOutcome> {
+  startTask({ instruction, ...given }: TaskOptions & Pick<RunOptions, 'signal'>): Promise<TaskOutcome> {
+    const { signal, ...options } = readOptions(given);
     const { outbox } = this.#session;
     const before = outbox.seq;
     this.#start(typeof instruction === 'string' ? { text: instruction } : instruction, options);
@@ -192,6 +193,7 @@ class SessionHarness implements Harness {
     this.#refuseIfUnread(command);
     const { noModel } = this.#session;
     if (noModel && !options.decider) throw new ConfigError(noModel);
+    this.#session.admitOptions(options);
     const request: TaskRequest & { type: 'instruction' } = { ...command, options };
     this.actor.send(request);
   }

@@ -27,6 +27,7 @@ import { TaskRun, type TaskSession } from './task/task-run.ts';
 const NO_MODEL = 'There is no model. Set llm.provider, or pass a `model` with a call() method.';
 const DEFAULT_MAX_TURNS = 100;
 const DEFAULT_FAILURE_BUDGET = 20;
+const MAX_KNOWN_IDS = 1000;
 const CLOSE_TIMEOUT_MS = 15_000;
 
 /** What one user's Tasks share: the parts, the context, the events and a use of the robot. */
@@ -48,6 +49,7 @@ export class Session implements SessionPort, TaskSession {
   #latest?: TaskRun;
   /** How many of the robot's interrupted motions are in the history, and how many a model has read there. */
   readonly #notices = { taken: 0, told: 0 };
+  readonly #ids: string[] = [];
   #closed?: Promise<void>;
 
   constructor(config: Config, parts: HarnessParts, { access, simulated }: Opening = { access: 'drive' }) {
@@ -82,6 +84,19 @@ export class Session implements SessionPort, TaskSession {
   addTools(tools: Tool[]): void {
     checkTools([...this.tools, ...tools], this.config, this.parts);
     this.tools.register(...tools);
+  }
+
+  /** Throws unless a Task may start with these. */
+  admitOptions({ tools = [], id }: NonNullable<TaskRequest['options']>): void {
+    for (const { name, effect } of tools)
+      if (this.tools.get(name)?.effect !== effect || !effect)
+        throw new TypeError(`A Task's Tool replaces one of the same name and effect, and "${name}" has none.`);
+    const replaced = (tool: Tool): Tool => tools.find(({ name }) => name === tool.name) ?? tool;
+    if (tools.length) checkTools([...this.tools].map(replaced), this.config, this.parts);
+    if (id === undefined) return;
+    // An approval that came late for the earlier Task would count for this one.
+    if (this.#ids.includes(id)) throw new TypeError(`This session has had a Task with the id "${id}". Give a new one.`);
+    if (this.#ids.push(id) > MAX_KNOWN_IDS) this.#ids.shift();
   }
 
   openTask(instruction: TaskRequest): Scope {

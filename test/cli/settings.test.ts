@@ -124,7 +124,7 @@ describe('.env', () => {
     expect([values.get('A'), problems]).toEqual([value, []]);
   });
 
-  it.each(['sk-secret', 'A=sk-secret#1', 'A="sk-secret', 'A=“sk-secret”'])(
+  it.each(['sk-secret', 'A=sk-secret#1', 'A=#sk-secret', 'A=${A}/sk-secret', 'A="sk-secret', 'A=“sk-secret”'])(
     'names the line of %j, not its text',
     (line) => {
       const { values, problems } = parseEnvFile(`# keys\n${line}\nNEXT="kept"`, '.env', {});

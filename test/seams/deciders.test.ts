@@ -59,3 +59,27 @@ test('neither a command nor a model can set what only a decider may', async () =
   expect(await done).toMatchObject({ outcome_reason: 'no_goal' });
   expect(decide).not.toHaveBeenCalled();
 });
+
+test.each([
+  [{ limits: { maxTurns: NaN } }, 'limits.maxTurns'],
+  [{ limits: { modelTimeoutMs: Infinity } }, 'limits.modelTimeoutMs'],
+  [{ limits: { max_turns: 1 } }, 'max_turns'],
+  [{ userId: 'ana' }, 'userId'],
+  [{ signal: new AbortController() }, 'signal'],
+  [{ judge: () => {} }, 'evaluate()'],
+  [{ id: '../up' }, 'id: use'],
+  [{ tools: [{ ...pickTool(), effect: undefined }] }, 'same name and effect'],
+  [{ tools: [pickTool({ name: 'other' })] }, 'same name and effect'],
+])('a Task with %j does not start', async (options, words) => {
+  const harness = await rig({ model: scripted(PICK), tools: [pickTool()], evaluator: judging() });
+  expect(() => harness.startTask({ instruction: 'Go.', ...options } as any)).toThrow(words);
+  expect(harness.busy).toBe(false);
+});
+
+test('an id is used once, and a limit that is undefined keeps its default', async () => {
+  const harness = await rig({ model: scripted(), tools: [pickTool()], evaluator: judging() });
+  const decider = { decide: () => call('no_such_tool') };
+  const options = { instruction: 'Go.', decider, id: 'job', limits: { failureBudget: undefined } };
+  expect(await harness.startTask(options)).toMatchObject({ termination_reason: 'failure_budget_exhausted', turns: 20 });
+  expect(() => harness.startTask(options)).toThrow('has had a Task with the id');
+});

@@ -1,7 +1,55 @@
+import { z } from 'zod';
 import { readVisuals } from '../../actors/observation-poller/visuals.ts';
-import { type Instruction, messageOf, type Said } from '../../protocols/index.ts';
+import { firstIssue, type Instruction, messageOf, type Said, type TaskOptions } from '../../protocols/index.ts';
 
 const MAX_INSTRUCTION_CHARS = 100_000;
+
+const having = (method: string): z.ZodOptional<z.ZodType> =>
+  z
+    .custom((value) => typeof (value as Record<string, unknown>)?.[method] === 'function', `it needs ${method}()`)
+    .optional();
+const count = z.int().positive().optional();
+const times = z.int().min(0).optional();
+/** Timers overflow past 2^31 ms, and some deadlines are four of these. */
+const ms = z
+  .number()
+  .positive()
+  .max(2 ** 29)
+  .optional();
+
+const optionsSchema = z.strictObject({
+  decider: having('decide'),
+  judge: having('evaluate'),
+  signal: having('addEventListener'),
+  tools: z.array(having('run').unwrap()).optional(),
+  // It becomes part of a file's name.
+  id: z
+    .string()
+    .regex(/^[\w-]{1,64}$/, 'use up to 64 letters, digits, - and _')
+    .optional(),
+  limits: z
+    .strictObject({
+      maxTurns: count,
+      failureBudget: count,
+      modelRetries: times,
+      goalRounds: times,
+      modelTimeoutMs: ms,
+      hookTimeoutMs: ms,
+      senseTimeoutMs: ms,
+      judgeTimeoutMs: ms,
+      approvalTimeoutMs: ms,
+      leaseTimeoutMs: ms,
+    })
+    .optional(),
+});
+
+/** Throws for options that no Task should start with. A limit that is `undefined` keeps its default. */
+export function readOptions<T extends Omit<TaskOptions, 'instruction'>>(options: T): T {
+  const { error } = optionsSchema.safeParse(options);
+  if (error) throw new TypeError(`The Task's options are not valid: ${firstIssue(error)}.`);
+  const limits = Object.entries(options.limits ?? {}).filter(([, value]) => value !== undefined);
+  return { ...options, limits: Object.fromEntries(limits) };
+}
 
 /** Throws for an instruction that no Task should start on, and returns a clean copy of any other. */
 export function readInstruction<T extends Instruction>(instruction: T): T {

@@ -81,7 +81,7 @@ export class TaskRun {
     keepNames(session.tools, session.robot.rules.all);
     this.redact = redactor(config);
     this.userId = instruction.userId;
-    this.tools = [...session.tools]
+    this.tools = Array.from(session.tools, ({ name }) => this.toolNamed(name)!)
       .filter(({ name, byHand }) => (this.decider.byHand || !byHand) && isAllowed(name, config, this.userId))
       .map((tool) => {
         const description = this.redact(tool.description);
