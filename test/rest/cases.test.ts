@@ -348,3 +348,42 @@ describe('case R8: clearance', () => {
     expect(harness.warnings!.some((each) => each.includes('safety.base_tools'))).toBe(named);
   });
 });
+
+describe('a swing is no rest', () => {
+  /** From `from` on, it swings until `to`. */
+  function swinging(hz: number, reach: number, noise: number) {
+    const random = seeded(1, 1);
+    const swing = { from: Infinity, to: Infinity, halts: 0, moves: () => now() >= swing.from && now() < swing.to };
+    const turned = () => 2 * Math.PI * hz * Math.max(0, Math.min(now(), swing.to) - swing.from);
+    const joint = { ...swing, moves: swing.moves, start: () => (swing.from = now()), halt: () => void swing.halts++ };
+    return { swing, joint, positions: () => ({ a: reach * Math.sin(turned()) + noise * (random() - 0.5) }) };
+  }
+  const SWINGS = [
+    [0.5, 0.3, 0],
+    [1, 0.3, 0.002],
+    [4, 0.03, 0.002],
+  ];
+
+  test.each(SWINGS)('at %f Hz and by %f, an ignored halt latches', async (hz, reach, noise) => {
+    const { joint, positions } = swinging(hz, reach, noise);
+    expect(await (await rig(joint, positions)).stopAfter(4)).toMatchObject({ status: 'faulted', proof: 'none' });
+  });
+
+  test.each(SWINGS)('at %f Hz and by %f, a motion whose Tool has returned stays open', async (hz, reach, noise) => {
+    const { swing, joint, positions } = swinging(hz, reach, noise);
+    const run = () => (joint.start(), (swing.to = now() + 10), { success: true });
+    const { of } = await rig(joint, positions, { tool: { run } });
+    await until(() => of('tool_result').length);
+    expect(of('tool_result')).toMatchObject([{ success: true, moving: false }]);
+  });
+
+  test.each(SWINGS)('at %f Hz and by %f, one that begins during a hold is halted', async (hz, reach, noise) => {
+    const { joint, positions } = swinging(hz, reach, noise);
+    const { stop, notices, harness } = await rig(joint, positions, { decisions: [never] });
+    await stop();
+    await pass(3);
+    joint.start();
+    await pass(15);
+    expect([notices.join(), harness.robot.status]).toEqual([expect.stringContaining('no motion explains'), 'faulted']);
+  });
+});

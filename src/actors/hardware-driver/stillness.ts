@@ -60,6 +60,9 @@ export function stillnessOf(track: Track, criteria: Criteria): Stillness {
 function flickers({ updates }: Track, recent: Update[]): boolean {
   const values = new Set(valuesOf(recent));
   if (values.size > 3) return false;
+  // So does the tip of a swing, which turns back once and comes to the values that it had just before.
+  const lately = steps(valuesOf(updates.slice(-recent.length - 2)));
+  if (lately.length > recent.length && signChanges(lately) < 2) return false;
   const earlier = new Set<number>();
   for (const { value } of updates.slice(0, 1 - recent.length).toReversed()) if (earlier.add(value).size > 3) break;
   return values.size === 2 ? earlier.has(recent.at(-1)!.value) : [...values].every((value) => earlier.has(value));

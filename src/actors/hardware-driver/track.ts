@@ -129,6 +129,13 @@ export class Track {
     return first === last ? 0 : (1000 * Math.abs(last.value - first.value)) / (last.at - first.at);
   }
 
+  /** Of its last five steps, or those of the last 0.3 s, of which a wild reading spoils only two. */
+  get #usualSpeed(): number {
+    const run = this.updates.filter(({ at }, index, all) => index >= all.length - 6 || at >= all.at(-1)!.at - 300);
+    const gaps = steps(run.map(({ at }) => at));
+    return median(steps(run.map(({ value }) => value)).map((step, index) => (1000 * Math.abs(step)) / gaps[index]!));
+  }
+
   #learn(): void {
     const run = this.updates.slice(-4);
     const moves = steps(run.map(({ value }) => value));
@@ -142,7 +149,7 @@ export class Track {
       const longest = run[1]!.at >= (this.#motionAt ?? Infinity) ? LONGEST_PERIOD_MS : UNKNOWN_PERIOD_MS;
       if (steady && Math.max(gap, gapBefore) <= longest) keep(this.#holds, run[2]!.until - run[2]!.at, MAX_HOLDS);
     }
-    this.topSpeed = Math.max(this.topSpeed, this.lastSpeed);
+    this.topSpeed = Math.max(this.topSpeed, Math.min(this.lastSpeed, 1.2 * this.#usualSpeed));
     // The value before the latest has had its chance to prove wild.
     const { value } = this.updates.at(-2) ?? this.latest!;
     this.#range = { low: Math.min(this.#range.low, value), high: Math.max(this.#range.high, value) };
