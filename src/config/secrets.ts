@@ -26,6 +26,8 @@ const handedOut = new Set<string>();
 const names = new Set<string>();
 let compiled: { key: string; anywhere?: RegExp; alone?: RegExp } | undefined;
 
+const HARMLESS = { chars: 32, count: 100 };
+
 const processEnv = (): Env => (globalThis as { process?: { env: Env } }).process?.env ?? {};
 
 export const rememberSecretsOf = (server: ServerConfig, env: Env): void =>
@@ -54,14 +56,27 @@ export function redactor(
 ): Redact {
   const found = [...secretsIn(config, env).map(({ value }) => value), ...handedOut, ...given.filter(isKey)];
   const { anywhere, alone } = compile([...new Set(found)].sort((a, b) => b.length - a.length));
-  const cleanKey = (text: string): string => (anywhere ? text.replace(anywhere, hideUnlessName) : text);
-  const cleanText = (written: string): string => {
-    let text = cleanKey(written);
+  const hide = (text: string): string => (anywhere ? text.replace(anywhere, hideUnlessName) : text);
+  const cleanText = remembering((written): string => {
+    let text = hide(written);
     if (alone) text = text.replace(alone, hideIfAlone);
     if (text.includes('@')) text = text.replace(LOGIN_IN_URL, `//${REDACTED}@`);
     return text.replace(SECRET_PAIR, hidePair);
+  });
+  const cleaners = { cleanKey: remembering(hide), cleanText };
+  return (value) => walk(value, cleaners, true) as typeof value;
+}
+
+/** Events repeat the same few keys and words, and searching those again took a fortieth of a Turn's time. */
+function remembering(clean: (text: string) => string): (text: string) => string {
+  const harmless = new Set<string>();
+  return (text) => {
+    if (text.length > HARMLESS.chars) return clean(text);
+    if (harmless.has(text)) return text;
+    const cleaned = clean(text);
+    if (cleaned === text && harmless.size < HARMLESS.count) harmless.add(text);
+    return cleaned;
   };
-  return (value) => walk(value, { cleanKey, cleanText }, true) as typeof value;
 }
 
 /** One sentence for each secret that cannot be hidden everywhere. None quotes it. */

@@ -10,16 +10,21 @@ export function backOffMs(error: ModelError, failures: number): number {
   return Math.min(asked !== undefined && asked >= 0 ? asked : FIRST_WAIT_MS * 2 ** failures, LONGEST_WAIT_MS);
 }
 
-/** A model names no goal, and goes by the Turn that it is asked in. */
-export function modelDecider(model: ModelProtocol): Decider {
-  return {
-    name: model.name,
-    async decide({ request }, options) {
-      const response = await model.call(request, options);
-      return isMapping(response as unknown) ? { ...response, goal: undefined, decidedOn: undefined } : response;
-    },
-  };
+class ModelDecider implements Decider {
+  readonly name?: string;
+  readonly #model: ModelProtocol;
+
+  constructor(model: ModelProtocol) {
+    this.name = model.name;
+    this.#model = model;
+  }
+
+  decide(...[{ request }, options]: Parameters<Decider['decide']>): ReturnType<Decider['decide']> {
+    return this.#model.call(request, options);
+  }
 }
+
+export const modelDecider = (model: ModelProtocol): Decider => new ModelDecider(model);
 
 /** The model actor: one attempt at one decision, after `failures` others. The Turn chart owns the retries. */
 export async function decide(
@@ -36,6 +41,8 @@ export async function decide(
     const { text, tool_calls, stop_reason, usage, provider_state, decidedOn, goal } = choice;
     if (tool_calls != null && !Array.isArray(tool_calls))
       throw new TypeError("The model's `tool_calls` must be a list.");
+    // A model names no goal, and goes by the Turn that it is asked in.
+    if (decider instanceof ModelDecider) return { text, tool_calls, stop_reason, usage, provider_state };
     return { text, tool_calls, stop_reason, usage, provider_state, decidedOn, goal };
   } catch (error) {
     if (signal.aborted || !(error instanceof ModelError) || error.kind === 'fatal') throw error;

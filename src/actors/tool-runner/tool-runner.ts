@@ -22,7 +22,7 @@ export interface Segment {
   report(report: RunnerReport): void;
   /** Returns what ends the polling of the cameras, if someone is looking. */
   watchFrames(signal: AbortSignal): (() => void) | undefined;
-  context(signal: AbortSignal, live: () => boolean): ToolContext;
+  context(signal: AbortSignal, giveUp: AbortSignal, live: () => boolean): ToolContext;
 }
 
 /** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
@@ -104,7 +104,7 @@ async function runSegment(
       signal.throwIfAborted();
     }
     segment.report({ type: 'tool_entered' });
-    const context = { ...segment.context(signal, () => running && !signal.aborted), giveUp };
+    const context = segment.context(signal, giveUp, () => running && !signal.aborted);
     const { result, visuals } = readEnvelope(await tool.run(copy(call.arguments), context));
     if (!signal.aborted) segment.report({ type: 'tool_returned', result, visuals });
     const rests = tool.restsOnReturn === true || segment.config.safety.resting_tools.includes(tool.name);

@@ -10,7 +10,7 @@ export function readEnvelope(raw: unknown): { result: ToolResult; visuals: Visua
     if (!isMapping(raw) || typeof raw.success !== 'boolean') throw new TypeError('`success` must be true or false');
     const { visual_outputs, run_id: _, ...values } = raw;
     const visuals = readVisuals(visual_outputs);
-    const result: ToolResult = { ...(JSON.parse(JSON.stringify(values)) as ToolResult), ...named };
+    const result: ToolResult = Object.assign(JSON.parse(JSON.stringify(values)) as ToolResult, named);
     // These two are the harness's word. A Tool must not be able to pass itself.
     delete result.evaluator_verdict;
     delete result.executed_arguments;

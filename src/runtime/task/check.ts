@@ -1,4 +1,4 @@
-import { type Checked, preHooks } from '../../actors/safety/hooks.ts';
+import { preHooks } from '../../actors/safety/hooks.ts';
 import type { HookRequest } from '../../protocols/index.ts';
 import type { CheckedAdmission } from './changes.ts';
 import { lookAgain } from './refresh.ts';
@@ -15,12 +15,12 @@ export async function check(run: TaskRun, request: () => HookRequest, signal: Ab
   const evidence = fresh ? { ...state.evidence, observation: fresh } : state.evidence;
   const observation = fresh && withoutFacts(fresh);
   const obstacle = session.robot.obstacle?.side;
-  const checked: Checked = {};
+  const checked: NonNullable<CheckedAdmission['checked']> = { observation: fresh };
   const { outdated } = state.decision!;
   const around = { session, tool: call.tool!, checked, evidence, limits, turn, outdated, unreported: meter.unreported };
   try {
     const admission = await preHooks(fresh ? { ...request(), observation } : request(), around, signal);
-    return { ...admission, checked: { ...checked, observation: fresh } };
+    return Object.assign(admission, { checked });
   } finally {
     if (session.outbox.wantsDetails && !signal.aborted) {
       const { postCondition, segmented, maxSegments, restsOnReturn, knownRefsOnly, base } = call.tool!;

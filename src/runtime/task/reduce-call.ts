@@ -115,8 +115,11 @@ export function reduceCall(run: TaskRun, state: TaskState, change: Change, settl
 
 function open(run: TaskRun, call: OpenCall, { plan, refusal: refused, valid }: Validated): void {
   const { effect = null, evaluated = false, maxSegments = 1, needsApproval = false, measured = false } = plan ?? {};
-  Object.assign(call, { evaluated, measured, refusal: refused ?? call.refusal });
-  if (valid) Object.assign(call, { ...valid, requested: valid.arguments });
+  call.evaluated = evaluated;
+  call.measured = measured;
+  call.refusal = refused ?? call.refusal;
+  call.tool = valid?.tool;
+  if (valid) call.requested = call.arguments = valid.arguments;
   run.emit({
     type: 'tool_call',
     id: call.id,

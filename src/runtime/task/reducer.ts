@@ -43,7 +43,7 @@ export function reduce(run: TaskRun, change: Change, settled: Settled = {}): voi
       return;
     case 'turn_started':
       state.turn++;
-      state.attempts = { ...state.attempts, failed: 0 };
+      state.attempts = { failed: 0, advice: state.attempts.advice };
       return joinMessages(run, state);
     case 'observation':
       return observe(run, state, settled);
@@ -158,7 +158,10 @@ function decide(run: TaskRun, state: TaskState, answer: unknown): void {
   const answered = response === answer && decision !== answer;
   if (request && decision !== answer) run.estimate(request, response);
   if (response.usage || answered) run.spend('actor', run.decider.name, response.usage, at);
-  state.attempts = { ...state.attempts, advice: decision.kind === 'transient' ? decision.advice : undefined };
+  state.attempts = {
+    failed: state.attempts.failed,
+    advice: decision.kind === 'transient' ? decision.advice : undefined,
+  };
   const [{ decidedOn, goal }, { taken }] = [response, state.evidence];
   const outdated = decidedOn !== undefined && (decidedOn.motions !== taken.motions || decidedOn.tip !== taken.tip);
   state.decision = { response, durationMs: performance.now() - at, outdated };

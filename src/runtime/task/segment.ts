@@ -15,10 +15,11 @@ export function segmentOf(run: TaskRun): Segment {
     alive: () => run.alive,
     report: (change) => reduce(run, change),
     watchFrames: (signal) => watchFrames(run, signal),
-    context(signal, live) {
+    context(signal, giveUp, live) {
       const { name, segment } = run.call;
       return {
         signal,
+        giveUp,
         segment,
         callId: run.callId,
         observation: run.observation,

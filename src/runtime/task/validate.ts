@@ -40,5 +40,9 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<Valid
   const watched =
     plan.watched ||
     (tool.effect === 'motion' && config.safety.poll_hz > 0 && hasUnusedClearance([...tools], config, parts));
-  return { plan: { ...plan, measured, watched }, refusal: grounded, valid: { tool, arguments: checked.value } };
+  return {
+    plan: Object.assign(plan, { measured, watched }),
+    refusal: grounded,
+    valid: { tool, arguments: checked.value },
+  };
 }
