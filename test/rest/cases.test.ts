@@ -353,9 +353,9 @@ describe('a swing is no rest', () => {
   /** From `from` on, it swings until `to`. */
   function swinging(hz: number, reach: number, noise: number) {
     const random = seeded(1, 1);
-    const swing = { from: Infinity, to: Infinity, halts: 0, moves: () => now() >= swing.from && now() < swing.to };
+    const swing = { from: Infinity, to: Infinity, moves: () => now() >= swing.from && now() < swing.to };
     const turned = () => 2 * Math.PI * hz * Math.max(0, Math.min(now(), swing.to) - swing.from);
-    const joint = { ...swing, moves: swing.moves, start: () => (swing.from = now()), halt: () => void swing.halts++ };
+    const joint = { moves: swing.moves, start: () => (swing.from = now()), halt: () => {} };
     return { swing, joint, positions: () => ({ a: reach * Math.sin(turned()) + noise * (random() - 0.5) }) };
   }
   const SWINGS = [

@@ -119,7 +119,7 @@ export class TaskCard {
   }
 
   finish(done: TaskOutcome, why?: Ending): void {
-    const { task_status, termination_reason, final_text, outcome = 'unverified', error } = done;
+    const { task_status, termination_reason, final_text, outcome, error } = done;
     const { words } = this;
     this.#record = recordLine(done, this.#owed.language);
     if (task_status === 'completed') return this.#end(words.outcomes[outcome], OUTCOMES[outcome], final_text);
