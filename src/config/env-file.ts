@@ -1,5 +1,8 @@
 /** `.env` files. dotenv reads them, and skips in silence what it cannot read, so such lines are named here. */
-import dotenv from 'dotenv';
+import { createRequire } from 'node:module';
+
+// `thea stop` waits for this, and an import of CommonJS takes twice as long.
+const dotenv = createRequire(import.meta.url)('dotenv') as typeof import('dotenv');
 
 export interface EnvFile {
   values: Map<string, string>;

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fromHome, readTextFile, shown } from '../files/text-file.ts';
 import { ConfigError } from '../protocols/errors.ts';
+import { parseEnvFile } from './env-file.ts';
 
 const MAX_FILE_BYTES = 256 * 1024;
 /** Variables of ours, for which empty means unset. To other programs, such as CUDA, empty can mean something. */
@@ -17,7 +18,6 @@ export async function loadEnv(named?: string): Promise<{ envFile?: string; probl
   for (const [name, value] of Object.entries(env)) if (OURS.test(name) && !value?.trim()) delete env[name];
   const envFile = find('.env', named || env.THEA_ENV, '--env or THEA_ENV');
   if (!envFile) return { problems: [] };
-  const { parseEnvFile } = await import('./env-file.ts');
   const { values, problems } = parseEnvFile(await readSettingsFile(envFile), shown(envFile), env);
   for (const [name, value] of values) env[name] ||= value;
   return { envFile, problems };
