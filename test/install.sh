@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
 # Installs what the tests need: system programs, Node's packages, and the Python peers that the tests talk to.
-# With --no-system, it leaves out the programs that only some tests need.
+# With --osmesa, it installs MuJoCo's renderer in place of the browser, Redis and tmux.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 apt=() brew=()
 has() { for name; do command -v "$name" >/dev/null && return; done; return 1; }
 lacks() { apt+=("$1") brew+=("$2"); }
-if [ "${1:-}" != --no-system ]; then
+if [ "${1:-}" = --osmesa ]; then
+  python3 -c 'import ctypes.util, sys; sys.exit(not ctypes.util.find_library("OSMesa"))' || lacks libosmesa6 mesa
+else
   # The names of test/support/chromium.ts.
   browsers=(chromium chromium-browser google-chrome google-chrome-stable)
   [ -z "${CHROMIUM_PATH:-}" ] || has "$CHROMIUM_PATH" || { echo "CHROMIUM_PATH names no program: $CHROMIUM_PATH" >&2; exit 2; }

@@ -19,8 +19,7 @@ if [ -z "${LEROBOT_PYTHON:-}" ]; then
   fi
 fi
 
-MUJOCO_GL=osmesa "$LEROBOT_PYTHON" -c 'import lerobot, mujoco' ||
-  { echo "These tests need LeRobot, MuJoCo and OSMesa (Debian: libosmesa6)." >&2; exit 1; }
-test/install.sh --no-system
+"$LEROBOT_PYTHON" -c 'import lerobot, mujoco' || { echo "These tests need LeRobot and MuJoCo." >&2; exit 1; }
+test/install.sh --osmesa
 npm run --silent build
 exec npx vitest run --config test/lerobot/vitest.config.ts "$@"
