@@ -194,13 +194,13 @@ it('opens a counterexample as a run', async () => {
       states: states('moving', { 'B.turn': { chart: 'turn', value: 'deciding' } }),
       events: [],
     },
-    { words: 'The Tool times out', states: states('halting', {}), events: [halt] },
+    { words: 'The Tool returns', states: states('leased', {}), events: [halt] },
   ];
   await writeCounterexample(log, { title: 'Property 7 is broken', steps });
   const page = await show(log);
   await textOf(page, '.top').toMatch(/Property 7 is broken\s+Counterexample/);
   await textOf(page, '.events').toContain('A: halt (status requested)');
-  await eventually(() => page.textContent('g.arrow.taken title')).toContain('moving → halting');
+  await eventually(() => page.textContent('g.arrow.taken title')).toContain('moving → leased');
   await textOf(page, '.tree .running b').toBe('A.turn\ndriver');
   await page.getByRole('button', { name: 'The motion starts' }).click();
   await textOf(page, '.tree .running').toMatch(/B\.turn\s+deciding\s+driver\s+moving/);
