@@ -11,17 +11,38 @@ const range = z.strictObject({
   max: z.number().optional().describe('The greatest value.'),
 });
 
-const policy = z.strictObject({
-  path: text.describe('The folder of the checkpoint, or its name on the Hugging Face Hub.'),
-  description: text.describe('What the model is told of this Tool.'),
-  post_condition: text.describe('What the evaluator looks for after each segment.'),
-  segment_sec: seconds.default(5).describe('How long one segment runs.'),
-  segments: count.default(4).describe('The most segments of one call.'),
-  joints: names.optional().describe('In the order of its training data, if the checkpoint does not say.'),
-  cameras: z.record(text, text).default({}).describe("By the policy's name for a camera: the arm's, if it differs."),
-  use_degrees: z.boolean().default(true).describe('`false` for a policy that was trained on joints from -100 to 100.'),
-  device: text.optional().describe('Such as `cpu` or `cuda`. Else LeRobot chooses.'),
-});
+const policy = z
+  .strictObject({
+    path: text.optional().describe('The folder of the checkpoint, or its name on the Hugging Face Hub.'),
+    url: text
+      // A password or a query would show in the list of processes.
+      .regex(/^wss?:\/\/[^\s@?#]+$/, 'expected an address such as ws://127.0.0.1:8000, with no password or query')
+      .optional()
+      .describe("In place of `path`: a server that speaks openpi's protocol."),
+    description: text.describe('What the model is told of this Tool.'),
+    post_condition: text.describe('What the evaluator looks for after each segment.'),
+    segment_sec: seconds.default(5).describe('How long one segment runs.'),
+    segments: count.default(4).describe('The most segments of one call.'),
+    joints: names.optional().describe('In the order of its training data, if the checkpoint does not say.'),
+    cameras: z.record(text, text).default({}).describe("By the policy's name for a camera: the arm's, if it differs."),
+    use_degrees: z
+      .boolean()
+      .default(true)
+      .describe('`false` for a policy that was trained on joints from -100 to 100.'),
+    device: text.optional().describe('With `path`: such as `cpu` or `cuda`. Else LeRobot chooses.'),
+    api_key_env: text.optional().describe("With `url`: the variable that holds the server's key, if it wants one."),
+    state_key: text.optional().describe("With `url`: the server's name for the joints. Else `observation/state`."),
+    replan_steps: count.optional().describe('With `url`: the most actions used of each chunk. Else 50.'),
+    timeout_sec: seconds.optional().describe('With `url`: the deadline of one answer. Else 30.'),
+  })
+  .superRefine((entry, context) => {
+    if ((entry.path === undefined) === (entry.url === undefined))
+      return context.addIssue({ code: 'custom', message: 'it needs either path or url, and not both' });
+    const served = ['api_key_env', 'state_key', 'replan_steps', 'timeout_sec'] as const;
+    const message = `it applies only with ${entry.url ? 'path' : 'url'}`;
+    for (const key of entry.url ? (['device'] as const) : served)
+      if (entry[key] !== undefined) context.addIssue({ code: 'custom', path: [key], message });
+  });
 
 export const lerobotSchema = z.strictObject({
   type: z.enum(['so100_follower', 'so101_follower']).describe("LeRobot's `--robot.type`."),
