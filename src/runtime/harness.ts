@@ -13,7 +13,7 @@ import { streamTask } from './event-stream.ts';
 import { currentOpening } from './opening.ts';
 import { namesRealParts } from './parts/openers.ts';
 import { Session } from './session.ts';
-import { readInstruction, readOptions } from './task/instruction.ts';
+import { readInstruction, readOptions, readRunOptions } from './task/instruction.ts';
 import { MAX_WAITING, overflows } from './task/state.ts';
 import { startTracing } from './tracing/start.ts';
 import { sessionChart, type taskChart } from './wiring.ts';
@@ -156,12 +156,12 @@ class SessionHarness implements Harness {
   }
 
   runStream(text: string, { signal, ...rest }: RunOptions = {}): AsyncGenerator<TheaEvent, void, undefined> {
-    const start = (): void => this.#start({ ...rest, text });
+    const start = (): void => this.#start({ ...readRunOptions(rest), text });
     return streamTask(this.#session.outbox, { start, cancel: () => this.send({ type: 'cancel' }), signal });
   }
 
   async run(text: string, { signal, ...rest }: RunOptions = {}): Promise<TaskOutcome> {
-    return this.startTask({ instruction: { ...rest, text }, signal });
+    return this.startTask({ instruction: { ...readRunOptions(rest), text }, signal });
   }
 
   startTask({ instruction, ...given }: TaskOptions & Pick<RunOptions, 'signal'>): Promise<TaskOutcome> {

@@ -83,3 +83,11 @@ test('an id is used once, and a limit that is undefined keeps its default', asyn
   expect(await harness.startTask(options)).toMatchObject({ termination_reason: 'failure_budget_exhausted', turns: 20 });
   expect(() => harness.startTask(options)).toThrow('has had a Task with the id');
 });
+
+test('run refuses a decider, and does not hand the Task to the model', async () => {
+  const model = scripted(PICK);
+  const harness = await rig({ model, tools: [pickTool()], evaluator: judging() });
+  await expect(harness.run('Go.', { decider: firstOf() } as any)).rejects.toThrow('Use startTask');
+  await expect(harness.runStream('Go.', { max_turns: 1 } as any).next()).rejects.toThrow('no option "max_turns"');
+  expect(model.requests).toEqual([]);
+});

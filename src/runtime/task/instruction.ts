@@ -3,6 +3,7 @@ import { readVisuals } from '../../actors/observation-poller/visuals.ts';
 import { firstIssue, type Instruction, messageOf, type Said, type TaskOptions } from '../../protocols/index.ts';
 
 const MAX_INSTRUCTION_CHARS = 100_000;
+const RUN_OPTIONS = ['images', 'goal', 'maxTurns', 'failureBudget', 'userId', 'signal'];
 
 const having = (method: string): z.ZodOptional<z.ZodType> =>
   z
@@ -49,6 +50,14 @@ export function readOptions<T extends Omit<TaskOptions, 'instruction'>>(options:
   if (error) throw new TypeError(`The Task's options are not valid: ${firstIssue(error)}.`);
   const limits = Object.entries(options.limits ?? {}).filter(([, value]) => value !== undefined);
   return { ...options, limits: Object.fromEntries(limits) };
+}
+
+/** `run` and `runStream` would drop any other, such as a decider, and so hand the Task to the model. */
+export function readRunOptions<T extends object>(options: T): T {
+  const stray = Object.entries(options).find(([key, value]) => value !== undefined && !RUN_OPTIONS.includes(key))?.[0];
+  if (stray === undefined) return options;
+  const advice = stray in optionsSchema.shape ? 'Use startTask' : `They take ${RUN_OPTIONS.join(', ')}`;
+  throw new TypeError(`run and runStream have no option "${stray}". ${advice}.`);
 }
 
 /** Throws for an instruction that no Task should start on, and returns a clean copy of any other. */
