@@ -1,4 +1,4 @@
-"""The robot of kit-loop.mjs: a 30 Hz loop, and two threads that decode 640x480 JPEG frames, as for webcams."""
+"""The robot of kit-loop.mjs: a Panda that is always at its goal, and two threads that decode 640x480 JPEG frames."""
 
 import io
 import itertools
@@ -8,12 +8,15 @@ from collections.abc import Generator
 from typing import Any
 
 import numpy as np
+import pybullet_data
 from PIL import Image
 from thea_robot import Robot
 
 HZ = 30
 robot = Robot("bench")
 frames: dict[str, Any] = {}
+joints = {f"panda_joint{at}": angle for at, angle in enumerate([0, -0.4, 0, -2.2, 0, 1.8, 0.8], 1)}
+times: list[float] = []
 
 
 def film(name: str) -> None:
@@ -28,17 +31,30 @@ def film(name: str) -> None:
         time.sleep(-time.monotonic() % (1 / HZ))
 
 
-def gaps_ms(times: list[float]) -> dict[str, list[float]]:
-    return {"gaps_ms": [(later - earlier) * 1000 for earlier, later in itertools.pairwise(times)]}
+def send(goal: dict[str, float]) -> None:
+    times.append(time.monotonic())
+    joints.update(goal)
+
+
+arm = robot.arm(
+    urdf=f"{pybullet_data.getDataPath()}/franka_panda/panda.urdf",
+    tip="panda_grasptarget",
+    joints=joints.copy,
+    send=send,
+)
 
 
 @robot.motion(hz=HZ)
 def loop(seconds: int) -> Generator[None, None, object]:
-    times = []
-    for _ in range(seconds * HZ):
-        times.append(time.monotonic())
-        yield
-    return gaps_ms(times)
+    """To and fro past the boxes. The time in which a way is planned, at rest, is not a step."""
+    gaps_ms: list[float] = []
+    for y_m in itertools.cycle((0.5, -0.5)):
+        times.clear()
+        yield from arm.move_to(0.5, y_m, 0.03, -90)
+        gaps_ms += [(later - earlier) * 1000 for earlier, later in itertools.pairwise(times)]
+        if len(gaps_ms) > seconds * HZ:
+            break
+    return {"gaps_ms": gaps_ms}
 
 
 @robot.halt

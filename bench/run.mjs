@@ -116,11 +116,15 @@ row(
 
 const kit = measure('kit-loop');
 row(
-  `The kit's loop (${kit.hz.toFixed(1)} Hz, ${kit.pictures_per_sec.toFixed(0)} pictures a second): p99 jitter (a bare loop's)`,
+  `The arm's loop (${kit.hz.toFixed(1)} Hz, ${kit.pictures_per_sec.toFixed(0)} pictures a second): p99 jitter (a bare loop's)`,
   `${kit.p99.toFixed(2)} ms (${kit.bare.toFixed(2)})`,
   'under 5 ms',
   kit.p99 < 5 && kit.pictures_per_sec > 0,
 );
+
+const trial = execFileSync('.venv/bin/python', ['test/arm/trial.py', '400', '9001'], { encoding: 'utf8' });
+const { p50, p95 } = JSON.parse(trial.split('\n').find((line) => line.startsWith('{'))).plan_sec;
+row("Planning the Panda's way: p95 (median)", `${p95} s (${p50})`, 'at most 0.2 s', p95 <= 0.2);
 
 const { lost, twice, split, torn, p99: stopMs } = measure('service');
 row(

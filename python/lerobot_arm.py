@@ -11,8 +11,8 @@ if __name__ == "__main__":
         sys.exit(f"{MARK}LeRobot needs Python 3.12, and {sys.executable} is older. {choose}.")
     try:
         import mcp.server.lowlevel  # noqa: F401
+        from thea_robot.lerobot.errors import ArmError
         from thea_robot.lerobot.main import main
-        from thea_robot.lerobot.settings import ArmError
 
         try:
             main(sys.argv[1])

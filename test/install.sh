@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the tests need: system programs, Node's packages, and the Python peers that the tests talk to.
-# With --osmesa, it installs MuJoCo's renderer in place of the browser, Redis and tmux.
+# With --osmesa, it installs MuJoCo's renderer and lsof in place of the browser, Redis and tmux.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +9,7 @@ has() { for name; do command -v "$name" >/dev/null && return; done; return 1; }
 lacks() { apt+=("$1") brew+=("$2"); }
 if [ "${1:-}" = --osmesa ]; then
   python3 -c 'import ctypes.util, sys; sys.exit(not ctypes.util.find_library("OSMesa"))' || lacks libosmesa6 mesa
+  has lsof || lacks lsof lsof
 else
   # The names of test/support/chromium.ts.
   browsers=(chromium chromium-browser google-chrome google-chrome-stable)

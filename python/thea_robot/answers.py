@@ -31,6 +31,15 @@ def answer_of(value: object, text_key: str) -> Answer:
     return {"success": True, **_values_of(value, text_key)}
 
 
+def joined(first: Answer, second: Answer) -> Answer:
+    """Two Observations as one."""
+    both = {**first, **second}
+    for key in first.keys() & second.keys() & {"summary", "visual_outputs", "missing", "facts"}:
+        a, b = first[key], second[key]
+        both[key] = {**a, **b} if key == "facts" else f"{a}\n{b}" if key == "summary" else [*a, *b]
+    return both
+
+
 def _values_of(value: object, text_key: str) -> Answer:
     """Sorts text, pictures and values, whether they come alone, by name in a dict, or together in a tuple or list."""
     mixed = isinstance(value, (tuple, list)) and any(_holds_picture(each) for each in value)

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
-from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, plain, read_answer_of
+from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, joined, plain, read_answer_of
+from thea_robot.body import Body
 from thea_robot.lane import Lane
 from thea_robot.motions import WATCHDOG_SEC, Motions
 from thea_robot.run import NothingMovedError, Run
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 PROGRESS_SEC = 0.1
 MAX_CLIENTS = 64
+# A robot may well have a Tool of its own named `workspace`.
+WORKSPACE = "thea_workspace"
 
 log = logging.getLogger("thea_robot")
 
@@ -32,12 +35,13 @@ class Call:
     # Which Thea sent it, and how many calls that one had sent by then.
     client: str | None
     number: int
+    workspace: dict[str, Any]
 
 
 class Calls:
-    def __init__(self, tools: dict[str, Tool], functions: dict[str, Function]) -> None:
-        self.motions = Motions(functions.get("halt", lambda: None))
-        self._tools, self._functions = tools, functions
+    def __init__(self, tools: dict[str, Tool], functions: dict[str, Function], body: Body | None = None) -> None:
+        self.motions = Motions(functions.get("halt", lambda: None), body)
+        self._tools, self._functions, self._body = tools, functions, body
         # A slow camera must delay neither the proof of a halt nor the watch over a moving base.
         self._lanes = {name: Lane(name) for name in ("senses", "positions", "clearance", "verdict")}
         self._halted_at: dict[str | None, int] = {}
@@ -45,14 +49,16 @@ class Calls:
         roles: list[tuple[str, Callable[[Call], Awaitable[Answer]], set[str]]] = [
             ("halt", self._halt, {"halt"}),
             ("heartbeat", self._heartbeat, {"halt"}),
-            ("positions", self._positions, {"positions"}),
-            ("observe", self._observe, {"observe", "positions"}),
+            ("positions", self._positions, {"positions", "body"}),
+            ("observe", self._observe, {"observe", "positions", "body"}),
             ("detections", self._detections, {"detections"}),
             ("clearance", self._clearance, {"clearance"}),
-            ("evaluate", self._evaluate, {"evaluate", "evaluate_goal"}),
+            ("evaluate", self._evaluate, {"evaluate", "evaluate_goal", "body"}),
             ("verdict", self._verdict, {"on_verdict"}),
+            (WORKSPACE, self._workspace, {"body"}),
         ]
-        self._roles = {role: answer for role, answer, needs in roles if needs & functions.keys()}
+        has = {*functions, "body"} if body else {*functions}
+        self._roles = {role: answer for role, answer, needs in roles if needs & has}
 
     async def list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
         listed = [
@@ -69,14 +75,16 @@ class Calls:
         for role in self._roles:
             schema = {"type": "object", "properties": {name: {} for name in asked if role == "evaluate"}}
             deadline = {"thea/watchdog_sec": WATCHDOG_SEC} if role == "heartbeat" else {}
-            listed.append(types.Tool(name=role, input_schema=schema, _meta={"thea/role": role, **deadline}))
+            meta = {"thea/role": role.removeprefix("thea_"), **deadline}
+            listed.append(types.Tool(name=role, input_schema=schema, _meta=meta))
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         meta: dict[str, Any] = dict(params.meta or {})
-        call = Call(params.arguments or {}, meta.get("thea/client"), meta.get("thea/sent", 0))
+        workspace = meta.get("thea/workspace", {})
+        call = Call(params.arguments or {}, meta.get("thea/client"), meta.get("thea/sent", 0), workspace)
         tool = self._tools.get(params.name)
         try:
             if tool and tool.moves:
@@ -108,7 +116,13 @@ class Calls:
             arguments = tool.read(call.arguments) | ({SEGMENT: segment} if tool.takes_segment else {})
         except ValueError as error:
             raise NothingMovedError(f"It got {error}.") from None
-        run = Run(tool.name, lambda: tool.function(**arguments), tool.hz, self._hearing)
+
+        def begin() -> object:
+            if self._body:
+                self._body.begin(call.workspace, segment, run.is_stopped)
+            return tool.function(**arguments)
+
+        run: Run = Run(tool.name, begin, tool.hz, self._hearing)
         ending = asyncio.wrap_future(self.motions.start(run, call.client))
         try:
             while not ending.done() or run.progress:
@@ -143,15 +157,28 @@ class Calls:
         return {"success": True}
 
     async def _positions(self, _: Call) -> Answer:
-        return {
-            "success": True,
-            "positions": await self._on("positions", lambda: plain(self._functions["positions"]())),
-        }
+        return {"success": True, "positions": await self._on("positions", self._measure)}
+
+    def _measure(self) -> object:
+        own = plain(self._functions["positions"]()) if "positions" in self._functions else {}
+        return {**plain(self._body.positions()), **own} if self._body else own
 
     async def _observe(self, call: Call) -> Answer:
-        if "observe" not in self._functions:
+        if "observe" not in self._functions and not self._body:
             return await self._positions(call)
-        return await self._on("senses", lambda: answer_of(self._functions["observe"](), "summary"))
+        return await self._on("senses", lambda: self._look(call.workspace))
+
+    def _look(self, workspace: dict[str, Any]) -> Answer:
+        own = answer_of(self._functions["observe"](), "summary") if "observe" in self._functions else {}
+        return joined(answer_of(self._body.observe(workspace), "summary"), own) if self._body else own
+
+    async def _workspace(self, call: Call) -> Answer:
+        try:
+            if self._body:
+                self._body.admit(call.workspace)
+        except ValueError as error:
+            return {"success": False, "reason": str(error)}
+        return {"success": True}
 
     async def _detections(self, _: Call) -> Answer:
         return await self._on("senses", lambda: _seen(plain(self._functions["detections"]())))
@@ -166,10 +193,12 @@ class Calls:
         if "goal" in asked:
             return verdict_answer_of(self._functions["evaluate_goal"](asked["goal"]), asked["goal"])
         tool = self._tools.get(asked["tool"])
-        if not tool or "evaluate" not in self._functions:
+        if not tool:
             return verdict_answer_of(None, "")
         request = Request(**{**asked, "arguments": tool.read(asked["arguments"])})
-        said = self._functions["evaluate"](request)
+        said: object = self._body and self._body.evaluate(request)
+        if said is None and "evaluate" in self._functions:
+            said = self._functions["evaluate"](request)
         return verdict_answer_of(said, request.post_condition, more_to_run=request.more_to_run)
 
     async def _verdict(self, call: Call) -> Answer:

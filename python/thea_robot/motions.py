@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from thea_robot.answers import says_stopped
+from thea_robot.body import Body
 from thea_robot.lane import Lane
 from thea_robot.run import POLL_SEC, NothingMovedError, Run
 
@@ -23,10 +24,13 @@ log = logging.getLogger("thea_robot")
 
 
 class Motions:
-    def __init__(self, brake: Callable[[], object]) -> None:
-        self._brake = brake
+    def __init__(self, brake: Callable[[], object], body: Body | None = None) -> None:
+        self._brake, self._body = brake, body
         self._lock = threading.Lock()
         self._motion_lane, self._halt_lane = Lane("motion"), Lane("halt")
+        self._watch_lane = Lane("workspace")
+        self._watching: Future[None] = self._watch_lane.submit(lambda: None)
+        self._has_trespassed = False
         self.latest: Run | None = None
         self._next_halt: Future[object] | None = None
         self._halts = 0
@@ -43,9 +47,9 @@ class Motions:
                 raise NothingMovedError(f"{self.latest.name} is still running.")
             if self._halts or self._closed:
                 raise NothingMovedError("The robot is being halted.")
-            self.latest, self._may_move = run, True
+            self.latest, self._may_move, self._has_trespassed = run, True, False
             self._client, self._heard_at = client, time.monotonic()
-            future = self._motion_lane.submit(run.carry_out)
+            future = self._motion_lane.submit(lambda: self._carry_out(run))
         future.add_done_callback(lambda _: run.ended.set())
         return future
 
@@ -67,6 +71,9 @@ class Motions:
 
     def watch(self) -> None:
         now = time.monotonic()
+        # On a thread of its own, since a controller that hangs must not silence the watchdog.
+        if self._body and self._may_move and not self._has_trespassed and self._watching.done():
+            self._watching = self._watch_lane.submit(self._watch_body)
         if self.repeated_halt():
             self._fired_at = now
         elif self._may_move and now - self._heard_at > WATCHDOG_SEC and now - self._fired_at > REPEAT_SEC:
@@ -87,6 +94,24 @@ class Motions:
             self._closed = True
         if self._may_move:
             self.halt("the robot's server is shutting down", ALONE_PATIENCE_SEC).result(LONGEST_HALT_SEC)
+
+    def _carry_out(self, run: Run) -> object:
+        try:
+            return run.carry_out()
+        finally:
+            if self._body:
+                self._body.end()
+
+    def _watch_body(self) -> None:
+        run = self.latest
+        try:
+            why = self._body.watch() if self._body else None
+        except Exception as error:
+            why = f"it could not be measured ({error})" if run and not run.ended.is_set() else None
+        if why and run is self.latest:
+            log.warning("Halting the robot, because %s.", why)
+            self._has_trespassed = True
+            self.halt(why, ALONE_PATIENCE_SEC)
 
     def _halt(self) -> object:
         with self._lock:

@@ -1,13 +1,18 @@
 """The decorators with which a robot is described."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeVar, overload
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from thea_robot.answers import score_answer_of
+from thea_robot.body import Body
 from thea_robot.endpoint import Endpoint
 from thea_robot.tool import Function, Tool, require_plain
 from thea_robot.verdicts import Judged, Request
+
+if TYPE_CHECKING:
+    from thea_robot.arm import Arm
 
 F = TypeVar("F", bound=Function)
 Sense = TypeVar("Sense", bound=Callable[[], object])
@@ -26,6 +31,46 @@ class Robot:
         self.name = name
         self._tools: dict[str, Tool] = {}
         self._roles: dict[str, Function] = {}
+        self._body: Body | None = None
+
+    def arm(
+        self,
+        *,
+        urdf: str | PathLike[str] | None = None,
+        tip: str | None = None,
+        joints: Callable[[], Mapping[str, float]] | None = None,
+        send: Callable[[dict[str, float]], object] | None = None,
+        pose: Callable[[], tuple[Sequence[float], Sequence[float]]] | None = None,
+        send_pose: Callable[[list[float], list[float]], object] | None = None,
+        grip: Callable[[float], object] | None = None,
+        gap: Callable[[], float] | None = None,
+        max_gap_m: float | None = None,
+        folder: str | PathLike[str] | None = None,
+    ) -> "Arm":
+        """Gives the robot an arm's Tools, positions, Observation and verdicts, all bound by `safety.workspace`.
+
+        urdf, tip: The arm's description, and its link between the fingertips.
+        joints, send: Measure and command `{name: radians}`. `send` returns at once.
+        pose, send_pose: In place of those four: the tip's `(x, y, z)` and its quaternion `(x, y, z, w)`.
+        grip, gap, max_gap_m: Command and measure the opening of the jaws, in metres.
+        folder: Where its saved poses are kept. By default that is under `.thea`, beside this program.
+        """
+        try:
+            from thea_robot.arm import Arm
+            from thea_robot.arm.attach import attach, drive_of
+            from thea_robot.arm.folder import usual_folder
+        except ModuleNotFoundError as error:
+            kit = Path(__file__).parent.parent
+            source = kit if (kit / "pyproject.toml").exists() else "PATH/TO/thea/python"
+            raise ModuleNotFoundError(f"robot.arm() needs {error.name}. Run: pip install '{source}[arm]'") from error
+        drive = drive_of(urdf, tip, joints, send, pose, send_pose, grip, gap, max_gap_m)
+        return attach(self, Arm(drive, Path(folder) if folder else usual_folder(self.name)))
+
+    def set_body(self, body: Body) -> None:
+        """For the kit's own use."""
+        if self._body:
+            raise ValueError(f"{self.name} already has an arm. Serve each arm from a Robot of its own.")
+        self._body = body
 
     @overload
     def motion(self, function: F, /) -> F: ...
@@ -126,7 +171,7 @@ class Robot:
         from thea_robot.calls import Calls
         from thea_robot.serving import serve
 
-        serve(self.name, Calls(self._tools, self._roles), endpoint)
+        serve(self.name, Calls(self._tools, self._roles, self._body), endpoint)
 
     def _add(self, tool: Tool) -> None:
         if tool.name in self._tools or tool.name in RESERVED:

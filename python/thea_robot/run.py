@@ -50,6 +50,9 @@ class Run:
         self.stopped_because = self.stopped_because or why
         self._stop.set()
 
+    def is_stopped(self) -> bool:
+        return self._stop.is_set()
+
     def insist(self) -> None:
         """Interrupts a motion that goes on after a stop, once. A call into C still has to return first."""
         with self._lock:

@@ -58,7 +58,7 @@ export const lerobotSchema = z.strictObject({
       .default({})
       .describe('By joint: narrows the calibrated range. In degrees, or for the gripper in percent open.'),
     speed_deg_per_sec: z.number().min(1).default(45).describe("The most by which a joint's goal moves."),
-    lag_deg: positive.default(20).describe('A joint that is further behind its goal fails the motion.'),
+    lag_deg: positive.default(20).describe('A joint that stays further behind its goal fails the motion.'),
     tolerance_deg: positive.default(5).describe('A joint that is this near has arrived.'),
     tolerance_m: positive.default(0.015).describe('A gripper that is this near has arrived.'),
   }),
@@ -66,7 +66,8 @@ export const lerobotSchema = z.strictObject({
     .record(text, z.partialRecord(joint, z.number()))
     .default({})
     .describe('By name, then joint. In the pose `rest`, the torque is turned off at the exit.'),
-  urdf: text.optional().describe('With it, the gripper can be sent to a position.'),
+  urdf: text.optional().describe("In place of the SO-101's own shape, for an arm that you have changed."),
+  extend: text.optional().describe('A Python file whose `extend(robot, arm)` adds your own Tools.'),
   policies: z.record(word, policy).default({}).describe('By Tool name: a checkpoint that runs in segments.'),
   dataset: z
     .strictObject({

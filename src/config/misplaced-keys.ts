@@ -9,7 +9,7 @@ const ANY = '*';
 /** The mappings whose names nothing else checks. */
 const FREE_NAMES = ['servers.*.env', 'servers.*.headers', 'controls.tools.users', 'robot.still.rates'];
 /** Our sections that a deployment's own section cannot hold by chance. */
-const LIMITS = /^(controls|safety|controls\.(rules|sandbox|approval|budget|tools))$/;
+const LIMITS = /^(controls|safety|safety\.workspace|controls\.(rules|sandbox|approval|budget|tools))$/;
 /** Of a server, and also likely names of a variable or a header. */
 const COMMON_NAMES = ['name', 'url'];
 

@@ -6,6 +6,7 @@ import { rosSchema } from './ros-config.ts';
 import { rules } from './rules-config.ts';
 import { haltTool, scalar, servers } from './server-config.ts';
 import { simulationSchema } from './simulation-config.ts';
+import { workspaceSchema } from './workspace-config.ts';
 
 export { PROVIDERS } from './llm-config.ts';
 
@@ -20,6 +21,9 @@ const safety = section({
     .record(text, z.enum(['move', 'navigate']))
     .default({})
     .describe('Other Tools that get the filter of `move_base` or `navigate_to`.'),
+  workspace: workspaceSchema
+    .optional()
+    .describe('Binds every step of an arm of the kit. Its defaults bind without it.'),
   resting_tools: names
     .default([])
     .describe('Tools after whose return the robot never moves, so that an early end of their call needs no halt.'),

@@ -13,6 +13,8 @@ export interface Visual {
 export interface Observation {
   summary?: string;
   visuals?: Visual[];
+  /** Where an arm's tip is, from its base. Rules read it. */
+  tip?: Record<'x_m' | 'y_m' | 'z_m' | 'pitch_deg' | 'yaw_deg', number>;
   /** For the evaluator alone, such as a simulator's own check. The acting model never sees it. */
   facts?: Record<string, unknown>;
   /** The `facts` are a simulator's own answer, so a model that judges is not shown them. */

@@ -102,6 +102,7 @@ function oneView(providers: ObservationProvider[]): ObservationProvider {
         readObservation(await provider.observe(options), { factsCount: true }),
       );
       const missing = views.flatMap((view) => view.missing ?? []);
+      const tips = views.flatMap(({ tip }) => tip ?? []);
       const facts: Observation['facts'] = Object.fromEntries(views.flatMap((view) => Object.entries(view.facts ?? {})));
       return {
         summary: views.flatMap(({ summary }) => summary || []).join('\n'),
@@ -112,6 +113,8 @@ function oneView(providers: ObservationProvider[]): ObservationProvider {
           .map(({ visual }) => visual),
         ...(missing.length && { missing }),
         ...(Object.keys(facts).length && { facts }),
+        // Of two arms, a rule could not tell which it reads.
+        ...(tips.length === 1 && { tip: tips[0] }),
         ...(views.some((view) => view.ground_truth) && { ground_truth: true }),
       };
     },

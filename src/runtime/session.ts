@@ -4,6 +4,7 @@ import { MissingModel } from '../actors/model/decide.ts';
 import { readRules } from '../actors/rules/read-rules.ts';
 import { hasUnusedClearance, UNUSED_CLEARANCE } from '../actors/safety/base-safety.ts';
 import { isAllowed } from '../actors/safety/controls.ts';
+import { checkWorkspace } from '../actors/safety/workspace.ts';
 import { within, yieldToEventLoop } from '../actors/timing.ts';
 import { checkTools } from '../actors/tools/plan.ts';
 import { ToolRegistry } from '../actors/tools/registry.ts';
@@ -68,12 +69,13 @@ export class Session implements SessionPort, TaskSession {
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
     if (parts.trial?.reset && !this.tools.has(RESET_TOOL)) this.tools.register(resetTool(parts));
     checkTools([...this.tools], config, parts);
+    const unbound = checkWorkspace([...this.tools], config);
     const moves = [...this.tools].some(({ effect }) => effect === 'motion');
     if (moves && hasUnusedClearance([...this.tools], config, parts)) this.hazards.push(UNUSED_CLEARANCE);
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]), access);
     this.robot = this.#use.robot;
     keepNames(this.tools, this.robot.rules.all);
-    this.warnings = [...(parts.warnings ?? []), ...this.hazards, ...secretWarnings(config)];
+    this.warnings = [...(parts.warnings ?? []), ...this.hazards, ...unbound, ...secretWarnings(config)];
   }
 
   /** Why it can run only a Task that brings its own decider, if that is so. */

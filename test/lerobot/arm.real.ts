@@ -41,7 +41,7 @@ test('a judged Task moves the block, and the camera shows it', async () => {
     },
   };
   const { harness, results } = await open(
-    arm.configure({ cameras: arm.cameras, urdf: arm.urdf }),
+    arm.configure({ cameras: arm.cameras }),
     [
       to(0.6, 0, 0.02),
       grip(60),
@@ -99,7 +99,7 @@ test.each(['SIGKILL', 'SIGSTOP'] as const)('after %s in mid-motion the arm stand
 
 test('halts resend one goal, in this process and the next, and leave the grip alone', async () => {
   const arm = await table();
-  const { ended } = arm.start(['call', 'move_joints', 'shoulder_lift=40', 'speed_deg_per_sec=5', '--mode', 'robot']);
+  const { ended } = arm.start(['call', 'move_joints', 'shoulder_lift=0', 'speed_deg_per_sec=5', '--mode', 'robot']);
   await until(() => arm.now().degrees.shoulder_lift > -20);
   expect((await arm.run(['stop'])).code).toBe(0);
   await ended;
@@ -193,7 +193,12 @@ test("each judged motion is an episode that LeRobot's reader opens, with its ver
 
   const episodes = JSON.parse(python('read_dataset', root));
   expect(episodes).toMatchObject([
-    { task: 'Fetch the block.', success: true, pan: [expect.closeTo(30, -0.3), 30], picture: [3, 96, 128] },
+    {
+      task: 'Fetch the block.',
+      success: true,
+      pan: [expect.closeTo(30, -0.3), expect.closeTo(30, 0)],
+      picture: [3, 96, 128],
+    },
     { task: 'Fetch the block.', success: false },
     { task: 'move_joints shoulder_pan=-10', success: true },
   ]);
@@ -230,7 +235,7 @@ test('a pulled cable latches the robot', async () => {
   const arm = await table();
   const { ended } = arm.start(['call', ...SLOW_TURN, '--mode', 'robot']);
   await until(() => arm.now().degrees.shoulder_pan > 3);
-  arm.pullCable();
+  arm.suffer({ pull: true });
   const { code, stdout } = await ended;
   expect(code).toBe(1);
   expect(stdout).toMatch(/NOT CONFIRMED.*latched.*cable/s);

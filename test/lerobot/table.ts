@@ -11,7 +11,7 @@ export const python = (script: string, ...args: string[]) =>
   execFileSync(PYTHON, [`test/lerobot/${script}.py`, ...args], { encoding: 'utf8', stdio: 'pipe' });
 
 /** Starts table.py, and writes a config.yaml for it. Whatever the test does, a raised arm must keep its torque. */
-export async function table(start: 'raised' | 'resting' = 'raised') {
+export async function table(start: 'raised' | 'resting' | 'seam' = 'raised') {
   const site = folder();
   const child = spawn(PYTHON, ['test/lerobot/table.py', site.dir, start], {
     env: { ...process.env, MUJOCO_GL: 'osmesa', LP_NUM_THREADS: '0' },
@@ -50,7 +50,8 @@ export async function table(start: 'raised' | 'resting' = 'raised') {
     configure,
     noted,
     now,
-    pullCable: () => child.stdin.write('\n'),
+    /** See table.py. */
+    suffer: (mishap: object) => child.stdin.write(`${JSON.stringify(mishap)}\n`),
     /** Resolves to the states of the next so many milliseconds. */
     async watch(ms: number) {
       const from = now().at;

@@ -10,7 +10,8 @@ from lerobot.cameras.zmq import configuration_zmq  # noqa: F401
 from lerobot.robots.so_follower import SO101Follower, SO101FollowerConfig
 
 from thea_robot.lerobot.bus import Bus
-from thea_robot.lerobot.settings import ArmError, Settings
+from thea_robot.lerobot.errors import ArmError
+from thea_robot.lerobot.settings import Settings
 
 POSITION_MODE = 0
 
@@ -58,7 +59,7 @@ def _camera_config(name: str, given: dict[str, Any]) -> Any:
 def _check_motors(follower: Any, bus: Bus, calibrate: str) -> None:
     registers = {"range_min": "Min_Position_Limit", "range_max": "Max_Position_Limit", "homing_offset": "Homing_Offset"}
     for field, register in registers.items():
-        for joint, stored in bus.read(register, ticks=True).items():
+        for joint, stored in bus.read(register).items():
             if getattr(follower.calibration.get(joint), field, None) != stored:
                 raise ArmError(
                     f"{follower.calibration_fpath} is not the calibration of the arm on this port: {field} of {joint} "

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import shutil
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from lerobot.utils.constants import HF_LEROBOT_HOME
 from lerobot.utils.feature_utils import hw_to_dataset_features
 
-from thea_robot.lerobot.settings import ArmError, DatasetSettings, Joints
+from thea_robot.lerobot.errors import ArmError
+from thea_robot.lerobot.settings import DatasetSettings, Joints
 from thea_robot.verdicts import Judged
 
 VERDICTS = "meta/thea_verdicts.jsonl"
@@ -23,9 +23,9 @@ WRITER = {"image_writer_threads": 2, "video_backend": "pyav"}
 class Recorder:
     """The dataset is closed after each episode, since LeRobot cannot read one that was left open."""
 
-    def __init__(self, settings: DatasetSettings, follower: Any, fps: int, look: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, settings: DatasetSettings, follower: Any, fps: int) -> None:
         self._repo_id, self._root = settings.repo_id, settings.root or HF_LEROBOT_HOME / settings.repo_id
-        self._fps, self._look, self._robot_type = fps, look, follower.name
+        self._fps, self._cameras, self._robot_type = fps, follower.cameras, follower.name
         self._joints = list(follower.bus.motors)
         cameras = {name: (each.height, each.width, 3) for name, each in follower.cameras.items()}
         self._features = {
@@ -54,7 +54,7 @@ class Recorder:
         if self._problem or self._dataset is None:
             return
         try:
-            frame = {f"observation.images.{name}": picture for name, picture in self._look().items()}
+            frame = {f"observation.images.{name}": camera.read_latest() for name, camera in self._cameras.items()}
             for key, joints in (("observation.state", present), ("action", goal)):
                 frame[key] = np.array([joints[joint] for joint in self._joints], np.float32)
             self._dataset.add_frame({**frame, SUCCESS: np.array([False]), "task": ""})

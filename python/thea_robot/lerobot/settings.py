@@ -5,11 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from thea_robot.lerobot.policies.settings import PolicySettings
+
 Joints = dict[str, float]
-
-
-class ArmError(Exception):
-    """Its words are all that the user is shown."""
 
 
 class Range(BaseModel):
@@ -23,18 +21,6 @@ class Limits(BaseModel):
     lag_deg: float
     tolerance_deg: float
     tolerance_m: float
-
-
-class PolicySettings(BaseModel):
-    path: str
-    description: str
-    post_condition: str
-    segment_sec: float
-    segments: int
-    joints: list[str] | None = None
-    cameras: dict[str, str]
-    use_degrees: bool
-    device: str | None = None
 
 
 class DatasetSettings(BaseModel):
@@ -54,3 +40,5 @@ class Settings(BaseModel):
     urdf: Path | None = None
     policies: dict[str, PolicySettings]
     dataset: DatasetSettings | None = None
+    extend: Path | None = None
+    only_halt: bool = False

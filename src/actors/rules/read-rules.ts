@@ -8,6 +8,8 @@ import { compileRule, ROBOT_EVENTS, type Rule, TOOL_EVENTS, toolOf } from './rul
 
 type Written = Config['controls']['rules'][string];
 
+const TIP = ['x_m', 'y_m', 'z_m', 'pitch_deg', 'yaw_deg'];
+
 export function readRules({ controls }: Config, { rules: coded = {} }: HarnessParts, tools: readonly Tool[]): Rule[] {
   if (Array.isArray(coded) || 'root' in coded)
     throw new ConfigError('`rules` must give each machine by name: { stowed: machine }.');
@@ -82,7 +84,9 @@ function mistakesIn({ events, nodes }: Rule, tools: readonly Tool[]): string[] {
       const { properties } = tools[names.indexOf(tool)]!.inputSchema;
       const used = Array.from(when.matchAll(/\bargs\.(\w+)\b(?!\()/g), ([, name]) => name!);
       const strays = isMapping(properties) ? used.filter((name) => !Object.hasOwn(properties, name)) : [];
+      const ofTip = Array.from(when.matchAll(/(?<![\w.'"])tip\.(\w+)/g), ([, name]) => name!);
       return [
+        ...ofTip.filter((name) => !TIP.includes(name)).map((name) => `the tip has no "${name}".${hint(name, TIP)}`),
         ...strays.map((name) => `${tool} has no argument "${name}".${hint(name, Object.keys(properties!))}`),
         ...(isMapping(properties) ? neverEqual(when, properties).map((words) => `${tool}'s ${words}`) : []),
       ];

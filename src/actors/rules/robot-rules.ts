@@ -171,14 +171,17 @@ export const firstLineOf = (error: unknown): string => messageOf(error).split('\
 /** Throws for text that could never give true or false. */
 export async function conditionOf(text: string): Promise<Condition> {
   const { Environment } = await import('@marcbachmann/cel-js');
-  const language = new Environment().registerVariable('args', 'map').registerVariable('scene', 'map');
+  const language = new Environment()
+    .registerVariable('args', 'map')
+    .registerVariable('scene', 'map')
+    .registerVariable('tip', 'map');
   const { valid, type, error } = language.check(text);
   if (!valid) throw error;
   if (type !== 'bool' && type !== 'dyn') throw new TypeError(`it gives ${type}, and not true or false`);
   const evaluate = language.parse(text);
-  const isTrue = ({ args, scene }: CallInScene): boolean => {
+  const isTrue = ({ args, scene, tip }: CallInScene): boolean => {
     const by_ref = Object.fromEntries(scene?.objects.map((object) => [object.ref, object]) ?? []);
-    const given = JSON.parse(JSON.stringify({ args, scene: scene && { ...scene, by_ref } })) as Arguments;
+    const given = JSON.parse(JSON.stringify({ args, tip, scene: scene && { ...scene, by_ref } })) as Arguments;
     const value: unknown = evaluate(given);
     if (typeof value !== 'boolean') throw new TypeError('it gave neither true nor false');
     return value;

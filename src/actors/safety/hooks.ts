@@ -168,7 +168,8 @@ function checkRules(
   ids: Ids,
   { tool, checked, evidence, session }: Surroundings,
 ): Block | undefined {
-  const block = rules.forbids(tool.name, { args, scene: evidence.scene.value?.snapshot }, ids);
+  const tip = evidence.observation.value?.tip;
+  const block = rules.forbids(tool.name, { args, scene: evidence.scene.value?.snapshot, tip }, ids);
   if (block) return { block, kind: 'rule_violation' };
   if (session.config.controls.effects === 'dry_run') return undefined;
   if (rules.marks) session.robot.rules.tell({ type: 'rules', rules: rules.marks });

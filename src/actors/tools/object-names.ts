@@ -1,5 +1,5 @@
 /** An object has two names: its ref, which the model writes, and its detector's id, which the robot is sent. */
-import type { Arguments, SceneSnapshot } from '../../protocols/index.ts';
+import type { Arguments, Observation, SceneSnapshot } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
 
 /** The id behind each ref that has one. */
@@ -8,6 +8,7 @@ export type Ids = ReadonlyMap<string, string>;
 export interface CallInScene {
   args: Arguments;
   scene: SceneSnapshot | undefined;
+  tip?: Observation['tip'];
 }
 
 /** A method of a text, such as `startsWith`. The macros of a list read no text. */
@@ -59,7 +60,7 @@ export function spellingsFor(condition: string, call: CallInScene, ids: Ids): Ca
 }
 
 /** The scene is renamed with the arguments, so that `scene.by_ref[args.target]` stays the same object. */
-function renamed({ args, scene }: CallInScene, ids: Ids, names: ReadonlyMap<string, string>): CallInScene {
+function renamed({ args, scene, tip }: CallInScene, ids: Ids, names: ReadonlyMap<string, string>): CallInScene {
   const taken = new Set(names.values());
   const nameOf = <Ref extends string | null | undefined>(ref: Ref): Ref =>
     (ref && (names.get(ref) ?? (taken.has(ref) ? `(${ref})` : ref))) as Ref;
@@ -69,6 +70,7 @@ function renamed({ args, scene }: CallInScene, ids: Ids, names: ReadonlyMap<stri
     inside: nameOf(at.inside),
   });
   return {
+    tip,
     args: replaceTexts(args, (word) => names.get(refOf(word, ids) ?? word) ?? word),
     scene: scene && {
       objects: scene.objects.map((object) => ({

@@ -28,5 +28,8 @@ export const lerobot: Transport = {
 
 function onlyHalt(config: Config): Config {
   const arm = config.robot.lerobot;
-  return withArm(config, arm && { ...arm, cameras: {}, poses: {}, policies: {}, urdf: undefined, dataset: undefined });
+  return withArm(
+    config,
+    arm && { ...arm, cameras: {}, poses: {}, policies: {}, urdf: undefined, extend: undefined, dataset: undefined },
+  );
 }

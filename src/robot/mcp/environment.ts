@@ -8,7 +8,7 @@ const PASSED = [
   /^(HOME|LOGNAME|USER|PATH|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|DISPLAY|XAUTHORITY|XDG_RUNTIME_DIR)$/,
   /^(ROS|RMW|RCL|RCUTILS|AMENT|COLCON|CYCLONEDDS|FASTDDS|FASTRTPS|ZENOH)_|^(NDDS\w*|CMAKE_PREFIX_PATH)$/,
   /^(PYTHON\w*|PYENV_\w+|VIRTUAL_ENV|CONDA_PREFIX)$/,
-  /^(LD_LIBRARY_PATH|DYLD_\w*LIBRARY_PATH|CUDA_\w+|NVIDIA_\w+)$/,
+  /^(LD_LIBRARY_PATH|DYLD_\w*LIBRARY_PATH|CUDA_\w+|NVIDIA_\w+|OPENCV_\w+)$/,
 ];
 
 /** What a robot's process needs in order to run, what its entry asks for, and none of our keys. */

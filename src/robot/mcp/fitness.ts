@@ -1,7 +1,8 @@
 /** Whether a server that has listed its Tools fits what the configuration asks of it. */
+import { within } from '../../actors/timing.ts';
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
-import type { Config, ConfigProblem } from '../../protocols/index.ts';
+import { type Config, type ConfigProblem, messageOf } from '../../protocols/index.ts';
 import { nearest } from '../../text/nearest.ts';
 import { conditionProblems } from '../success-condition.ts';
 import { JUDGE_ARGUMENTS } from './judge.ts';
@@ -37,6 +38,13 @@ export async function misfits(server: McpServer, roles: Roles, config: Config): 
     const message = `${label} halts after ${watchdogSec} s with no heartbeat. Set it to ${watchdogSec / 2} or less.`;
     problems.push({ path: ['robot', 'heartbeat_sec'], message });
   }
+  if (roles.workspace && config.safety.workspace)
+    await within(entry.startup_timeout_sec * 1000, null, (signal) =>
+      server.ask(roles.workspace!.tool, {}, signal),
+    ).catch((error: unknown) => {
+      const why = messageOf(error).replace(/^.*? failed: /, '');
+      problems.push({ path: ['safety', 'workspace'], message: `${label} cannot enforce it: ${why}.` });
+    });
   return problems;
 }
 

@@ -130,9 +130,13 @@ function pictureOf(item: unknown): Visual | undefined {
 export function observationOf(result: ToolResult): Observation {
   const { success: _, summary, text, visual_outputs, facts, missing, captured_at, provenance, ...rest } = result;
   delete rest.run_id;
+  // By the kit's own name, since a server's `tip` may be anything, and is then shown as it came.
+  const tip = rest['thea/tip'] ? { tip: rest['thea/tip'] } : {};
+  delete rest['thea/tip'];
   const { result: plain, more_text, ...values } = rest;
   const words = [summary, text, plain, more_text, Object.keys(values).length ? values : undefined]
     .filter((part) => part != null && part !== '')
     .map((part) => (typeof part === 'string' ? part : JSON.stringify(part)));
-  return { summary: words.join('\n'), visuals: visual_outputs, facts, missing, captured_at, provenance } as Observation;
+  const seen = { summary: words.join('\n'), visuals: visual_outputs, facts, missing, captured_at, provenance };
+  return { ...seen, ...tip } as Observation;
 }

@@ -12,7 +12,9 @@ export interface Role {
   path: ConfigProblem['path'];
 }
 
-export type Roles = Partial<Record<Exclude<keyof NonNullable<Config['robot']['mcp']>, 'server'> | 'verdict', Role>>;
+type Named = Exclude<keyof NonNullable<Config['robot']['mcp']>, 'server'>;
+
+export type Roles = Partial<Record<Named | 'verdict' | 'workspace', Role>>;
 
 /** The configuration has the last word. What a read-only server declares is left out, so no simulation sees through it. */
 export function rolesOf(entry: ServerConfig, { servers, robot }: Config, listed: ListedTool[] = []): Roles {

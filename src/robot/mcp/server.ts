@@ -84,6 +84,11 @@ export class McpServer {
     return this.tools.some(({ _meta }) => _meta?.['thea/role'] === 'halt');
   }
 
+  /** It enforces the workspace that comes with each call, as the kit's arm does. */
+  get hasWorkspace(): boolean {
+    return this.tools.some(({ _meta }) => _meta?.['thea/role'] === 'workspace');
+  }
+
   /** Starts it and lists its Tools. */
   async open(): Promise<void> {
     try {
@@ -106,7 +111,9 @@ export class McpServer {
       return { success: false, kind: 'mcp_server_unavailable', reason: `${reason}: ${this.#explain(error)}` };
     };
     const ofCall = callId && { 'thea/call_id': callId, 'thea/segment': segment };
-    const _meta = { 'thea/client': this.#id, 'thea/sent': ++this.#sent, ...ofCall };
+    const { workspace } = this.#config.safety;
+    const limits = workspace && this.hasWorkspace && { 'thea/workspace': workspace };
+    const _meta = { 'thea/client': this.#id, 'thea/sent': ++this.#sent, ...ofCall, ...limits };
     let client: Client;
     try {
       if (this.#stdio?.ended) throw new Error(this.#stdio.ended);

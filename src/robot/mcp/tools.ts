@@ -1,4 +1,5 @@
 import { baseKindNamed } from '../../actors/safety/base-safety.ts';
+import { BOUND, type BoundTool } from '../../actors/safety/workspace.ts';
 import { defineTool } from '../../actors/tools/define-tool.ts';
 import type { Arguments, Config, Tool } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
@@ -8,7 +9,7 @@ import type { ListedTool, McpServer } from './server.ts';
 const USUAL_TIMEOUT_SEC = 300;
 
 /** One of a server's Tools, for the model. `halt` is that server's own: no other part can answer for its motions. */
-export function mcpTool(server: McpServer, listed: ListedTool, config: Config, halt?: () => unknown): Tool {
+export function mcpTool(server: McpServer, listed: ListedTool, config: Config, halt?: () => unknown): BoundTool {
   const { effects, prefix = '' } = server.entry;
   const { name, _meta: declared } = listed;
   const hinted = listed.annotations?.readOnlyHint === true ? 'read' : 'motion';
@@ -16,7 +17,7 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
   const cannotHalt = (): never => {
     throw new Error(`${server.label} has no halt Tool, so ${prefix}${name} may still be running. ${NAME_A_HALT}`);
   };
-  return defineTool<Arguments>({
+  const tool: Tool = defineTool<Arguments>({
     name: prefix + name,
     description: listed.description ?? listed.title ?? '',
     input: listed.inputSchema ?? { type: 'object' },
@@ -45,6 +46,7 @@ export function mcpTool(server: McpServer, listed: ListedTool, config: Config, h
       return broke ? { ...result, safety_note: 'The action may have partly happened.' } : result;
     },
   });
+  return server.hasWorkspace ? { ...tool, [BOUND]: { arm: server.label, workspace: config.safety.workspace } } : tool;
 }
 
 export const NAME_A_HALT =

@@ -66,7 +66,7 @@ export async function openConnection(given: Config, options: ConnectionOptions):
 export function reachFactory(given: Config, factory: string): Promise<Reached> {
   const { evaluation, controls, state } = parseConfig({});
   const robot = { ...given.robot, keeper: false };
-  const safety = { ...given.safety, base_tools: {}, resting_tools: [] };
+  const safety = { ...given.safety, base_tools: {}, resting_tools: [], workspace: undefined };
   const config = withNoModel(narrow({ ...given, evaluation, controls, state, robot, safety }, 'halt'));
   return withOpening({ access: 'halt', modelOptional: true }, async () => {
     const connection = await fromFactory(factory, config);
@@ -103,7 +103,9 @@ export function withNoModel(config: Config): Config {
 /** A simulation never reaches the real robot, its journal or its latch. Its sessions find each other by the id. */
 function asSimulated(config: Config): Config {
   const robot = { ...config.robot, keeper: false, id: `${SIMULATED}${randomUUID().slice(0, 8)}` };
-  return narrow({ ...config, robot, state: {} }, 'simulation');
+  // A workspace is the real arm's, and is left out with it.
+  const safety = config.robot.mcp || config.robot.lerobot ? { ...config.safety, workspace: undefined } : config.safety;
+  return narrow({ ...config, robot, safety, state: {} }, 'simulation');
 }
 
 async function fromParts(config: Config, given: HarnessParts): Promise<RobotConnection> {

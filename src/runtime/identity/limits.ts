@@ -2,18 +2,23 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { workspaceSchema } from '../../config/workspace-config.ts';
 import type { Config } from '../../protocols/index.ts';
 import type { KnownRobot, RobotLimits } from '../../store/robots/robot-map.ts';
+import { joinWorkspaces, workspaceBeyond, type WorkspaceLimits } from './workspaces.ts';
 
 type Bound = RobotLimits['sandbox'][string][string];
 
 const NONE: RobotLimits = { rules: {}, sandbox: {}, approval: [] };
 
 /** As the map stores them, so that the two compare equal. */
-export const limitsOf = ({ controls: { rules, sandbox, approval } }: Config): RobotLimits =>
-  JSON.parse(JSON.stringify({ rules, sandbox, approval: [approval.tools].flat() })) as RobotLimits;
+export const limitsOf = ({ controls: { rules, sandbox, approval }, safety: { workspace } }: Config): RobotLimits =>
+  JSON.parse(JSON.stringify({ rules, sandbox, approval: [approval.tools].flat(), workspace })) as RobotLimits;
 
 const isEmpty = (limits: RobotLimits): boolean => isDeepStrictEqual(limits, NONE);
+
+const ifAny = (workspace: WorkspaceLimits): Pick<RobotLimits, 'workspace'> =>
+  Object.keys(workspace).length ? { workspace } : {};
 
 function tighter(a: Bound = {}, b: Bound = {}): Bound {
   const either = <T>(x: T | undefined, y: T | undefined, both: (x: T, y: T) => T): T | undefined =>
@@ -33,6 +38,7 @@ function joined(first: RobotLimits, second: RobotLimits, label = 'too'): RobotLi
     rules: { ...first.rules, ...beyond(first, second, label).rules },
     sandbox: joinBy(first.sandbox, second.sandbox, (a, b) => joinBy(a, b, tighter)),
     approval: [...new Set([...first.approval, ...second.approval])],
+    ...ifAny(joinWorkspaces(first.workspace, second.workspace, label)),
   };
 }
 
@@ -53,7 +59,8 @@ function beyond(others: RobotLimits, own: RobotLimits, label = 'too'): RobotLimi
     return added.length ? [[tool, Object.fromEntries(added)] as const] : [];
   });
   const approval = own.approval.filter((tool) => !others.approval.includes(tool));
-  return { rules: Object.fromEntries(rules), sandbox: Object.fromEntries(sandbox), approval };
+  const workspace = ifAny(workspaceBeyond(others.workspace, own.workspace, label));
+  return { rules: Object.fromEntries(rules), sandbox: Object.fromEntries(sandbox), approval, ...workspace };
 }
 
 const labelOf = (file: string | undefined): string => (file ? parse(file).name.replaceAll(/\W/g, '_') : 'too');
@@ -72,9 +79,14 @@ export const filesThatBind = (robot: KnownRobot, config: Config, file?: string):
 export function bind(robot: KnownRobot, config: Config, file?: string): Config {
   const recorded = recordedBeside(robot, file);
   if (!recorded.length) return config;
-  const { rules, sandbox, approval } = joined(sumOf(recorded), limitsOf(config), labelOf(file));
+  const others = sumOf(recorded);
+  const { rules, sandbox, approval } = joined(others, limitsOf(config), labelOf(file));
+  // A file with no workspace has the default one, which another file's lower floor must not loosen.
+  const own = config.safety.workspace ?? workspaceSchema.parse({});
+  const workspace = others.workspace && { ...own, ...joinWorkspaces(others.workspace, own, labelOf(file)) };
   return {
     ...config,
+    safety: workspace ? { ...config.safety, workspace } : config.safety,
     controls: { ...config.controls, rules, sandbox, approval: { ...config.controls.approval, tools: approval } },
   };
 }

@@ -21,7 +21,7 @@ export async function connect(input: ConfigInput | Config, given: HarnessParts =
   const known = currentOpening().access === 'drive' && namesRealParts(config) ? await identified(config) : config;
   const journal = known.robot.id !== undefined &&
     known.state.dir !== undefined && { journal: () => fileJournal(known) };
-  const opening = named.flatMap((each) => each.open(config));
+  const opening = named.flatMap((each) => each.open({ ...config, safety: known.safety }));
   const outcomes = await Promise.allSettled(opening);
   const parts = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? [outcome.value] : []));
   const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? problemsOf(outcome.reason) : []));

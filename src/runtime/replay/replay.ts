@@ -118,7 +118,10 @@ function configFor({ rules, goal }: Recording, given: Config, live = false): Con
   const present = rules.free_hand ? withRule(withSkills(given)) : given;
   const { robot, state, context } = parseConfig({ context: { compaction: { enabled: false } } });
   const evaluation = { ...present.evaluation, llm: undefined, task: goal !== undefined };
-  return { ...narrow(live ? present : { ...withNoModel(present), context }, 'none'), robot, state, evaluation };
+  // The arm enforced the workspace, so its refusals are among the recorded results.
+  const safety = { ...present.safety, workspace: undefined };
+  const unconnected = narrow(live ? present : { ...withNoModel(present), context }, 'none');
+  return { ...unconnected, robot, state, evaluation, safety };
 }
 
 function toolsNamedIn({ evaluation, safety, controls }: Config): string[] {

@@ -17,7 +17,11 @@ export interface RobotName {
   dir: string;
 }
 
-export type RobotLimits = Pick<Config['controls'], 'rules' | 'sandbox'> & { approval: string[] };
+export type RobotLimits = Pick<Config['controls'], 'rules' | 'sandbox'> & {
+  approval: string[];
+  /** Only what it adds to the other files'. */
+  workspace?: Partial<Config['safety']['workspace']>;
+};
 
 export interface KnownRobot {
   journal: RobotName;

@@ -1,0 +1,7 @@
+"""An arm that Thea knows: its motions are planned, and a workspace binds every step. It needs the extra `arm`."""
+
+from thea_robot.arm.arm import Arm
+from thea_robot.arm.errors import BlockedError, RefusedError
+from thea_robot.arm.model import Tip
+
+__all__ = ["Arm", "BlockedError", "RefusedError", "Tip"]

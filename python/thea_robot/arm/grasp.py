@@ -1,0 +1,100 @@
+"""Whether the jaws hold something, by their goal and their gap, and the shape that it is taken to have."""
+
+import dataclasses
+import logging
+import math
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from thea_robot.arm.clearance import Hand, Held
+from thea_robot.arm.drive import Drive
+from thea_robot.arm.folder import Folder
+from thea_robot.arm.model import Array, heading_of
+
+# Jaws that stop this far short of their goal have met something.
+RESISTS_M = 0.003
+# A thing is seldom in the very middle of the jaws.
+SLIP_M = 0.005
+STILL_M = 0.0005
+STILL_SEC = 0.3
+# Some grippers begin late, so jaws that have not moved at all get longer.
+LATE_SEC = 1.5
+STORED = TypeAdapter[Held | None](Held | None)
+
+log = logging.getLogger("thea_robot")
+
+
+class Grasp:
+    def __init__(self, drive: Drive, folder: Folder) -> None:
+        self._drive, self._folder = drive, folder
+        # None until this process has gripped, unless the controller can say.
+        self.goal_m: float | None = None
+        self.gap_m = 0.0
+        self._still_from = (0.0, math.inf)
+        self._has_moved = False
+        # Each `thea call` is a new process, and the thing is still there.
+        self.held = STORED.validate_python(folder.read("held"))
+
+    @property
+    def hand(self) -> Hand:
+        return Hand(self._drive.opening_of(self.gap_m), self.held)
+
+    @property
+    def is_still(self) -> bool:
+        return self._drive.now() - self._still_from[0] >= (STILL_SEC if self._has_moved else LATE_SEC)
+
+    def aim(self, goal_m: float) -> None:
+        """Notes a new goal of the jaws."""
+        was_there = self.goal_m is None or abs(self.gap_m - self.goal_m) <= RESISTS_M
+        if was_there and self.is_still:
+            self._still_from, self._has_moved = (self._drive.now(), self.gap_m), False
+        self.goal_m = goal_m
+
+    def feel(self, q: Array, floor_m: float) -> None:
+        """Reads the gap."""
+        self.gap_m = self._drive.measure_gap()
+        if abs(self.gap_m - self._still_from[1]) > STILL_M:
+            self._still_from, self._has_moved = (self._drive.now(), self.gap_m), True
+        resisted = self.goal_m is not None and self.gap_m - self.goal_m > RESISTS_M
+        if self.held and abs(self.gap_m - self.held.gap_m) > RESISTS_M:
+            if not resisted:
+                self._keep(None)
+            elif self.is_still:
+                # It has turned in the jaws, or given way.
+                self._keep(dataclasses.replace(self.held, gap_m=self.gap_m))
+        # Jaws that are still wide open have not closed on anything: they have not closed.
+        has_closed = self.gap_m < self._drive.gap_of(1) - RESISTS_M
+        if not self.held and resisted and has_closed and self.is_still:
+            self.reshape(q, floor_m)
+
+    def reshape(self, q: Array, floor_m: float, size_m: tuple[float, float, float] | None = None) -> None:
+        """With no size given, the thing is as wide and as deep as the gap, and reaches down to the table."""
+        position, frame = self._drive.model.pose(q)
+        width, table_m = self.gap_m, min(0.0, floor_m)
+        top, bottom = position[2] + width / 2, min(table_m, position[2])
+        yaw, half = heading_of(frame[:, 1]), [width / 2, width / 2]
+        if size_m:
+            height = size_m[2]
+            # The jaws may be anywhere along it, so it may hang below them, or stand above them, by all of its height.
+            bottom = max(bottom, position[2] - height)
+            top = max(top, position[2] + height if bottom > table_m else bottom + height)
+            yaw, half = 0.0, [max(width, side) / 2 for side in size_m[:2]]
+        upright = np.array([[math.cos(yaw), -math.sin(yaw), 0], [math.sin(yaw), math.cos(yaw), 0], [0, 0, 1]])
+        centre = frame.T @ [0, 0, (top + bottom) / 2 - position[2]] + self._drive.grasp_offset(width)
+        half_size = [half[0] + SLIP_M, half[1] + SLIP_M, (top - bottom) / 2]
+        self._keep(Held(centre.tolist(), (frame.T @ upright).tolist(), half_size, bottom, width))
+
+    def describe(self) -> str:
+        opening = f"The gripper is {100 * self._drive.opening_of(self.gap_m):.0f}% open"
+        if self.held:
+            return f"{opening}, and holds something {self.gap_m * 1000:.0f} mm wide: something resists it."
+        is_empty = self.gap_m <= RESISTS_M or (self.goal_m is not None and self.gap_m - self.goal_m <= RESISTS_M)
+        return f"{opening}, and holds nothing." if is_empty else f"{opening}."
+
+    def _keep(self, held: Held | None) -> None:
+        self.held = held
+        try:
+            self._folder.write("held", held and dataclasses.asdict(held))
+        except OSError as error:
+            log.warning("The next process will not know what the gripper holds: %s", error)

@@ -1,0 +1,41 @@
+"""Runs an arm's Tools as the kit's server does, but on a simulator's clock, which only the arm's own waits advance."""
+
+from thea_robot import NothingMovedError, Request
+
+
+class Stepped:
+    def __init__(self, robot, arm, simulator):
+        self.robot, self.arm, self.simulator, self.workspace = robot, arm, simulator, {}
+        arm.drive.now, arm.drive.sleep = lambda: simulator.time, simulator.run
+
+    def run(self, steps):
+        """`steps` makes a motion's generator."""
+        self.robot._body.begin(self.workspace, 1, lambda: False)
+        try:
+            generator = steps()
+            while True:
+                try:
+                    next(generator)
+                except StopIteration as end:
+                    return end.value
+                self.simulator.run(1 / self.arm.hz)
+        except NothingMovedError:
+            raise
+        except Exception:
+            self.simulator.stop()
+            raise
+        finally:
+            self.robot._body.end()
+
+    def call(self, tool_name, /, **arguments):
+        """Gives the verdict of a motion, and the answer of any other Tool."""
+        tool = self.robot._tools[tool_name]
+        given = tool.read(arguments)
+        if not tool.moves:
+            return tool.function(**given)
+        answer = self.run(lambda: tool.function(**given))
+        condition = tool.meta.get("thea/post_condition")
+        return self.robot._body.evaluate(Request(tool_name, given, condition, 1, False)) if condition else answer
+
+    def look(self):
+        return self.robot._body.observe(self.workspace)[0]
