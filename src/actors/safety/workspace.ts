@@ -1,5 +1,4 @@
 /** The arm itself enforces `safety.workspace`, beside its motors. Thea checks that one does. */
-import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../../protocols/errors.ts';
 import type { Config, Tool } from '../../protocols/index.ts';
 import { baseKindOf } from './base-safety.ts';
@@ -11,6 +10,9 @@ export const BOUND = Symbol.for('thea-harness.workspace');
 export interface BoundTool extends Tool {
   [BOUND]?: { arm: string; workspace: Config['safety']['workspace'] };
 }
+
+const textOf = (workspace: Config['safety']['workspace']): string =>
+  JSON.stringify([workspace?.floor_m, workspace?.max_speed_m_per_sec, workspace?.keep_out]);
 
 /** Throws unless an arm enforces the configured workspace. Returns a warning that names the motions that it leaves free. */
 export function checkWorkspace(tools: BoundTool[], config: Config): string[] {
@@ -26,7 +28,7 @@ export function checkWorkspace(tools: BoundTool[], config: Config): string[] {
     fail(
       'this robot cannot enforce it, since Thea does not know where its links are. Attach it with robot.arm() of the Python kit or with robot.lerobot, or remove the workspace.',
     );
-  const stale = bound.find((each) => !isDeepStrictEqual(each.workspace, workspace));
+  const stale = bound.find((each) => textOf(each.workspace) !== textOf(workspace));
   if (stale) fail(`${stale.arm} was opened with another workspace. Give connect() this same configuration.`);
   if (arms.length > 1 && Object.keys(workspace.keep_out).length)
     fail(`a box is measured from an arm's base, and ${arms.join(' and ')} each have their own. Remove keep_out.`);
