@@ -9,6 +9,14 @@ from thea_robot.verdicts import Request, Verdict
 class Body(Protocol):
     """Thea sends the workspace with each call, so a server that has restarted cannot have forgotten it."""
 
+    @property
+    def detects(self) -> bool: ...
+
+    def prepare(self) -> None:
+        """Just before it is served, when the user's own Tools are known."""
+
+    def detections(self) -> dict[str, Any]: ...
+
     def admit(self, workspace: dict[str, Any], /) -> object:
         """Raises for a workspace that it cannot enforce."""
 

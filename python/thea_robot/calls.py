@@ -13,6 +13,7 @@ from mcp.server.context import ServerRequestContext
 
 from thea_robot.answers import Answer, answer_of, command_answer_of, failure_of, joined, plain, read_answer_of
 from thea_robot.body import Body
+from thea_robot.call_context import FRAMES
 from thea_robot.lane import Lane
 from thea_robot.motions import WATCHDOG_SEC, Motions
 from thea_robot.run import NothingMovedError, Run
@@ -36,6 +37,7 @@ class Call:
     client: str | None
     number: int
     workspace: dict[str, Any]
+    frames: dict[str, str]
 
 
 class Calls:
@@ -51,13 +53,13 @@ class Calls:
             ("heartbeat", self._heartbeat, {"halt"}),
             ("positions", self._positions, {"positions", "body"}),
             ("observe", self._observe, {"observe", "positions", "body"}),
-            ("detections", self._detections, {"detections"}),
+            ("detections", self._detections, {"detections", "eyes"}),
             ("clearance", self._clearance, {"clearance"}),
             ("evaluate", self._evaluate, {"evaluate", "evaluate_goal", "body"}),
             ("verdict", self._verdict, {"on_verdict"}),
             (WORKSPACE, self._workspace, {"body"}),
         ]
-        has = {*functions, "body"} if body else {*functions}
+        has = {*functions, "body" if body else "", "eyes" if body and body.detects else ""}
         self._roles = {role: answer for role, answer, needs in roles if needs & has}
 
     async def list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
@@ -83,14 +85,14 @@ class Calls:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         meta: dict[str, Any] = dict(params.meta or {})
-        workspace = meta.get("thea/workspace", {})
-        call = Call(params.arguments or {}, meta.get("thea/client"), meta.get("thea/sent", 0), workspace)
+        workspace, frames = meta.get("thea/workspace", {}), meta.get("thea/frames", {})
+        call = Call(params.arguments or {}, meta.get("thea/client"), meta.get("thea/sent", 0), workspace, frames)
         tool = self._tools.get(params.name)
         try:
             if tool and tool.moves:
                 answer = await self._move(tool, call, meta.get("thea/segment", 1), context)
             elif tool:
-                answer = await self._on("senses", lambda: read_answer_of(tool.function(**tool.read(call.arguments))))
+                answer = await self._on("senses", lambda: _read(tool, call))
             elif params.name in self._roles:
                 answer = await self._roles[params.name](call)
             else:
@@ -118,6 +120,7 @@ class Calls:
             raise NothingMovedError(f"It got {error}.") from None
 
         def begin() -> object:
+            FRAMES.set(call.frames)
             if self._body:
                 self._body.begin(call.workspace, segment, run.is_stopped)
             return tool.function(**arguments)
@@ -181,7 +184,14 @@ class Calls:
         return {"success": True}
 
     async def _detections(self, _: Call) -> Answer:
-        return await self._on("senses", lambda: _seen(plain(self._functions["detections"]())))
+        return await self._on("senses", self._detect)
+
+    def _detect(self) -> Answer:
+        own = _seen(plain(self._functions["detections"]()) if "detections" in self._functions else [])
+        if not self._body or not self._body.detects:
+            return own
+        found = self._body.detections()
+        return {**found, **own, "detections": [*found["detections"], *own["detections"]]}
 
     async def _clearance(self, _: Call) -> Answer:
         return await self._on("clearance", lambda: answer_of(self._functions["clearance"](), "text"))
@@ -212,6 +222,11 @@ class Calls:
 
     async def _on(self, lane: str, job: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._lanes[lane].submit(job))
+
+
+def _read(tool: Tool, call: Call) -> Answer:
+    FRAMES.set(call.frames)
+    return read_answer_of(tool.function(**tool.read(call.arguments)))
 
 
 def _unmoved(refusal: NothingMovedError) -> Answer:

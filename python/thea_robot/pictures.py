@@ -7,6 +7,8 @@ from typing import Any
 from PIL import Image
 
 JPEG_QUALITY = 85
+# In a picture's `info`: the id by which a point names it.
+FRAME = "thea/frame"
 # An array with no more numbers than this, such as a 4x4 transform, is a value.
 MOST_NUMBERS = 256
 
@@ -21,15 +23,16 @@ def is_picture(value: Any) -> bool:
 
 
 def encode(name: str, picture: Any) -> dict[str, str]:
-    image = picture if isinstance(picture, Image.Image) else _image_of(name, picture)
+    image = picture if isinstance(picture, Image.Image) else image_of(name, picture)
     if image.mode.startswith(("I", "F")):
         raise ValueError(f"picture {name} has mode {image.mode}. Scale it to 8 bits")
     jpeg = io.BytesIO()
     (image if image.mode == "RGB" else image.convert("RGB")).save(jpeg, "JPEG", quality=JPEG_QUALITY)
-    return {"name": name, "mime_type": "image/jpeg", "data": base64.b64encode(jpeg.getbuffer()).decode()}
+    frame = {"frame": image.info[FRAME]} if FRAME in image.info else {}
+    return {"name": name, "mime_type": "image/jpeg", "data": base64.b64encode(jpeg.getbuffer()).decode(), **frame}
 
 
-def _image_of(name: str, given: Any) -> Image.Image:
+def image_of(name: str, given: Any) -> Image.Image:
     # Only a robot that has arrays needs numpy.
     import numpy as np
 

@@ -66,6 +66,10 @@ class Robot:
         drive = drive_of(urdf, tip, joints, send, pose, send_pose, grip, gap, max_gap_m)
         return attach(self, Arm(drive, Path(folder) if folder else usual_folder(self.name)))
 
+    def offer(self, tool: Tool) -> None:
+        """For the kit's own use: adds a Tool, unless its name is taken."""
+        self._tools.setdefault(tool.name, tool)
+
     def set_body(self, body: Body) -> None:
         """For the kit's own use."""
         if self._body:
@@ -164,6 +168,8 @@ class Robot:
         HTTP needs a token, which is by default the variable THEA_ROBOT_TOKEN. On any host but loopback it also
         needs TLS, from the PEM files `certificate` and `key`, unless `unencrypted` says that the network is trusted.
         """
+        if self._body:
+            self._body.prepare()
         if "halt" not in self._roles and any(tool.moves for tool in self._tools.values()):
             raise RuntimeError(f"Nothing could stop {self.name}. Give it a @robot.halt before any motion is served.")
         endpoint = None if port is None else Endpoint(host, port, token, certificate, key, unencrypted=unencrypted)

@@ -52,6 +52,9 @@ export const lerobotSchema = z.strictObject({
   calibration_dir: text.optional().describe("The folder of that file, if it is not LeRobot's usual one."),
   fps: count.max(100).default(30).describe('Steps a second, of motions, policies and the dataset.'),
   cameras: z.record(word, z.record(text, z.json())).default({}).describe("By name, as in LeRobot's `--robot.cameras`."),
+  wrist_cameras: names
+    .optional()
+    .describe('The cameras that ride on the gripper. Else those with `wrist` in their name.'),
   limits: section({
     joints: z
       .partialRecord(joint, range)

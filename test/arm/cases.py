@@ -172,6 +172,18 @@ class Bounds(Case):
         for _ in range(2):
             self.assertEqual(self.rig.call("move_gripper_by", dz_m=0.02).status, "success")
 
+    def test_the_goal_does_not_run_ahead_of_a_jammed_arm(self):
+        self.open()
+        self.panda.drive = lambda _: None
+        self.assertRaisesRegex(BlockedError, "mm behind its goal", self.rig.call, "move_gripper_by", dz_m=-0.3)
+        self.assertLess(math.dist(self.arm.model.pose(np.array(self.panda.sent[-1]))[0], self.panda.tip()[0]), 0.06)
+
+    def test_a_step_of_the_drill_is_refused_once_the_arm_is_elsewhere(self):
+        self.open()
+        self.rig.call("drill_workspace", step="commands")
+        self.to(0.4, 0.3, 0.3)
+        self.assertIn("has not begun here", self.refusal("drill_workspace", step="watch"))
+
     def test_the_fingers_do_not_open_into_a_box(self):
         self.open({"keep_out": {"glass": {"box": [[0.4, 0.045, 0], [0.5, 0.1, 0.045]]}}})
         self.rig.call("set_gripper", percent_open=0)
@@ -229,8 +241,15 @@ class Holding(Case):
         self.assertIn("holds nothing", self.rig.call("set_gripper", percent_open=100).evidence)
 
     def test_a_size_that_is_given_is_used(self):
-        self.grasp({"keep_out": {"post": {"box": [[0.3, 0, 0], [0.33, 0.4, 0.05]]}}}, object_size_m=[0.2, 0.03, 0.15])
-        self.assertRegex(self.refusal("move_gripper_by", dx_m=-0.03), 'held thing .* "post"')
+        """The jaws may be at its very end, or at its foot."""
+        boxes = {"post": [[0.68, 0, 0], [0.7, 0.4, 0.05]], "shelf": [[0.6, -0.2, 0.31], [0.7, 0.2, 0.4]]}
+        self.grasp({"keep_out": {name: {"box": box} for name, box in boxes.items()}}, object_size_m=[0.2, 0.03, 0.15])
+        self.assertRegex(self.refusal("move_gripper_by", dx_m=0.05), 'held thing .* "post"')
+        self.assertRegex(self.refusal("move_gripper_by", dz_m=0.05), 'held thing .* "shelf"')
+
+    def test_jaws_that_open_by_a_hair_hold_nothing(self):
+        self.grasp()
+        self.assertIn("holds nothing", self.rig.call("set_gripper", percent_open=42).evidence)
 
 
 class SavedPoses(Case):
@@ -290,12 +309,18 @@ class Descriptions(Case):
         folder, text = self.folder(), URDF.read_text()
         (folder / "moved.urdf").write_text(text)
         (folder / "bare.urdf").write_text(re.sub(r"<(visual|collision)>.*?</\1>", "", text, flags=re.S))
+        whole = text.replace("package://", f"{URDF.parent}/")
+        (folder / "gap.urdf").write_text(re.sub(r'(<link name="panda_link4">).*?(</link>)', r"\1\2", whole, flags=re.S))
+        (folder / "orphan.urdf").write_text(whole.replace('parent link="panda_link2"', 'parent link="link2"'))
         (folder / "cut.urdf").write_text(text[:2000])
         (folder / "macro.urdf").write_text(text.replace('xyz="0 0 0.333"', 'xyz="0 0 ${height}"'))
         given = {"urdf": URDF, "tip": "panda_grasptarget", "joints": dict, "send": print, "folder": folder}
         for wrong, words in [
             ({"urdf": folder / "moved.urdf"}, "mesh package://meshes/collision/link0.obj is not in or above"),
             ({"urdf": folder / "bare.urdf"}, "no shape"),
+            ({"urdf": folder / "gap.urdf"}, "link panda_link4 no shape"),
+            ({"urdf": folder / "orphan.urdf"}, "joint panda_joint3 names a link that does not exist"),
+            ({"joints": {"a": 1}}, "joints must be the function itself"),
             ({"urdf": folder / "cut.urdf"}, "cut.urdf is not usable"),
             ({"urdf": folder / "none.urdf"}, "No such file"),
             ({"urdf": folder / "macro.urdf"}, "xacro"),

@@ -1,11 +1,12 @@
 """Runs an arm's Tools as the kit's server does, but on a simulator's clock, which only the arm's own waits advance."""
 
-from thea_robot import NothingMovedError, Request
+from thea_robot import NothingMovedError, Request, Verdict
 
 
 class Stepped:
     def __init__(self, robot, arm, simulator):
         self.robot, self.arm, self.simulator, self.workspace = robot, arm, simulator, {}
+        robot._body.prepare()
         arm.drive.now, arm.drive.sleep = lambda: simulator.time, simulator.run
 
     def run(self, steps):
@@ -34,6 +35,8 @@ class Stepped:
         if not tool.moves:
             return tool.function(**given)
         answer = self.run(lambda: tool.function(**given))
+        if isinstance(answer, dict) and answer.get("success") is False:
+            return Verdict("failure", answer["reason"]) if "thea/post_condition" in tool.meta else answer
         condition = tool.meta.get("thea/post_condition")
         return self.robot._body.evaluate(Request(tool_name, given, condition, 1, False)) if condition else answer
 

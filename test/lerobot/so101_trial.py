@@ -2,27 +2,17 @@
 
 import json
 import math
-import os
 import sys
 import tempfile
-import threading
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import mujoco
 import numpy as np
 from follower import BOX, JOINTS, KEEP_OUT, SOLID, Follower, add_block, scene_of
-from thea_robot import Robot
-from thea_robot.lerobot.assemble import assemble
-from thea_robot.lerobot.follower import open_follower
-from thea_robot.lerobot.servos import Servos
-from thea_robot.lerobot.settings import Settings
-
-sys.path.append(str(Path(__file__).parent.parent / "arm"))
-from stepped import Stepped
+from plugged import plugged_in
 from trial import run_trial
 
-LIMITS = {"joints": {}, "speed_deg_per_sec": 45, "lag_deg": 20, "tolerance_deg": 5, "tolerance_m": 0.015}
 # The URDF's `gripper_frame_link`, in the frame of the gripper.
 TIP = [-0.0079, -0.000218, -0.098127]
 
@@ -121,31 +111,10 @@ class So101:
         return dict(zip(("x_m", "y_m", "z_m"), position, strict=True)) | angles
 
 
-def answer(cable, bus):
-    with suppress(OSError):
-        while heard := os.read(cable, 4096):
-            os.write(cable, bus.hear(heard))
-    os.close(cable)
-
-
 @contextmanager
 def so101_in(workspace, zeros_deg=(0,) * 6):
-    simulator = So101(workspace, zeros_deg)
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as closing:
-        cable = simulator.follower.plug_in(Path(folder))
-        closing.callback(os.close, simulator.follower.port)
-        threading.Thread(target=answer, args=[cable, simulator.follower.bus], daemon=True).start()
-        given = {"port": f"{folder}/port", "id": "mine", "calibration_dir": folder, "fps": 30, "limits": LIMITS}
-        settings = Settings(type="so101_follower", cameras={}, poses={}, policies={}, **given)
-        follower, bus = open_follower(settings)
-        closing.callback(bus.close)
-        servos, robot = Servos(follower, bus, settings.limits, settings.fps), Robot("so101")
-        simulator.stop = servos.halt
-        rig = Stepped(robot, assemble(robot, follower, servos, settings, closing), simulator)
+    with tempfile.TemporaryDirectory() as folder, plugged_in(So101(workspace, zeros_deg), Path(folder)) as rig:
         rig.workspace = workspace
-        # A write gets no answer, so a read makes sure that it has arrived before time goes on.
-        run = simulator.run
-        simulator.run = rig.arm.drive.sleep = lambda seconds: (bus.read("Status"), run(seconds))
         yield rig
 
 

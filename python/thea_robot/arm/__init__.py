@@ -2,6 +2,7 @@
 
 from thea_robot.arm.arm import Arm
 from thea_robot.arm.errors import BlockedError, RefusedError
+from thea_robot.arm.eyes.eyes import Point, SightError
 from thea_robot.arm.model import Tip
 
-__all__ = ["Arm", "BlockedError", "RefusedError", "Tip"]
+__all__ = ["Arm", "BlockedError", "Point", "RefusedError", "SightError", "Tip"]

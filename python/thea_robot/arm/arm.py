@@ -2,13 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from thea_robot.arm.clearance import Clearance
 from thea_robot.arm.drive import Drive
 from thea_robot.arm.errors import BlockedError, RefusedError
+from thea_robot.arm.eyes.camera import Calibration, Camera
+from thea_robot.arm.eyes.eyes import Eyes, Point
+from thea_robot.arm.eyes.things import Thing
 from thea_robot.arm.folder import Folder
 from thea_robot.arm.follow import follow
 from thea_robot.arm.grasp import RESISTS_M, Grasp
@@ -17,16 +23,21 @@ from thea_robot.arm.ik import Aim, aims_for, miss
 from thea_robot.arm.model import Array, Tip
 from thea_robot.arm.planner import Leg, Planner
 from thea_robot.arm.poses import Pose, Poses
+from thea_robot.tool import require_plain
 
 Steps = Iterator[None]
-# Reads the encoders, and gives whether the arm is there, and what they show.
-Check = Callable[[], tuple[bool, str]]
+# Reads the encoders, and gives whether the arm is there, or None if they cannot tell, and what they show.
+Check = Callable[[], tuple[bool | None, str]]
 
 GRIP_SEC = 6
 # A pose that was read from the encoders may lie this far past the end of a range.
 READING = math.radians(0.5)
 MAX_LIFT = math.radians(10)
+MAX_TILT_DEG = 30
 FINGER_STEPS = 20
+# Objects that have not been located are taken to be this tall, and all are passed this far above.
+USUAL_TOP_M = 0.05
+PASS_M = 0.015
 
 
 class Arm:
@@ -42,15 +53,36 @@ class Arm:
         self.poses = Poses(self.folder, poses or {})
         self.grasp = Grasp(drive, self.folder)
         self.guard = Guard(drive, self.grasp)
-        self.cameras: dict[str, Callable[[], Any]] = {}
+        self.eyes = Eyes(self)
         # Of the latest motion, which its verdict makes again.
         self.checks: list[Check] = []
 
-    def camera(self, name: str, frame: Callable[[], Any]) -> None:
-        """Shows a camera in each Observation. `frame` returns an RGB picture, or that and its depth in metres."""
-        if name in self.cameras:
+    @property
+    def table_m(self) -> float:
+        return self.guard.table_m
+
+    def camera(
+        self,
+        name: str,
+        frame: Callable[[], Any],
+        *,
+        on_wrist: bool = False,
+        calibration: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Gives the arm eyes. `frame` returns an RGB picture, or that and its depth in metres.
+
+        calibration: If you know it: `{"matrix": 3x3, "pose": 4x4}`, with OpenCV's axes. The pose is in the base's
+            frame or, on the wrist, in that of the tip's link. Else run `thea calibrate NAME`.
+        """
+        if name in self.eyes.cameras:
             raise ValueError(f'The arm already has a camera named "{name}".')
-        self.cameras[name] = frame
+        require_plain(frame)
+        known = None if calibration is None else Calibration.given(calibration, on_wrist=on_wrist)
+        self.eyes.cameras[name] = Camera(name, frame, on_wrist, known)
+
+    def locate(self, point: Point) -> Thing | None:
+        """The object at that point, with its `ref` and its `shape`, or None where there is only the table."""
+        return self.eyes.locate(point, self.eyes.sight_for(point))
 
     def joints(self) -> dict[str, float]:
         """Measured, in radians."""
@@ -95,6 +127,11 @@ class Arm:
             legs, aim = Planner(self.guard.clearance, q).to_place(aims)
         except RefusedError as refusal:
             raise self._refusal(refusal) from None
+        tilt_deg = abs(self.model.tip(legs[-1][-1].q).pitch_deg - self.model.tip(q).pitch_deg)
+        if self.grasp.held and aim.frame is None and pitch is None and tilt_deg > MAX_TILT_DEG:
+            raise self.guard.refusal(
+                f"That would tilt what is held by {tilt_deg:.0f}°. If it may tilt, give the pitch."
+            )
         yield from self._go(legs, speed_deg_per_sec, lambda: self._is_at_place(aim))
 
     def move_by(
@@ -128,6 +165,34 @@ class Arm:
         if pose.gap_m is not None:
             yield from self.grip(pose.gap_m)
 
+    def move_above(self, q: Array, gap_m: float | None = None) -> Steps:
+        """To those joints, by a way that stays above the objects that it knows of. It then sets the jaws."""
+        guard, held = self.guard, self.grasp.held
+        hand = replace(self.grasp.hand, held=held and replace(held, from_m=math.inf))
+        tops = [self.table_m + USUAL_TOP_M, *(thing.shape.top for thing in self.eyes.things.standing())]
+
+        def lowest_m(at: Array) -> float:
+            return float(guard.clearance_with(hand).sample(at).distances[:, 0].min()) + guard.workspace.floor_m
+
+        height_m = min(max(tops) + PASS_M, lowest_m(q) - 0.001)
+        if (lacking_m := height_m - lowest_m(guard.sync())) > PASS_M / 2:
+            with suppress(RefusedError):
+                yield from self.move_by(dz_m=lacking_m)
+        floor_m = max(guard.workspace.floor_m, height_m - guard.margins.floor_m)
+        raised = Clearance(self.model, guard.workspace.model_copy(update={"floor_m": floor_m}), guard.margins, hand)
+        try:
+            legs = Planner(raised, guard.sync()).to_joints(q)
+        except RefusedError as refusal:
+            raise self._refusal(refusal) from None
+        yield from self._go(legs, math.inf, lambda: self._is_at_joints(q, []))
+        if gap_m is not None:
+            yield from self.grip(gap_m)
+
+    def wait(self, seconds: float) -> Steps:
+        for _ in range(math.ceil(seconds * self.hz)):
+            self.guard.step()
+            yield
+
     def grip(self, gap_m: float, size_m: tuple[float, float, float] | None = None) -> Steps:
         """Opens or closes the jaws. `size_m` is that of the thing between them, along the base's x, y and z."""
         guard, grasp = self.guard, self.grasp
@@ -147,8 +212,7 @@ class Arm:
                 break
         with guard.lock:
             if self.holds() and size_m:
-                grasp.reshape(guard.resting_pose, guard.workspace.floor_m, size_m)
-                guard.bind(guard.workspace)
+                grasp.reshape(guard.resting_pose, self.table_m, size_m)
         self._require(self.checks[-1])
 
     def off_the_floor(self, q: Array, fixed: Sequence[int] = ()) -> Array:
@@ -175,6 +239,8 @@ class Arm:
 
     def _refusal(self, planned: RefusedError) -> RefusedError:
         held, why = self.grasp.held, str(planned)
+        if not self.drive.knows_links and why.startswith("The arm cannot reach"):
+            why = "That is further away than an arm reaches."
         if held and "the held thing" in why:
             size = " by ".join(f"{2000 * half:.0f}" for half in held.half_size)
             why += f" What it holds is taken to measure {size} mm. If it is smaller, grip it again with its size."
@@ -200,9 +266,11 @@ class Arm:
         return gap_m
 
     def show(self, joint: int, value: float) -> str:
-        return f"{math.degrees(value):.1f}°" if self.model.turns[joint] else f"{value:.3f} m"
+        return f"{round(math.degrees(value), 1) + 0.0}°" if self.model.turns[joint] else f"{value:.3f} m"
 
     def _is_at_joints(self, target: Array, named: list[str]) -> tuple[bool, str]:
+        if not self.drive.knows_links:
+            return self._is_at_place(Aim(*self.model.pose(target)))
         q, tuning = self.drive.measure(), self.drive.tuning
         off = np.abs(q - target) > np.where(self.model.turns, math.radians(tuning.tolerance_deg), tuning.tolerance_m)
         seen = [
@@ -216,8 +284,8 @@ class Arm:
         q, tuning = self.drive.measure(), self.drive.tuning
         (off_m, off_rad), tip = miss(self.model, q, aim), self.model.tip(q)
         holds = off_m <= tuning.tolerance_m and math.degrees(off_rad) <= 2 * tuning.tolerance_deg
-        turned = f"at pitch {tip.pitch_deg:.0f}° and yaw {tip.yaw_deg:.0f}°"
-        return holds, f"By the encoders, the gripper is {off_m * 1000:.0f} mm from that position, {turned}."
+        turned = f"and {math.degrees(off_rad):.0f}° from its direction. Its pitch is {round(tip.pitch_deg)}°"
+        return holds, f"By the encoders, the gripper is {off_m * 1000:.0f} mm from that position {turned}."
 
     def _is_at_gap(self, gap_m: float) -> tuple[bool, str]:
         is_held = self.holds()

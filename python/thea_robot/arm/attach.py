@@ -30,7 +30,10 @@ def drive_of(
     gap: Callable[[], float] | None,
     max_gap_m: float | None,
 ) -> Drive:
-    for function in (joints, send, pose, send_pose, grip, gap):
+    given = {"joints": joints, "send": send, "pose": pose, "send_pose": send_pose, "grip": grip, "gap": gap}
+    for name, function in given.items():
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} must be the function itself, and not what it returns. Leave off the ().")
         if function is not None:
             require_plain(function)
     jaws = Jaws(grip, gap, max_gap_m) if grip and gap and max_gap_m is not None else None
@@ -44,7 +47,7 @@ def drive_of(
 
 
 def attach(robot: "Robot", arm: Arm) -> Arm:
-    robot.set_body(ArmBody(arm))
+    robot.set_body(ArmBody(robot, arm))
     add_tools(robot, arm)
     robot.motion(hz=arm.hz, by_hand=True)(Drill(arm).drill_workspace)
     return arm

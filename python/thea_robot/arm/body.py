@@ -3,24 +3,56 @@
 import dataclasses
 import logging
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 from pydantic import ValidationError
 
 from thea_robot.arm.arm import Arm
 from thea_robot.arm.clearance import Clearance
+from thea_robot.arm.eye_tools import PICKED, PLACED, PUSHED, add_eye_tools
+from thea_robot.arm.eyes.eyes import SightError
+from thea_robot.arm.eyes.marks import marked
+from thea_robot.arm.eyes.things import Thing
 from thea_robot.arm.tools import AT_ANGLES, AT_OPENING, AT_PLACE
 from thea_robot.arm.workspace import Workspace
+from thea_robot.pictures import FRAME
 from thea_robot.run import NothingMovedError
 from thea_robot.verdicts import Request, Verdict
+
+if TYPE_CHECKING:
+    from thea_robot.robot import Robot
 
 log = logging.getLogger("thea_robot")
 
 
 class ArmBody:
-    def __init__(self, arm: Arm) -> None:
-        self._arm = arm
+    def __init__(self, robot: "Robot", arm: Arm) -> None:
+        self._robot, self._arm = robot, arm
+        self._in_view: list[Thing] = []
+
+    def prepare(self) -> None:
+        if self._arm.eyes.cameras:
+            add_eye_tools(self._robot, self._arm)
+
+    @property
+    def detects(self) -> bool:
+        return bool(self._arm.eyes.cameras)
+
+    def detections(self) -> dict[str, Any]:
+        """What the latest Observation showed, which Thea takes just before."""
+        arm = self._arm
+        held = arm.eyes.things.held if arm.grasp.held else None
+        seen = [_detection_of(thing) for thing in self._in_view if thing is not held]
+        if held and arm.grasp.held:
+            position, frame = arm.model.pose(arm.guard.measured)
+            centre = (position + frame @ arm.grasp.held.centre).tolist()
+            seen.append({**_detection_of(held), "position": centre, "on": None, "inside": None})
+        # Of a thing that was gripped and never located, the Scene Graph is told nothing.
+        robot = {"holding": held.ref} if held else {} if arm.grasp.held else {"holding": None}
+        return {"detections": seen, "robot": robot}
 
     def admit(self, given: dict[str, Any]) -> Workspace:
         try:
@@ -52,14 +84,20 @@ class ArmBody:
         return self._arm.drive.positions()
 
     def observe(self, given: dict[str, Any]) -> tuple[str, dict[str, object]]:
-        arm, workspace = self._arm, self.admit(given)
+        arm, asked = self._arm, self.admit(given)
+        if not arm.guard.is_in_motion:
+            arm.guard.given = asked
+        workspace, margins = arm.guard.limits_of(asked)
         drive, model = arm.drive, arm.model
         q = drive.measure()
         tip = model.tip(q)
         lines = []
         if drive.knows_links:
             values = np.where(model.turns, np.degrees(q).round(1), q.round(3)) + 0.0
-            joints = ", ".join(f"{name} {value}" for name, value in zip(model.names, values, strict=True))
+            joints = ", ".join(
+                f"{name} {value}{'' if turns else ' m'}"
+                for name, value, turns in zip(model.names, values, model.turns, strict=True)
+            )
             lines.append(f"Joints in degrees: {joints}.")
         if drive.jaws:
             arm.holds()
@@ -69,22 +107,24 @@ class ArmBody:
         if limp := drive.limp():
             lines.append(f"Until the next motion, these have no torque: {', '.join(limp)}.")
         lines += [*drive.trouble(), *self._poses(), workspace.describe()]
-        clearance = Clearance(model, workspace, drive.tuning.margins, arm.grasp.hand)
+        clearance = Clearance(model, workspace, margins, arm.grasp.hand)
         if breach := clearance.breach(clearance.sample(q), 0 * clearance.required):
             lines.append(f"Now {breach.part} is {breach.where}, so the arm may only move back.")
         return " ".join(lines), {**self._pictures(), "thea/tip": dataclasses.asdict(tip)}
 
     def evaluate(self, request: Request) -> Verdict | None:
         """The encoders cannot speak for a user's motion, or for a post-condition from the configuration."""
-        if request.post_condition not in (AT_ANGLES, AT_PLACE, AT_OPENING):
+        if request.post_condition not in (AT_ANGLES, AT_PLACE, AT_OPENING, PICKED, PLACED, PUSHED):
             return None
         if trouble := self._arm.drive.trouble():
             return Verdict("failure", " ".join(trouble))
         if limp := self._arm.drive.limp():
             return Verdict("failure", f"These motors have no torque: {', '.join(limp)}.")
         if not self._arm.checks:
-            return Verdict("failure", "The motion ended before it had a way to go.")
+            return Verdict("failure", "The motion ended before it was done.")
         found = [check() for check in self._arm.checks]
+        if any(each is None for each, _ in found):
+            return None
         holds = all(each for each, _ in found)
         return Verdict("success" if holds else "failure", " ".join(seen for _, seen in found))
 
@@ -96,14 +136,38 @@ class ArmBody:
         return [f"Named poses: {names}."] if names else []
 
     def _pictures(self) -> dict[str, object]:
-        seen: dict[str, object] = {}
-        for name, frame in self._arm.cameras.items():
+        """In mid-motion they are only for people to watch, and the loop must keep its time."""
+        eyes, seen, in_view = self._arm.eyes, dict[str, object](), dict[str, Thing]()
+        is_idle = not self._arm.guard.is_in_motion
+        for name in eyes.cameras:
             try:
-                picture = frame()
-            except Exception as error:
-                log.warning("The camera %s gave no picture: %s", name, error)
+                frame = eyes.take(name)
+            except SightError as error:
+                log.warning("%s", error)
                 continue
-            if picture is not None:
-                seen[name] = picture[0] if isinstance(picture, tuple) else picture
-        missing = [name for name in self._arm.cameras if name not in seen]
+            picture = Image.fromarray(frame.rgb)
+            if is_idle and eyes.things.standing():
+                with suppress(SightError):
+                    sight = eyes.sight_of(frame)
+                    things = eyes.in_view(sight)
+                    picture, in_view = marked(sight, things), in_view | {thing.ref: thing for thing in things}
+            if is_idle:
+                eyes.keep(frame)
+            picture.info[FRAME], seen[name] = frame.id, picture
+        self._in_view = [*in_view.values()]
+        missing = [name for name in eyes.cameras if name not in seen]
         return {**seen, "missing": missing} if missing else seen
+
+
+def _detection_of(thing: Thing) -> dict[str, object]:
+    return {
+        "id": thing.ref,
+        "ref": thing.ref,
+        "label": thing.label,
+        "position": thing.shape.centre.tolist(),
+        "size": np.ptp(thing.shape.points(), axis=0).tolist(),
+        "state": "open" if thing.is_container else None,
+        "on": thing.on,
+        "inside": thing.inside,
+        "image": {"mime_type": "image/jpeg", "data": thing.picture},
+    }

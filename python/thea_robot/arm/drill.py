@@ -35,17 +35,17 @@ class Drill:
         q = guard.sync()
         if step == "commands":
             self._laid = self._lay(q)
-        if not self._laid:
-            raise guard.refusal("The drill has not begun.")
+        if not self._laid or np.linalg.norm((self._arm.model.pose(q)[0] - self._laid[1].position)[:2]) > 0.01:
+            raise guard.refusal("The drill has not begun here. Run: thea drill --only workspace")
         home, aim, box = self._laid
         answer: dict[str, object] = {"success": True, "before_m": self._lowest(guard.measured) - box.high[2]}
         if step == "back":
             self._laid = None
             yield from self._arm.move_joints(dict(zip(self._arm.model.names, home, strict=True)))
             return answer
-        guard.bind(Workspace(**{**dict(own), "keep_out": {**own.keep_out, BOX: box}}))
+        guard.bind(Workspace(**{**dict(own), "keep_out": {**own.keep_out, BOX: box}}), guard.margins)
         try:
-            yield from self._descend(aim, checked=step == "commands")
+            yield from self._descend(aim, own if step == "watch" else None)
         except RefusedError as refusal:
             answer["refusal"] = str(refusal)
         if step == "commands":
@@ -68,7 +68,7 @@ class Drill:
         top = self._lowest(q) - self._depth_m + BEYOND_M
         return q, aim, KeepOut(box=((low[0], low[1], top - 2 * BEYOND_M), (high[0], high[1], top)), slow_within_m=0)
 
-    def _descend(self, aim: Aim, *, checked: bool) -> Iterator[None]:
+    def _descend(self, aim: Aim, without_box: Workspace | None) -> Iterator[None]:
         guard, model = self._guard, self._arm.model
         step_m = min(SPEED_M_PER_SEC, guard.workspace.max_speed_m_per_sec / 2) / self._arm.hz
         for _ in range(math.ceil(LONGEST_SEC * self._arm.hz)):
@@ -76,10 +76,10 @@ class Drill:
             if height < aim.position[2]:
                 return
             q, _ = solve(model, aim.at(np.append(aim.position[:2], height)), guard.goal)
-            if checked:
-                guard.step(q)
+            if without_box:
+                guard.step_within(without_box, q)
             else:
-                guard.step_unchecked(q)
+                guard.step(q)
             yield
 
     def _hand(self, sample: Sample) -> Array:

@@ -17,16 +17,17 @@ SendJoints = Callable[[dict[str, float]], object]
 
 @dataclass(frozen=True)
 class Tuning:
-    """Angles are in degrees. For a joint that slides, each stands for as many metres as it has radians."""
-
     hz: float = 30
     speed_deg_per_sec: float = 60
-    # The goal waits for a joint that is further behind it.
+    # The goal waits for a joint, or for a point of the arm, that is further behind it.
     lag_deg: float = 12
+    lag_m: float = 0.05
     tolerance_deg: float = 2
     tolerance_m: float = 0.005
     # How far inside the jaws their goal may be.
     squeeze_m: float = math.inf
+    # How far a joint's zero may be off, before a calibration.
+    zero_error_deg: float = 0.5
     percent_open: tuple[float, float] = (0, 100)
     margins: Margins = field(default_factory=Margins)
 
@@ -43,6 +44,8 @@ class Drive:
 
     # Whether the URDF is the whole arm, and not only its gripper.
     knows_links = True
+    # It changes when the controller's own calibration does.
+    fingerprint = ""
 
     def __init__(self, model: Model, joints: ReadJoints, send: SendJoints, jaws: Jaws | None, tuning: Tuning) -> None:
         if jaws and not 0 < jaws.max_gap_m < 1:

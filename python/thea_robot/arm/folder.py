@@ -2,13 +2,22 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
 
 VERSION = 1
+
+log = logging.getLogger("thea_robot")
 
 
 def usual_folder(robot_name: str) -> Path:
@@ -35,6 +44,18 @@ class Folder:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{file} cannot be read ({error}). Mend it, or delete it.") from error
+
+    def read_or_set_aside(self, name: str, kind: TypeAdapter[T]) -> T | None:
+        """For what can be measured again. Damage to it must not keep the adapter from starting, and so from halting."""
+        try:
+            stored = self.read(name)
+            return None if stored is None else kind.validate_python(stored)
+        except ValueError as error:
+            aside = self.path / f"{name}.unreadable-{time.time_ns()}.json"
+            log.warning("%s.json cannot be read, and is set aside as %s: %s", name, aside, str(error)[:300])
+            with suppress(OSError):
+                (self.path / f"{name}.json").replace(aside)
+            return None
 
     def write(self, name: str, value: object) -> None:
         self.path.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,6 @@ STILL_M = 0.0005
 STILL_SEC = 0.3
 # Some grippers begin late, so jaws that have not moved at all get longer.
 LATE_SEC = 1.5
-STORED = TypeAdapter[Held | None](Held | None)
 
 log = logging.getLogger("thea_robot")
 
@@ -34,7 +33,7 @@ class Grasp:
         self._still_from = (0.0, math.inf)
         self._has_moved = False
         # Each `thea call` is a new process, and the thing is still there.
-        self.held = STORED.validate_python(folder.read("held"))
+        self.held = folder.read_or_set_aside("held", TypeAdapter(Held))
 
     @property
     def hand(self) -> Hand:
@@ -51,12 +50,14 @@ class Grasp:
             self._still_from, self._has_moved = (self._drive.now(), self.gap_m), False
         self.goal_m = goal_m
 
-    def feel(self, q: Array, floor_m: float) -> None:
+    def feel(self, q: Array, table_m: float) -> None:
         """Reads the gap."""
         self.gap_m = self._drive.measure_gap()
         if abs(self.gap_m - self._still_from[1]) > STILL_M:
             self._still_from, self._has_moved = (self._drive.now(), self.gap_m), True
         resisted = self.goal_m is not None and self.gap_m - self.goal_m > RESISTS_M
+        if self.held and self.goal_m is not None and min(self.goal_m, self.gap_m) > self.held.gap_m + STILL_M:
+            self._keep(None)
         if self.held and abs(self.gap_m - self.held.gap_m) > RESISTS_M:
             if not resisted:
                 self._keep(None)
@@ -66,27 +67,34 @@ class Grasp:
         # Jaws that are still wide open have not closed on anything: they have not closed.
         has_closed = self.gap_m < self._drive.gap_of(1) - RESISTS_M
         if not self.held and resisted and has_closed and self.is_still:
-            self.reshape(q, floor_m)
+            self.reshape(q, table_m)
 
-    def reshape(self, q: Array, floor_m: float, size_m: tuple[float, float, float] | None = None) -> None:
+    def reshape(self, q: Array, table_m: float, size_m: tuple[float, float, float] | None = None) -> None:
         """With no size given, the thing is as wide and as deep as the gap, and reaches down to the table."""
         position, frame = self._drive.model.pose(q)
-        width, table_m = self.gap_m, min(0.0, floor_m)
+        width = self.gap_m
         top, bottom = position[2] + width / 2, min(table_m, position[2])
         yaw, half = heading_of(frame[:, 1]), [width / 2, width / 2]
         if size_m:
-            height = size_m[2]
-            # The jaws may be anywhere along it, so it may hang below them, or stand above them, by all of its height.
-            bottom = max(bottom, position[2] - height)
-            top = max(top, position[2] + height if bottom > table_m else bottom + height)
-            yaw, half = 0.0, [max(width, side) / 2 for side in size_m[:2]]
+            # The jaws may be anywhere along it, so it may reach out from them by all of its size, to any side.
+            bottom, top = max(bottom, position[2] - size_m[2]), max(top, position[2] + size_m[2])
+            yaw, half = 0.0, [max(width / 2, side - width / 2) for side in size_m[:2]]
+        middle = position + frame @ self._drive.grasp_offset(width)
+        self.hold(q, np.array([*middle[:2], (top + bottom) / 2]), yaw, [*half, (top - bottom) / 2], bottom)
+
+    def hold(self, q: Array, centre: Array, yaw: float, half_size: list[float], from_m: float) -> None:
+        """The thing in the jaws is this upright box, in the base's frame."""
+        position, frame = self._drive.model.pose(q)
         upright = np.array([[math.cos(yaw), -math.sin(yaw), 0], [math.sin(yaw), math.cos(yaw), 0], [0, 0, 1]])
-        centre = frame.T @ [0, 0, (top + bottom) / 2 - position[2]] + self._drive.grasp_offset(width)
-        half_size = [half[0] + SLIP_M, half[1] + SLIP_M, (top - bottom) / 2]
-        self._keep(Held(centre.tolist(), (frame.T @ upright).tolist(), half_size, bottom, width))
+        padded = [half_size[0] + SLIP_M, half_size[1] + SLIP_M, half_size[2]]
+        self._keep(
+            Held((frame.T @ (centre - position)).tolist(), (frame.T @ upright).tolist(), padded, from_m, self.gap_m)
+        )
 
     def describe(self) -> str:
         opening = f"The gripper is {100 * self._drive.opening_of(self.gap_m):.0f}% open"
+        if self.held and self.goal_m is not None and self.gap_m - self.goal_m < STILL_M:
+            return f"{opening}, and no longer squeezes what it held."
         if self.held:
             return f"{opening}, and holds something {self.gap_m * 1000:.0f} mm wide: something resists it."
         is_empty = self.gap_m <= RESISTS_M or (self.goal_m is not None and self.gap_m - self.goal_m <= RESISTS_M)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thea_robot.arm.clearance import Breach, Clearance, Hand, Sample
+from thea_robot.arm.clearance import Breach, Clearance, Hand, Margins, Sample
 from thea_robot.arm.drive import Drive
 from thea_robot.arm.errors import BlockedError, RefusedError, RefusedUnmovedError
 from thea_robot.arm.grasp import Grasp
@@ -19,6 +19,7 @@ from thea_robot.arm.workspace import Workspace
 SLACK_M = 0.0018
 # Of an arm that began outside, what its encoders may add to that.
 NOISE_M = 0.003
+TOUCHED_MARGIN_M = 0.003
 MAX_TRIM = math.radians(4)
 TRIM_STEP = math.radians(0.25)
 STILL = math.radians(0.15)
@@ -33,7 +34,11 @@ class Guard:
 
     def __init__(self, drive: Drive, grasp: Grasp) -> None:
         self.drive, self.grasp, self.model = drive, grasp, drive.model
-        self.workspace = Workspace()
+        # As Thea has sent it, and as it binds now.
+        self.given = self.workspace = Workspace()
+        self.margins = drive.tuning.margins
+        # From a calibration: the table's height, and whether the arm has touched it.
+        self.table: tuple[float, bool] | None = None
         self.lock = threading.RLock()
         self.goal = self.measured = self._trim = self._pending_trim = np.zeros(len(self.model.names))
         self._period_sec = 1 / drive.tuning.hz
@@ -55,25 +60,50 @@ class Guard:
     @property
     def resting_pose(self) -> Array:
         """The goal if the arm is as good as there, so that going back to that same goal is never refused."""
-        return self.goal if np.abs(self.goal - self.measured).max() <= 4 * STILL else self.measured
+        return self.goal if self._apart(self.goal, self.measured) <= 4 * STILL else self.measured
 
     @property
     def is_still(self) -> bool:
         return self.drive.now() - self._still_from[0] >= STILL_SEC
 
+    @property
+    def is_in_motion(self) -> bool:
+        return self._motion is not None
+
+    @property
+    def floor_is_table(self) -> bool:
+        return self.given.floor_m == 0
+
+    @property
+    def table_m(self) -> float:
+        return self.table[0] if self.table else min(0.0, self.given.floor_m)
+
+    def limits_of(self, given: Workspace) -> tuple[Workspace, Margins]:
+        """The default floor is the table, wherever that has been found. A touch has taken up the play of the joints."""
+        margins = self.drive.tuning.margins
+        if not self.table:
+            return given, margins
+        table_m, is_touched = self.table
+        workspace = given.model_copy(update={"floor_m": table_m}) if given.floor_m == 0 else given
+        return workspace, replace(margins, floor_m=min(margins.floor_m, TOUCHED_MARGIN_M)) if is_touched else margins
+
     def clearance_with(self, hand: Hand) -> Clearance:
-        return Clearance(self.model, self.workspace, self.drive.tuning.margins, hand)
+        return Clearance(self.model, self.workspace, self.margins, hand)
 
     def begin(self, workspace: Workspace, segment: int, is_stopped: Callable[[], bool]) -> None:
         """Before each motion of the robot, on its thread."""
         with self.lock:
             self._motion = (threading.get_ident(), segment, is_stopped)
             self._has_sent = self._is_synced = False
-            self.bind(workspace)
+            self.given = workspace
+            self.rebind()
 
-    def bind(self, workspace: Workspace) -> None:
+    def rebind(self) -> None:
+        self.bind(*self.limits_of(self.given))
+
+    def bind(self, workspace: Workspace, margins: Margins) -> None:
         with self.lock:
-            self.workspace, self._allowed = workspace, None
+            self.workspace, self.margins, self._allowed = workspace, margins, None
             self.trespass()
 
     def end(self) -> None:
@@ -94,7 +124,7 @@ class Guard:
             if standing is None and self._may_keep_goal:
                 standing = self.goal + self._trim
             self.goal = self.resting_pose if self._may_keep_goal else self.measured
-            holds = standing is not None and np.abs(standing - self.goal).max() <= MAX_TRIM + 4 * STILL
+            holds = standing is not None and self._apart(standing, self.goal) <= MAX_TRIM + 4 * STILL
             self._trim = standing - self.goal if standing is not None and holds else np.zeros_like(self.goal)
             self._pending_trim = np.zeros_like(self.goal)
             self.grasp.goal_m = self.grasp.goal_m if gap_m is None else gap_m
@@ -130,19 +160,26 @@ class Guard:
             self._send(goal, next_gap_m)
             return share
 
-    def step_unchecked(self, q: Array) -> None:
-        """For the drill alone, which must cross a boundary to show that the watch halts the arm."""
+    def step_within(self, other: Workspace, target: Array) -> None:
+        """For the drill alone, which must cross a boundary of its own to show that the watch halts the arm."""
         self._keep_pace()
         with self.lock:
-            self._send(q, None)
+            watched, self.workspace = self.workspace, other
+            try:
+                self.look()
+                self._send(self._next_goal(target, math.inf, planned=False, slide=False)[0], None)
+            finally:
+                self.workspace = watched
 
     def retrim(self) -> bool:
         """For an arm at rest beside its goal. False if no more can be made up."""
-        wanted = np.clip(self._trim + self.goal - self.measured, -MAX_TRIM, MAX_TRIM)
+        wanted = np.clip(
+            self._trim + self.goal - self.measured, -MAX_TRIM * self.model.radian, MAX_TRIM * self.model.radian
+        )
         clearance = self.clearance
         # What keeps an arm from its goal may be the table, which it must not be pressed into.
         before, after = (clearance.sample(self.goal + trim) for trim in (self._trim, wanted))
-        if np.abs(wanted - self._trim).max() < STILL or clearance.breach(after, np.minimum(before.distances, 0)):
+        if self._apart(wanted, self._trim) < STILL or clearance.breach(after, np.minimum(before.distances, 0)):
             return False
         self._pending_trim, self._still_from = wanted - self._trim, (self.drive.now(), self.measured)
         return True
@@ -182,9 +219,12 @@ class Guard:
     def look(self) -> None:
         """Reads the encoders and the gap. Hold `lock`."""
         self.measured = self.drive.measure()
-        self.grasp.feel(self.resting_pose, self.workspace.floor_m)
-        if np.abs(self.measured - self._still_from[1]).max() > STILL:
+        self.grasp.feel(self.resting_pose, self.table_m)
+        if self._apart(self.measured, self._still_from[1]) > STILL:
             self._still_from = (self.drive.now(), self.measured)
+
+    def _apart(self, first: Array, second: Array) -> float:
+        return float((np.abs(first - second) / self.model.radian).max())
 
     def _keep_pace(self) -> None:
         """A caller that keeps the same rate itself never waits here."""
@@ -213,7 +253,7 @@ class Guard:
             self._waiting_since = min(self._waiting_since, self.drive.now())
             if self.drive.now() - self._waiting_since > PATIENCE_SEC:
                 raise BlockedError(f"{why}. Something is in its way, or its load is too heavy.")
-            if self.is_still and np.abs(self.goal - self.measured).max() < MAX_TRIM:
+            if self.is_still and self._apart(self.goal, self.measured) < MAX_TRIM:
                 self.retrim()
             return self.goal, 0.0
         self._waiting_since = math.inf
@@ -221,12 +261,14 @@ class Guard:
 
     def _reason_to_wait(self, clearance: Clearance, start: Sample, end: Sample) -> str | None:
         """The arm is never quite at its goal, and it is the arm that must stay inside."""
-        behind = np.abs(end.q - self.measured)
+        present, tuning = clearance.sample(self.measured), self.drive.tuning
+        behind = np.abs(end.q - self.measured) * self.model.turns
         joint = int(behind.argmax())
-        if behind[joint] > max(math.radians(self.drive.tuning.lag_deg), abs(start.q[joint] - self.measured[joint])):
-            far = f"{math.degrees(behind[joint]):.0f}°" if self.model.turns[joint] else f"{behind[joint]:.2f} m"
-            return f"{self.model.names[joint]} is {far} behind its goal"
-        present = clearance.sample(self.measured)
+        if behind[joint] > max(math.radians(tuning.lag_deg), abs(start.q[joint] - self.measured[joint])):
+            return f"{self.model.names[joint]} is {math.degrees(behind[joint]):.0f}° behind its goal"
+        behind_m = clearance.travel(present, end).max()
+        if behind_m > max(tuning.lag_m, clearance.travel(present, start).max()):
+            return f"The arm is {1000 * behind_m:.0f} mm behind its goal"
         least = np.minimum(clearance.least_from(end, SLACK_M), present.distances - 1e-9)
         breach = clearance.breach(clearance.sample(self.measured + end.q - start.q), least)
         breach = breach or clearance.sweep(present, end, least - SLACK_M)
@@ -253,7 +295,7 @@ class Guard:
             self._has_sent = True
             self.drive.begin(segment)
         if not is_stopped():
-            change = np.clip(self._pending_trim, -TRIM_STEP, TRIM_STEP)
+            change = np.clip(self._pending_trim, -TRIM_STEP * self.model.radian, TRIM_STEP * self.model.radian)
             if change.any() or (goal != self.goal).any():
                 self._may_keep_goal, self._still_from = False, (self.drive.now(), self.measured)
             self.goal, self._trim, self._pending_trim = goal, self._trim + change, self._pending_trim - change

@@ -34,7 +34,11 @@ def aims_for(model: Model, q: Array, position: Array, pitch: float | None, yaw: 
     tip, frame = model.tip(q), model.pose(q)[1]
     wanted = math.radians(tip.pitch_deg) if pitch is None else pitch
     if len(q) < 6:
-        return [Aim(position, None, each, yaw) for each in ([wanted, None] if pitch is None else [wanted])]
+        # With four joints, as on a SCARA, the last one may be all that turns the gripper.
+        yaws = [math.radians(tip.yaw_deg), None] if yaw is None and len(q) < 5 else [yaw]
+        return [
+            Aim(position, None, up, turn) for up in ([wanted, None] if pitch is None else [wanted]) for turn in yaws
+        ]
     kept = math.radians(tip.yaw_deg)
     frames = []
     for heading in [kept, model.outward(position)] if yaw is None else [yaw]:

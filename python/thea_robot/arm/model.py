@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import mujoco
@@ -19,6 +20,9 @@ CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 # Links with fewer joints than this between them touch by design.
 APART_JOINTS = 3
 WRIST_M = 0.02
+SLIDE_M = 0.1
+# Of an arm on rails, whose joints say nothing of where it works.
+USUAL_SPAN_M = 0.9
 
 
 @dataclass(frozen=True)
@@ -47,18 +51,23 @@ class Model:
         # A joint with no end is kept to one turn, since a controller may wrap its angle.
         ranges = np.where(self.mj.jnt_limited[self._chain, None], self.mj.jnt_range[self._chain], [-math.pi, math.pi])
         self.lower, self.upper = ranges.T.copy()
+        # What a radian stands for, in each joint's own unit.
+        self.radian = np.where(self.turns, 1, SLIDE_M)
         self.velocities = np.array([urdf.velocities.get(name) or math.inf for name in self.names])
+        # What a calibration adds to each reading.
+        self.zeros: Array = np.zeros(len(self.names))
         self._addresses = self.mj.jnt_qposadr[self._chain]
         self._dofs = self.mj.jnt_dofadr[self._chain]
         self._jacobian = np.zeros((6, self.mj.nv))
         self._find_links()
         self._find_fingers()
         self._find_axes()
+        self._vertices = {geom: _vertices_of(self.mj, geom) for geom in np.flatnonzero(self.mj.geom_bodyid).tolist()}
 
     def place(self, q: Array, opening: float = 0.0) -> None:
         """`opening` is that of the fingers, from 0 to 1."""
         self.data.qpos[self._finger_addresses] = self._closed + opening * (self._open - self._closed)
-        self.data.qpos[self._addresses] = q
+        self.data.qpos[self._addresses] = q + self.zeros
         mujoco.mj_kinematics(self.mj, self.data)
 
     def pose(self, q: Array) -> tuple[Array, Array]:
@@ -80,6 +89,8 @@ class Model:
         # The jaws are the same after half a turn.
         yaw = outward + wrapped(heading_of(frame[:, 1]) - math.pi / 2 - outward, math.pi)
         pitch = pitch_of(frame[:, 0], yaw if len(q) >= 6 else outward)
+        if not math.radians(-120.5) <= pitch <= math.radians(90.5) and len(q) >= 6:
+            pitch, yaw = wrapped(math.pi - pitch), yaw + math.pi
         x, y, z = map(float, position)
         return Tip(x, y, z, math.degrees(pitch), math.degrees(wrapped(yaw)))
 
@@ -91,6 +102,47 @@ class Model:
         """Of the box round each moving shape, as last placed."""
         turned = self._corners @ self.data.geom_xmat[self.geoms].reshape(-1, 3, 3).transpose(0, 2, 1)
         return np.asarray(turned + self.data.geom_xpos[self.geoms, None])
+
+    def shapes(self, q: Array, opening: float) -> dict[int, Array]:
+        """The corners of each shape, the base's too."""
+        with self.lock:
+            self.place(q, opening)
+            turns, places = self.data.geom_xmat.reshape(-1, 3, 3), self.data.geom_xpos
+            return {geom: own @ turns[geom].T + places[geom] for geom, own in self._vertices.items()}
+
+    def fingertips(self) -> Array:
+        """Where the closed fingers end, in the tip's frame."""
+        q = np.zeros(len(self.names))
+        (position, frame), shapes = self.pose(q), self.shapes(q, 0)
+        hand = np.concatenate([shapes[geom] for geom in self.geoms[self.hand_geoms]])
+        return np.array([((hand - position) @ frame[:, 0]).max(), 0, 0])
+
+    def cast(self, q: Array, opening: float, origin: Array, rays: Array) -> Array:
+        """How far along each ray the arm is, or NaN."""
+        hit, own = np.zeros(1, np.int32), np.array([1, 0, 0, 0, 0, 0], np.uint8)
+        with self.lock:
+            self.place(q, opening)
+            found = np.array([mujoco.mj_ray(self.mj, self.data, origin, ray, own, 1, -1, hit) for ray in rays])
+        return np.where(found > 0, found, np.nan)
+
+    @cached_property
+    def span_m(self) -> float:
+        """How far the tip can be from the first joint's axis."""
+        if not self.turns[0]:
+            return USUAL_SPAN_M
+        poses = np.random.default_rng(0).uniform(self.lower, self.upper, (2000, len(self.names)))
+        return max(float(np.linalg.norm((self.pose(q)[0] - self.shoulder)[:2])) for q in poses)
+
+    def over_table(self, bearing: float, out: float, height_m: float) -> Array:
+        """`out` is a share of the span."""
+        x, y = self.shoulder[:2] + out * self.span_m * np.array([math.cos(bearing), math.sin(bearing)])
+        return np.array([x, y, height_m])
+
+    def work_area(self, height_m: float) -> Array:
+        """Points round the part of the table that is in front of the arm."""
+        return np.array(
+            [self.over_table(bearing, out, height_m) for bearing in (-1, -0.5, 0, 0.5, 1) for out in (0.3, 0.7)]
+        )
 
     def overlap_m(self, q: Array, opening: float) -> float:
         """How deep the arm is in itself."""
@@ -122,7 +174,7 @@ class Model:
         # Stand-ins, which are given the place and size of whatever is being measured.
         for name, kind in (("floor", "PLANE"), ("box", "BOX"), ("held", "BOX")):
             shape = getattr(mujoco.mjtGeom, f"mjGEOM_{kind}")
-            spec.worldbody.add_geom(name=f"thea {name}", type=shape, size=[1, 1, 1], contype=0, conaffinity=0)
+            spec.worldbody.add_geom(name=f"thea {name}", type=shape, size=[1, 1, 1], contype=0, conaffinity=0, group=5)
         return spec.compile()
 
     def _find_links(self) -> None:
@@ -138,6 +190,11 @@ class Model:
         self._corners = mj.geom_aabb[self.geoms, None, :3] + CORNERS * mj.geom_aabb[self.geoms, None, 3:]
         self.is_box = mj.geom_type[self.geoms] == int(mujoco.mjtGeom.mjGEOM_BOX)
         mujoco.mj_kinematics(mj, self.data)
+        shaped = {self._moved_by[body][-1] for body in bodies}
+        for joint, after in itertools.pairwise(self._chain):
+            if joint not in shaped and np.linalg.norm(self.data.xanchor[after] - self.data.xanchor[joint]) > WRIST_M:
+                link = mj.body(mj.jnt_bodyid[joint]).name
+                raise ValueError(f"The URDF gives the link {link} no shape, so no workspace could bind it.")
         self.shoulder = self.data.xanchor[self._chain[0]].copy()
         level = np.abs(self.data.xaxis[:, 2]) > 0.9999
         level &= mj.jnt_type == HINGE
@@ -160,6 +217,9 @@ class Model:
                 raise ValueError(f"The joint {name} moves a link, but is neither on the way to the tip nor a finger.")
         if tied := [name for name in self.names if name in self._mimics]:
             raise ValueError(f"The joint {tied[0]} mimics another, and is on the way to the tip. Choose another tip.")
+        self.finger_geoms = {
+            geom for geom in self.geoms.tolist() if {*self._moved_by[mj.geom_bodyid[geom]]} & {*fingers}
+        }
         self._finger_addresses = mj.jnt_qposadr[fingers]
         leaders = [name for name in names if name not in self._mimics]
         for name in leaders:
@@ -193,6 +253,16 @@ class Model:
         spread[forward] = -1
         approach, jaws = np.eye(3)[forward] * np.sign(along[forward]), np.eye(3)[spread.argmax()]
         self.axes = np.array([approach, jaws, np.cross(approach, jaws)]).T
+
+
+def _vertices_of(mj: Any, geom: int) -> Array:
+    """Of a mesh's hull, or else of the box round the shape."""
+    mesh = mj.geom_dataid[geom]
+    if mesh < 0 or mj.mesh_graphadr[mesh] < 0:
+        return np.asarray(mj.geom_aabb[geom, :3] + CORNERS * mj.geom_aabb[geom, 3:])
+    # MuJoCo's graph of a hull begins with two counts, and a list of edges. The indexes of its vertices come next.
+    graph = mj.mesh_graph[mj.mesh_graphadr[mesh] :]
+    return np.array(mj.mesh_vert[mj.mesh_vertadr[mesh] + graph[2 + graph[0] : 2 + 2 * graph[0]]], float)
 
 
 def wrapped(angle: float, turn: float = math.tau) -> float:

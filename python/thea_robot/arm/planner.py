@@ -55,6 +55,15 @@ class Planner:
         legs, aim = self._to_place(aims)
         return [*lift, *legs], aim
 
+    def ends(self, aim: Aim, seeds: int, *, inside: bool = True) -> list[Array]:
+        """Joints that meet the aim, nearest first. No way to them is looked for."""
+        found = [
+            q
+            for q in self._solutions(aim, seeds)
+            if not (inside and self._clearance.depth_m(self._clearance.sample(q)))
+        ]
+        return sorted(found, key=lambda q: float(np.abs(q - self._start.q).max()))
+
     def _lift_off(self) -> list[Leg]:
         """A thing that still stands on the table would be dragged over it, and tipped."""
         model, q = self._model, self._start.q
@@ -85,7 +94,7 @@ class Planner:
                 try:
                     return self._over(aim) or self._round(ends), aim
                 except RefusedError:
-                    if aim is aims[-1] or len(aims) > 2:
+                    if aim is aims[-1] or aim.frame is not None:
                         raise
             outside = outside or min(found, key=self._clearance.depth_m, default=None)
         breach = outside and self._clearance.breach(outside, self._clearance.required)
@@ -167,9 +176,9 @@ class Planner:
         what = "above the floor" if self._breach.box is None else f'past the keep-out box "{self._breach.box}"'
         raise RefusedError(f"No way was found for {self._breach.part} {what}.")
 
-    def _solutions(self, aim: Aim) -> Iterator[Array]:
+    def _solutions(self, aim: Aim, seeds: int = 0) -> Iterator[Array]:
         model, found = self._model, list[Array]()
-        for seed in itertools.islice(self._seeds(aim), SEEDS if len(self._start.q) > 5 else SEEDS // 2):
+        for seed in itertools.islice(self._seeds(aim), seeds or (SEEDS if len(self._start.q) > 5 else SEEDS // 2)):
             q, reached = solve(model, aim, seed)
             is_new = reached and all(np.abs(q - other).max() > 0.1 for other in found)
             if is_new and self._overlap_m(q) <= self._most_overlap_m:

@@ -48,9 +48,11 @@ def parse_urdf(given: ElementTree.Element, folder: Path) -> Urdf:
             for mesh in shape.iter("mesh"):
                 mesh.set("filename", str(_find_mesh(mesh.get("filename", ""), folder)))
             ElementTree.SubElement(bare, "collision").extend([*shape.findall("origin"), *shape.findall("geometry")])
-    mimics, velocities = {}, {}
+    mimics, velocities, links = {}, {}, {link.get("name") for link in given.findall("link")}
     for joint in given.findall("joint"):
         name = joint.get("name", "")
+        if not all(end.get("link") in links for end in (*joint.findall("parent"), *joint.findall("child"))):
+            raise ValueError(f"the joint {name} names a link that does not exist")
         for mimic in joint.findall("mimic"):
             factors = float(mimic.get("multiplier", 1)), float(mimic.get("offset", 0))
             mimics[name] = Mimic(mimic.get("joint", ""), *factors)

@@ -32,7 +32,7 @@ class Workspace(BaseModel):
     def describe(self) -> str:
         """For the model."""
         lines = [
-            f"Workspace: the whole arm, and what it holds, stays above z {self.floor_m:g} m, "
+            f"Workspace: the whole arm, and what it holds, stays above z {round(self.floor_m, 3) + 0.0:g} m, "
             f"and moves at {self.max_speed_m_per_sec:g} m/s at most."
         ]
         for name, each in self.keep_out.items():

@@ -23,7 +23,8 @@ def assemble(robot: Robot, follower: Any, servos: Servos, settings: Settings, cl
     arm = attach(robot, Arm(drive, follower.calibration_fpath.with_suffix(".thea"), poses))
     add_release(robot, servos)
     for name, camera in follower.cameras.items():
-        arm.camera(name, camera.read_latest)
+        # LeRobot does not align a RealSense's depth with its picture, so that is not used.
+        arm.camera(name, camera.read_latest, on_wrist=name in settings.wrist_cameras)
     if settings.dataset:
         # It takes seconds to import.
         from thea_robot.lerobot.recorder import Recorder

@@ -30,16 +30,19 @@ class ServoDrive(Drive):
     def __init__(self, servos: Servos, settings: Settings) -> None:
         self._servos, limits = servos, settings.limits
         self._travel = math.radians(2 * servos.half_spans[GRIPPER])
+        self.fingerprint = servos.fingerprint
         self._present: Joints = {}
         self.recorder: Recorder | None = None
         tuning = Tuning(
             hz=settings.fps,
             speed_deg_per_sec=limits.speed_deg_per_sec,
             lag_deg=limits.lag_deg,
+            lag_m=math.inf,
             tolerance_deg=limits.tolerance_deg,
             tolerance_m=limits.tolerance_m,
             squeeze_m=SQUEEZE_M,
             percent_open=servos.ranges[GRIPPER],
+            zero_error_deg=1.5,
             margins=MARGINS,
         )
         jaws = Jaws(self._grip, lambda: self.gap_of(self._present[GRIPPER] / 100), self.gap_of(1))

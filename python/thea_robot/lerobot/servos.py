@@ -35,6 +35,9 @@ class Servos:
             joint: (each.range_max - each.range_min) / 2 * DEGREES_PER_TICK for joint, each in self._calibration.items()
         }
         self.ranges = {joint: self._range_of(joint) for joint in self.joints}
+        self.fingerprint = " ".join(
+            f"{each.homing_offset}:{each.range_min}:{each.range_max}" for each in self._calibration.values()
+        )
         self.has_moved = False
         # From a halt until the next motion begins. A step that was already on its way is then dropped.
         self.halted = False

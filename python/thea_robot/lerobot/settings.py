@@ -42,3 +42,4 @@ class Settings(BaseModel):
     dataset: DatasetSettings | None = None
     extend: Path | None = None
     only_halt: bool = False
+    wrist_cameras: list[str] = []

@@ -30,7 +30,7 @@ def add_policy(robot: Robot, arm: Arm, servos: Servos, name: str, settings: Poli
         # A step on which a server has yet to answer does not count. The policy has its own deadline for that.
         left = math.ceil(settings.segment_sec * arm.hz)
         while left:
-            frames = {camera: arm.cameras[camera]() for camera in policy.cameras.values()}
+            frames = {camera: arm.eyes.cameras[camera].read() for camera in policy.cameras.values()}
             if action := policy.act(servos.present(), frames, instruction or settings.description):
                 gap_m = arm.drive.gap_of(action.pop(GRIPPER) / 100)
                 arm.send({joint: math.radians(degrees) for joint, degrees in action.items()}, gap_m, slide=True)

@@ -45,6 +45,7 @@ function asServer(config: Config, more: object = {}): Config {
   const settings = {
     ...arm,
     ...more,
+    wrist_cameras: arm.wrist_cameras ?? Object.keys(arm.cameras).filter((name) => /wrist/i.test(name)),
     extend: extend && located(extend),
     calibration_dir: calibration_dir && located(calibration_dir),
     urdf: urdf && located(urdf),

@@ -165,7 +165,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     });
   }
 
-  #record(sighting: Sighting, known: Track | undefined): Track {
+  #record({ ref: asked, ...sighting }: Sighting, known: Track | undefined): Track {
     const fresh = {
       ...sighting,
       id: sighting.id ?? known?.id,
@@ -179,12 +179,18 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       carried: false,
     };
     if (known) return Object.assign(known, fresh);
-    const words = sighting.label.toLowerCase().match(/\p{L}[\p{L}\p{N}]*/gu);
-    const kind = words?.at(-1)?.slice(0, 40) ?? 'object';
-    this.#counts.set(kind, (this.#counts.get(kind) ?? 0) + 1);
-    const track = { ...fresh, ref: `${kind}_${this.#counts.get(kind)}` };
+    const track = { ...fresh, ref: this.#newRef(sighting.label, asked) };
     this.#tracks.push(track);
     return track;
+  }
+
+  #newRef(label: string, asked?: string | null): string {
+    const isFree = asked && !this.#tracks.some(({ ref }) => ref === asked);
+    const words = label.toLowerCase().match(/\p{L}[\p{L}\p{N}]*/gu);
+    const [kind = '', number] = isFree ? asked.split('_') : [words?.at(-1)?.slice(0, 40) ?? 'object'];
+    const last = this.#counts.get(kind) ?? 0;
+    this.#counts.set(kind, Math.max(last, Number(number ?? last + 1)));
+    return `${kind}_${number ?? last + 1}`;
   }
 
   #mayHaveMoved(track: Track): boolean {

@@ -1,0 +1,1 @@
+"""Finds where a camera is, with the arm itself as the target."""

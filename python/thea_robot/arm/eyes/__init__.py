@@ -1,0 +1,1 @@
+"""From pictures to objects. Nothing here moves the arm."""

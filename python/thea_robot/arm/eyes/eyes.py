@@ -1,0 +1,172 @@
+"""The arm's cameras, and the things that they have found."""
+
+import dataclasses
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from thea_robot.arm.calibration.kept import Kept
+from thea_robot.arm.eyes.camera import Calibration, Camera, Frame
+from thea_robot.arm.eyes.colours import matches
+from thea_robot.arm.eyes.segment import SNAP, Found, snapped, thing_at
+from thea_robot.arm.eyes.sight import Sight
+from thea_robot.arm.eyes.silhouette import outline
+from thea_robot.arm.eyes.things import Thing, Things
+from thea_robot.call_context import frames_seen
+
+if TYPE_CHECKING:
+    from thea_robot.arm.arm import Arm
+
+KEPT_FRAMES = 12
+# A thing is looked for this far from where it was. One that is further away may be another of its kind.
+SAME_PLACE_M = 0.02
+
+
+class SightError(Exception):
+    """What is asked for cannot be seen. Its words say what may help."""
+
+
+class Point(BaseModel):
+    """A pixel of a camera's picture, from its top left corner."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    camera: str
+    u: float = Field(description="To the right.")
+    v: float = Field(description="Downward.")
+    label: Annotated[str, Field(max_length=80)] | None = Field(default=None, description="Such as `red block`.")
+
+
+class Eyes:
+    def __init__(self, arm: "Arm") -> None:
+        self._arm = arm
+        self.cameras: dict[str, Camera] = {}
+        self.kept = Kept(arm)
+        self.things = Things(arm.folder)
+        self._frames: OrderedDict[str, Frame] = OrderedDict()
+        self._sizes: dict[str, tuple[int, int]] = {}
+
+    def camera(self, name: str) -> Camera:
+        if name not in self.cameras:
+            raise SightError(f"There is no camera of that name. There are: {', '.join(self.cameras)}.")
+        return self.cameras[name]
+
+    def calibration(self, name: str) -> Calibration | None:
+        camera = self.camera(name)
+        measured = self.kept.cameras.get(name)
+        return measured.calibration if measured and measured.calibration.on_wrist == camera.on_wrist else camera.known
+
+    def take(self, name: str) -> Frame:
+        arm = self._arm
+        with arm.guard.lock:
+            arm.guard.look()
+            q, hand = arm.guard.measured, arm.grasp.hand
+        camera = self.camera(name)
+        try:
+            frame = camera.take(q, hand)
+        except Exception as error:
+            raise SightError(f"The camera {name} gave no picture: {error or type(error).__name__}") from error
+        self._sizes[name] = frame.size
+        return frame
+
+    def size_of(self, name: str) -> tuple[int, int]:
+        return self._sizes.get(name) or self.take(name).size
+
+    def keep(self, frame: Frame) -> None:
+        """It is being shown, so a point may come for it."""
+        self._frames[frame.id] = frame
+        while len(self._frames) > KEPT_FRAMES:
+            self._frames.popitem(last=False)
+
+    def sight_of(self, frame: Frame) -> Sight:
+        name = frame.camera
+        calibration, again = self.calibration(name), f"A person must run: thea calibrate {name}"
+        if not calibration:
+            raise SightError(f"The camera {name} is not calibrated. {again}")
+        if calibration.size not in (None, frame.size):
+            raise SightError(f"The camera {name} was calibrated at another size of picture. {again}")
+        model = self._arm.model
+        return Sight(frame, calibration.view(model, frame.q, *frame.size), model, self._arm.table_m)
+
+    def look(self, name: str) -> Sight:
+        return self.sight_of(self.take(name))
+
+    def sight_for(self, point: Point) -> Sight:
+        """Of the frame that the point's author saw."""
+        self.camera(point.camera)
+        seen = frames_seen().get(point.camera)
+        if seen and seen not in self._frames:
+            raise SightError("That picture is too old. Point again, in the latest one.")
+        frame = self._frames[seen] if seen else self.take(point.camera)
+        width, height = frame.size
+        if not (0 <= point.u <= width and 0 <= point.v <= height):
+            raise SightError(f"That point is outside the picture, which is {width} by {height}.")
+        return self.sight_of(frame)
+
+    def locate(self, point: Point, sight: Sight) -> Thing | None:
+        """None where there is only the table. A thing that is known keeps its ref."""
+        pixel = (min(point.u, sight.view.width - 1), min(point.v, sight.view.height - 1))
+        if sight.arm[int(pixel[1]), int(pixel[0])] and not snapped(sight.things, pixel, SNAP * sight.view.width):
+            raise SightError("That point is on the arm, or the arm hides it. Move the arm aside, and point again.")
+        # One picture cannot tell a raised thing from a further one, but the arm knows where it has put things.
+        raised = [each for each in self.things.standing() if each.shape.bottom > sight.table_m + 0.004]
+        for known in sorted(raised, key=lambda each: -each.shape.bottom):
+            own = outline(sight.view, known.shape.points()) & sight.like(known.palette)
+            if snapped(own, pixel, 3) and (again := self.find_again(known, sight)):
+                return self._relabelled(again, point.label)
+        found = thing_at(sight, pixel, sight.table_m)
+        if not found:
+            return None
+        same = [each for each in self.things.standing() if self._is_same(each, found, sight)]
+        first = same[0] if same else None
+        for stale in same[1:]:
+            self.things.forget(stale)
+        return self.things.add(found, sight.frame, _label(point.label) or (first.label if first else "object"), first)
+
+    def find_again(self, thing: Thing, sight: Sight) -> Thing | None:
+        """Measured anew, if it is still about where it was."""
+        shape = thing.shape
+        like = sight.like(thing.palette)
+        for other in self.things.standing(but=thing):
+            is_twin = matches(np.array(other.palette, np.float32), thing.palette).all()
+            if is_twin and other.shape.distance_to(shape.centre) > 0:
+                like &= ~outline(sight.view, other.shape.points())
+        u, v = sight.view.project(shape.centre)[0]
+        seed = snapped(like, (u, v), (SAME_PLACE_M + thing.doubt_m) * sight.view.pixels_per_m(shape.centre))
+        found = seed and thing_at(sight, (seed[1], seed[0]), shape.bottom)
+        if found and self._is_same(thing, found, sight) and _is_as_large(thing, found):
+            return self.things.add(found, sight.frame, thing.label, thing)
+        # It may be there, but run together with its neighbours.
+        others = [each.shape for each in self.things.standing(but=thing)]
+        return thing if sight.shows(shape, thing.palette, others) else None
+
+    def in_view(self, sight: Sight) -> list[Thing]:
+        """The known things that are seen where they were."""
+        standing = self.things.standing()
+        return [
+            thing
+            for thing in standing
+            if sight.shows(thing.shape, thing.palette, [each.shape for each in standing if each is not thing])
+        ]
+
+    def _is_same(self, thing: Thing, found: Found, sight: Sight) -> bool:
+        off = found.shape.centre - thing.shape.centre
+        is_near = np.linalg.norm(off[:2]) < max(SAME_PLACE_M, thing.shape.radius / 2) + thing.doubt_m
+        is_level = abs(found.shape.bottom - thing.shape.bottom) < 0.015 + thing.doubt_m
+        is_alike = matches(sight.colours[found.mask], thing.palette).mean() > 0.5
+        return bool(is_near and is_level and is_alike and 0.4 < found.shape.radius / thing.shape.radius < 2.5)
+
+    def _relabelled(self, thing: Thing, label: str | None) -> Thing:
+        return self.things.put(dataclasses.replace(thing, label=_label(label) or thing.label))
+
+
+def _label(given: str | None) -> str:
+    return " ".join((given or "").split())
+
+
+def _is_as_large(thing: Thing, found: Found) -> bool:
+    """By its largest extent, since it may have fallen over."""
+    before, now = (max(*shape.sides, shape.height) for shape in (thing.shape, found.shape))
+    return 0.65 < now / before < 1.55

@@ -1,0 +1,38 @@
+"""Finds a thing that the arm has just moved: it has its colours, and it was not there before."""
+
+import cv2
+import numpy as np
+
+from thea_robot.arm.eyes.colours import matches
+from thea_robot.arm.eyes.sight import Sight, opened
+from thea_robot.arm.eyes.silhouette import outline
+from thea_robot.arm.eyes.things import Thing
+from thea_robot.arm.model import Array
+
+# The share of its outline that must be seen. A rim hides some of what is in a bowl.
+WHOLE = 0.5
+IN_PART = 0.2
+CHANGED = 0.12
+
+
+def arrived_near(thing: Thing, before: Sight, after: Sight, *, is_partly_hidden: bool = False) -> Array | None:
+    """Its x and y and the height of its top. `thing.shape` is where it should be. None if it is seen nowhere."""
+    view, shape = after.view, thing.shape
+    new = matches(after.colours, thing.palette) & after.things
+    if np.allclose(before.view.position, view.position):
+        apart = (after.colours - before.colours) * np.array([1, 1, 0.5], np.float32)
+        new &= (np.linalg.norm(apart - np.median(apart[::8, ::8], axis=(0, 1)), axis=2) > CHANGED) | before.arm
+    count, labels, statistics, middles = cv2.connectedComponentsWithStats(opened(new).astype(np.uint8))
+    area = max(1, outline(view, shape.points()).sum())
+    least = IN_PART if is_partly_hidden else WHOLE
+    found = []
+    for label in range(1, count):
+        if not least * area < statistics[label, cv2.CC_STAT_AREA] < 2.5 * area:
+            continue
+        if after.points is None:
+            found.append(np.append(view.at_height(middles[label], shape.centre[2])[:2], shape.top))
+        else:
+            points = after.points[labels == label]
+            middle = (points.min(axis=0) + points.max(axis=0)) / 2
+            found.append(np.append(middle[:2], np.percentile(points[:, 2], 95)))
+    return min(found, key=lambda each: float(np.linalg.norm(each[:2] - shape.centre[:2])), default=None)

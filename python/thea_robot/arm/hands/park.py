@@ -1,0 +1,63 @@
+"""Takes the arm to where its camera sees most of the table."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from thea_robot.arm.errors import RefusedError
+from thea_robot.arm.eyes.silhouette import arm_mask, grown
+from thea_robot.arm.ik import aims_for
+from thea_robot.arm.model import Array
+from thea_robot.arm.planner import Planner
+
+if TYPE_CHECKING:
+    from thea_robot.arm.arm import Arm
+
+# Bearings in degrees, and how far out and up as shares of the arm's span, with the pitch.
+ASIDE = list(itertools.product((-85, -60, -30, 0, 30, 60, 85), ((0.3, 0.25, -70), (0.42, 0.4, -40))))
+ABOVE = list(
+    itertools.product((-30, -15, 0, 15, 30), ((0.3, 0.3, -70), (0.4, 0.3, -65), (0.36, 0.38, -55), (0.5, 0.4, -85)))
+)
+# A place that is being asked about counts as this share of the whole table.
+FOCUS = 1.0
+RADIAN_COST = 0.03
+
+
+def park(arm: "Arm", name: str, focus: list[Array] | None = None) -> Iterator[None]:
+    """It stays where it is if it finds no better place."""
+    model, calibration = arm.model, arm.eyes.calibration(name)
+    assert calibration
+    q, size = arm.guard.sync(), arm.eyes.size_of(name)
+    grid = [
+        model.over_table(bearing, out, arm.table_m)
+        for bearing in np.linspace(-0.9, 0.9, 9)
+        for out in (0.3, 0.4, 0.5, 0.6)
+    ]
+    asked = [point + 0.02 * np.array(way) for point in focus or [] for way in ([0, 0, 0], *np.eye(3), *-np.eye(3)[:2])]
+    known = [thing.shape.centre for thing in arm.eyes.things.standing()]
+    points = np.array([*grid, *known, *asked])
+    weights = [1 / len(grid)] * len(grid) + [0.1] * len(known) + [FOCUS / 6] * len(asked)
+
+    def worth(other: Array) -> float:
+        view = calibration.view(model, other, *size)
+        hidden = grown(arm_mask(model, view, other, arm.grasp.hand), size[0] / 80)
+        u, v = np.clip(view.project(points)[0], 0, [size[0] - 1, size[1] - 1]).astype(int).T
+        seen = view.shows(points, size[0] / 30) & ~hidden[v, u]
+        return float(seen @ weights - RADIAN_COST * np.abs(other - q).max())
+
+    planner, poses = Planner(arm.guard.clearance, q), [q]
+    for bearing, (out, up, pitch) in ABOVE if calibration.on_wrist else ASIDE:
+        place = model.over_table(math.radians(bearing), out, arm.table_m + up * model.span_m)
+        # With joints to spare, the gripper keeps pointing as it does, so that what it holds stays level.
+        is_kept = len(q) > 5 and not calibration.on_wrist
+        yaw = math.radians(bearing) if len(q) > 5 else None
+        poses += planner.ends(aims_for(model, q, place, None if is_kept else math.radians(pitch), yaw)[0], seeds=2)[:1]
+    for best in sorted(poses, key=worth, reverse=True)[:3]:
+        with suppress(RefusedError):
+            if best is not q:
+                yield from arm.move_above(best)
+            return
