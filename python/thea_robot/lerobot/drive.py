@@ -5,59 +5,38 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thea_robot.arm.clearance import Margins
-from thea_robot.arm.drive import Drive, Jaws, Tuning
+from thea_robot.arm.drive import Tuning
 from thea_robot.arm.model import Array, Model
 from thea_robot.arm.poses import Pose
 from thea_robot.arm.urdf import read_urdf
 from thea_robot.lerobot.errors import ArmError
 from thea_robot.lerobot.servos import GRIPPER, OVERLOAD, Servos
 from thea_robot.lerobot.settings import Joints, Settings
-from thea_robot.lerobot.so101 import CLOSED, JAW_M, TIP, so101
+from thea_robot.lerobot.so101 import So101Drive, model_of, so101
 
 if TYPE_CHECKING:
     from thea_robot.lerobot.recorder import Recorder
 
-# The gears have play that the encoders do not see, and each zero is a degree or two off.
-MARGINS = Margins(floor_m=0.008, box_m=0.025)
-# About a fifth of the motor's torque. LeRobot sets its overload at a quarter.
-SQUEEZE_M = JAW_M * math.radians(4.5)
 # A joint that lies against its stop reads a little past the end of its range.
 PAST_END_DEG = 3
 
 
-class ServoDrive(Drive):
+class ServoDrive(So101Drive):
     def __init__(self, servos: Servos, settings: Settings) -> None:
         self._servos, limits = servos, settings.limits
-        self._travel = math.radians(2 * servos.half_spans[GRIPPER])
         self.fingerprint = servos.fingerprint
         self._present: Joints = {}
         self.recorder: Recorder | None = None
+        travel = math.radians(2 * servos.half_spans[GRIPPER])
         tuning = Tuning(
             hz=settings.fps,
             speed_deg_per_sec=limits.speed_deg_per_sec,
             lag_deg=limits.lag_deg,
-            lag_m=math.inf,
             tolerance_deg=limits.tolerance_deg,
             tolerance_m=limits.tolerance_m,
-            squeeze_m=SQUEEZE_M,
             percent_open=servos.ranges[GRIPPER],
-            zero_error_deg=1.5,
-            margins=MARGINS,
         )
-        jaws = Jaws(self._grip, lambda: self.gap_of(self._present[GRIPPER] / 100), self.gap_of(1))
-        super().__init__(self._model_of(settings), self._read, self._write, jaws, tuning)
-
-    def gap_of(self, opening: float) -> float:
-        """The jaw swings, so the gap is a chord."""
-        return 2 * JAW_M * math.sin(min(opening * self._travel, math.pi) / 2)
-
-    def opening_of(self, gap_m: float) -> float:
-        return min(1.0, 2 * math.asin(min(1.0, gap_m / (2 * JAW_M))) / self._travel)
-
-    def grasp_offset(self, gap_m: float) -> Array:
-        """The tip lies on the fixed jaw."""
-        return np.array([0, -gap_m / 2, 0])
+        super().__init__(self._model_of(settings, travel), travel, tuning)
 
     def pose_of(self, name: str, given: Joints) -> Pose:
         inside = {}
@@ -104,19 +83,17 @@ class ServoDrive(Drive):
         self._servos.check()
         self._servos.write({joint: math.degrees(angle) for joint, angle in joints.items()})
 
-    def _grip(self, gap_m: float) -> None:
-        self._servos.write({GRIPPER: 100 * self.opening_of(gap_m)})
+    def _read_opening(self) -> float:
+        return self._present[GRIPPER] / 100
 
-    def _model_of(self, settings: Settings) -> Model:
+    def _write_opening(self, opening: float) -> None:
+        self._servos.write({GRIPPER: 100 * opening})
+
+    def _model_of(self, settings: Settings, travel: float) -> Model:
         body = self._servos.body
         try:
             urdf = read_urdf(settings.urdf) if settings.urdf else so101()
-            ranges = {joint: np.radians(self._servos.ranges[joint]) for joint in body}
-            ranges[GRIPPER] = np.array([CLOSED, CLOSED + self._travel])
-            for joint in urdf.spec.joints:
-                # MuJoCo takes no range of no width, which `limits.joints` may leave.
-                joint.range = ranges.get(joint.name, joint.range) + np.array([0, 1e-9])
-            model = Model(urdf, TIP)
+            model = model_of(urdf, {joint: self._servos.ranges[joint] for joint in body}, travel)
             if model.names != body:
                 raise ValueError(f"it has the joints {', '.join(model.names)}, and not {', '.join(body)}")
         except ValueError as error:

@@ -1,19 +1,32 @@
-"""The SO-101's joints and shapes, so that its owner needs no URDF.
+"""What a real and a simulated SO-101 share: its joints, its shapes and its jaws. Nothing here imports LeRobot.
 
 The joints are those of `so101_new_calib.urdf` in TheRobotStudio/SO-ARM100. Each link is a few boxes, measured round
 the meshes of that model and rounded outward.
 """
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
+from thea_robot.arm.clearance import Margins
+from thea_robot.arm.drive import Drive, Jaws, Tuning
+from thea_robot.arm.model import Array, Model
 from thea_robot.arm.urdf import Urdf, parse_urdf
 
 TIP = "gripper_frame_link"
 # From the moving jaw's pivot to its tip, and its angle when it is closed.
 JAW_M = 0.077
 CLOSED = math.radians(-10)
+# The gears have play that the encoders do not see, and each zero is a degree or two off.
+MARGINS = Margins(floor_m=0.008, box_m=0.025)
+# About a fifth of the motor's torque. LeRobot sets its overload at a quarter.
+SQUEEZE_M = JAW_M * math.radians(4.5)
+ZERO_ERROR_DEG = 1.5
 
 # A joint, its parent link and its child, its place in millimetres, and its roll, pitch and yaw in degrees.
 JOINTS = [
@@ -89,3 +102,50 @@ def so101() -> Urdf:
         add(joint, "axis", xyz="0 0 1")
         add(joint, "limit", lower=str(-math.pi), upper=str(math.pi))
     return parse_urdf(robot, Path())
+
+
+def model_of(urdf: Urdf, ranges_deg: Mapping[str, tuple[float, float]], travel: float) -> Model:
+    """`travel` is the angle through which the moving jaw swings, in radians."""
+    ranges = {joint: np.radians(ends) for joint, ends in ranges_deg.items()}
+    ranges["gripper"] = np.array([CLOSED, CLOSED + travel])
+    for joint in urdf.spec.joints:
+        # MuJoCo takes no range of no width, which `limits.joints` may leave.
+        joint.range = ranges.get(joint.name, joint.range) + np.array([0, 1e-9])
+    return Model(urdf, TIP)
+
+
+class So101Drive(Drive, ABC):
+    """A subclass reaches the motors. Its joints are in radians, and its opening is from 0 to 1."""
+
+    def __init__(self, model: Model, travel: float, limits: Tuning) -> None:
+        self._travel = travel
+        tuning = replace(limits, lag_m=math.inf, squeeze_m=SQUEEZE_M, zero_error_deg=ZERO_ERROR_DEG, margins=MARGINS)
+        jaws = Jaws(
+            lambda gap_m: self._write_opening(self.opening_of(gap_m)),
+            lambda: self.gap_of(self._read_opening()),
+            self.gap_of(1),
+        )
+        super().__init__(model, self._read, self._write, jaws, tuning)
+
+    def gap_of(self, opening: float) -> float:
+        """The jaw swings, so the gap is a chord."""
+        return 2 * JAW_M * math.sin(min(opening * self._travel, math.pi) / 2)
+
+    def opening_of(self, gap_m: float) -> float:
+        return min(1.0, 2 * math.asin(min(1.0, gap_m / (2 * JAW_M))) / self._travel)
+
+    def grasp_offset(self, gap_m: float) -> Array:
+        """The tip lies on the fixed jaw."""
+        return np.array([0, -gap_m / 2, 0])
+
+    @abstractmethod
+    def _read(self) -> dict[str, float]: ...
+
+    @abstractmethod
+    def _write(self, joints: dict[str, float]) -> None: ...
+
+    @abstractmethod
+    def _read_opening(self) -> float: ...
+
+    @abstractmethod
+    def _write_opening(self, opening: float) -> None: ...
