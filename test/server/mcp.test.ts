@@ -103,8 +103,9 @@ test('each call is a Turn: a fresh Observation, a verdict, the limits, and an ap
   expect(await call('slip')).toMatchObject({ isError: true, reason: 'It slipped.' });
   expect(await call('drive', { seconds: 9 })).toMatchObject({ isError: true, executed: false });
   expect(await call('drive', { sconds: 1 })).toMatchObject({ isError: true, kind: 'invalid_tool_arguments' });
-  robot.x = 7;
-  expect((await call('thea_observe')).text).toContain('x is 7');
+  // Too little to count as a movement, for which the robot would be halted.
+  robot.x += 1e-9;
+  expect((await call('thea_observe')).text).toContain(`x is ${robot.x}`);
 
   const progress: any[] = [];
   const pouring = call('pour', {}, { onprogress: ({ message }) => progress.push(message) });
