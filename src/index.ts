@@ -37,9 +37,12 @@ export type {
   Observation,
   ObservationProvider,
   PostExecutionObservationProvider,
+  Size,
   Visual,
 } from './protocols/observation.ts';
 export type * from './protocols/parts.ts';
+export { type Point, point, type Pointed, type SeenPicture } from './protocols/point.ts';
+export { readPoint } from './text/point-text.ts';
 export type { HardwareDriver, Intent, Positions, Proof, RobotNotice, RobotStatus } from './protocols/robot.ts';
 export type { Relation, SceneAction, SceneGraphProtocol, SceneObject, SceneSnapshot } from './protocols/scene-graph.ts';
 export type { ModelCall, Spending } from './protocols/spending.ts';

@@ -3,6 +3,7 @@ import type { Instruction } from './events.ts';
 import type { Limits } from './loop.ts';
 import type { ModelProtocol, ModelRequest, ModelResponse } from './model.ts';
 import type { Awaitable, Observation } from './observation.ts';
+import type { SeenPicture } from './point.ts';
 import type { Mark } from './robot.ts';
 import type { Tool, ToolResult } from './tool.ts';
 import type { EvaluatorProtocol } from './verdict.ts';
@@ -22,6 +23,8 @@ export interface TurnView {
 export interface Choice extends ModelResponse {
   /** The `mark` of what the decider went by, if that is an earlier Turn's. A motion is refused if the robot has moved since. */
   decidedOn?: Mark;
+  /** The pictures that its points are on, if those are not this Turn's. */
+  seen?: SeenPicture[];
   /** With a report: a goal that is named only now. It is judged once, and nobody is sent back. */
   goal?: { text: string; before?: Observation };
 }

@@ -1,6 +1,7 @@
 import type { Claim } from './claim.ts';
 import type { ModelRequest, Usage } from './model.ts';
 import type { BaseClearance, Observation, Side, Visual } from './observation.ts';
+import type { Pointed } from './point.ts';
 import type { Sensed } from './poller.ts';
 import type { Proof, RobotNotice } from './robot.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
@@ -194,6 +195,8 @@ export type DetailBody =
   | { type: 'model_request'; request: ModelRequest }
   | ({ type: 'model_call' } & ModelCall)
   | ({ type: 'checked' } & Checked)
+  /** The open call's points. It comes again if a hook rewrites the call. */
+  | { type: 'pointed'; pictures: Pointed[] }
   /** What a Tool itself gave, where `tool_result` may not show it: it has pictures, or a hook reads it. */
   | { type: 'returned'; result: ToolResult; visuals: Visual[] }
   | { type: 'evidence'; run_id: string; post_condition: string; observation: Observation }

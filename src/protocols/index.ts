@@ -17,6 +17,7 @@ export * from './model.ts';
 export * from './observation.ts';
 export * from './part.ts';
 export * from './parts.ts';
+export * from './point.ts';
 export * from './poller.ts';
 export * from './result.ts';
 export * from './robot.ts';

@@ -1,4 +1,4 @@
-import type { Awaitable, Visual } from './observation.ts';
+import type { Awaitable, Size, Visual } from './observation.ts';
 import type { Arguments, ToolDefinition } from './tool.ts';
 
 export interface ToolCall {
@@ -57,6 +57,11 @@ export interface ModelResponse {
   stop_reason?: string;
   usage?: Usage;
   provider_state?: unknown;
+  /**
+   * For a model that scales pictures or leaves some out: the size at which it got each of the last message's, or null.
+   * Its points are mapped back from these.
+   */
+  picture_sizes?: (Size | null)[];
   /** It was written beforehand, as a replay file's line is, so it says nothing of what the request showed. */
   scripted?: true;
 }

@@ -7,6 +7,14 @@ export interface Visual {
   data: string;
   width?: number;
   height?: number;
+  /** The camera's own id for this picture. A call that points at the picture gives it back. */
+  frame?: string;
+}
+
+/** In pixels. */
+export interface Size {
+  width: number;
+  height: number;
 }
 
 /** What the robot senses at one moment. */

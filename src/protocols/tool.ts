@@ -20,6 +20,8 @@ export interface Question {
   question: string;
   candidate_refs: string[];
   visuals: Visual[];
+  /** It asks for a point on its first picture, which the console takes as a click. `readPoint` reads the answer. */
+  point?: true;
 }
 
 export type Answer = { text: string } | { text: null; why: 'timeout' | 'dismissed' | 'superseded' };
@@ -40,6 +42,8 @@ export interface ToolContext {
   ask: (question: Question, timeoutMs: number) => Promise<Answer>;
   /** The Observation on which the call was decided. */
   observation?: Observation;
+  /** For a call with points: the `frame` of each picture that its author saw, by camera. */
+  frames?: Record<string, string>;
   sceneGraph?: SceneGraphProtocol;
 }
 

@@ -33,7 +33,7 @@ export interface Service {
   needsReasoning?: true;
 }
 
-const IMAGES: ImageLimits = { count: 50, totalBytes: 16_000_000, minSidePx: 1 };
+export const IMAGES: ImageLimits = { count: 50, totalBytes: 16_000_000, minSidePx: 1 };
 
 export const SERVICES: Record<ServiceName, Service> = {
   anthropic: {

@@ -48,10 +48,15 @@ export async function toWire(
   let messages = renameCalls(request.messages, tools, strict);
   // Some providers refuse Tool Calls in a request that offers no Tools.
   if (endpoint.llm.collapse_tool_history || !tools.length) messages = messages.map(collapse);
-  messages = await fitImages(messages, endpoint.llm.images === false ? undefined : endpoint.service.images);
+  const limits = endpoint.llm.images === false ? undefined : endpoint.service.images;
+  const { messages: fitted, sizes } = await fitImages({ messages, tools: request.tools }, limits);
   return {
-    request: wellFormed({ ...request, tools: tools.map(({ definition }) => definition), messages }),
-    readBack: (response) => ({ ...response, tool_calls: response.tool_calls?.map((call) => readCall(call, tools)) }),
+    request: wellFormed({ ...request, tools: tools.map(({ definition }) => definition), messages: fitted }),
+    readBack: (response) => ({
+      ...response,
+      tool_calls: response.tool_calls?.map((call) => readCall(call, tools)),
+      ...(sizes && { picture_sizes: sizes }),
+    }),
   };
 }
 

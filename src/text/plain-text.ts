@@ -1,5 +1,6 @@
 /** Text from a model, a Tool or a file stays text: it cannot move the cursor, set a title or reorder a line. */
 import { oneLine } from './clip.ts';
+import { asPointText } from './point-text.ts';
 
 const ESCAPE = String.fromCharCode(27);
 /** Colours and cursor moves go whole. Of any other sequence only the control characters go, which disarms it. */
@@ -22,13 +23,18 @@ export function safeJson(value: unknown): string {
   return json.replace(UNSAFE, (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** `target=cup_1 speed=0.2`, exactly: a person may be about to approve it. */
+/** `target=cup_1 at=front:223,101 speed=0.2`, exactly: a person may be about to approve it. */
 export function showArguments(input: Record<string, unknown>): string {
   const word = (value: unknown): string =>
     typeof value === 'string' && /^[a-z_][\w.-]*$/i.test(value) && !/^(true|false|null)$/.test(value)
       ? value
       : safeJson(value);
+  const words = (value: unknown): string[] => {
+    const points = [value].flat().map(asPointText);
+    if (!points.length || points.includes(undefined)) return [word(value)];
+    return points.map((text) => (/^[\w.,:-]+$/.test(text!) ? text! : safeJson(text)));
+  };
   return Object.entries(input)
-    .map(([key, value]) => `${word(key)}=${word(value)}`)
+    .flatMap(([key, value]) => words(value).map((each) => `${word(key)}=${each}`))
     .join(' ');
 }

@@ -1,6 +1,7 @@
 /** An object has two names: its ref, which the model writes, and its detector's id, which the robot is sent. */
 import type { Arguments, Observation, SceneSnapshot } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
+import { isPoint } from '../../text/point-text.ts';
 
 /** The id behind each ref that has one. */
 export type Ids = ReadonlyMap<string, string>;
@@ -14,12 +15,15 @@ export interface CallInScene {
 /** A method of a text, such as `startsWith`. The macros of a list read no text. */
 const READS_TEXT = /\.(?!(?:all|exists|exists_one|filter|map)\()\w+\(/;
 
-/** A copy with each text replaced, in lists and nested values too. */
+/** A copy with each text replaced, in lists and nested values too. A point's camera and label name no object. */
 export function replaceTexts<T>(value: T, replace: (text: string) => string): T {
   if (typeof value === 'string') return replace(value) as T;
   if (Array.isArray(value)) return value.map((item) => replaceTexts(item, replace)) as T;
   if (!isMapping(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaceTexts(item, replace)])) as T;
+  const kept = isPoint(value) ? ['camera', 'label'] : [];
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, kept.includes(key) ? item : replaceTexts(item, replace)]),
+  ) as T;
 }
 
 function refOf(word: string, ids: Ids): string | undefined {

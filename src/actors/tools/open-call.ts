@@ -2,6 +2,7 @@ import { stopKindOf } from '../../protocols/leaves.ts';
 import type { Returned } from '../../protocols/loop.ts';
 import type { ModelResponse, ToolCall } from '../../protocols/model.ts';
 import type { Observation, Visual } from '../../protocols/observation.ts';
+import type { SeenPicture } from '../../protocols/point.ts';
 import type { Arguments, Tool, ToolResult } from '../../protocols/tool.ts';
 import type { EvaluationRequest, Verdict, VerdictKind } from '../../protocols/verdict.ts';
 import { isMapping } from '../../text/json.ts';
@@ -12,7 +13,9 @@ export interface OpenCall extends ToolCall {
   /** Why its arguments could not be read. */
   malformed?: string;
   tool?: Tool;
-  /** The valid arguments, before any hook. */
+  /** The pictures that its author saw, if it has points. */
+  seen?: readonly SeenPicture[];
+  /** The valid arguments, before any hook. Their points are in the cameras' own pixels. */
   requested: Arguments;
   /** The arguments as the hooks last admitted them. */
   arguments: Arguments;

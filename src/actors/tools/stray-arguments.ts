@@ -37,7 +37,7 @@ const makesRoom = (schema: JsonSchema): boolean =>
   Boolean(schema.additionalProperties || schema.unevaluatedProperties || schema.patternProperties);
 
 /** Every schema that may apply to one value. */
-function branchesOf(given: unknown[], root: JsonSchema): Set<JsonSchema> {
+export function branchesOf(given: unknown[], root: JsonSchema): Set<JsonSchema> {
   const found = new Set(given.filter(isMapping));
   for (const schema of found) {
     const { allOf, anyOf, oneOf, then, else: otherwise, dependentSchemas } = schema;

@@ -1,5 +1,6 @@
 import type { Arguments, JsonSchema, SceneSnapshot } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
+import { formsOf, isPointSchema } from './point-schema.ts';
 
 const REF = /^([\p{L}\p{N}_-]+)_\d+$/u;
 const TAKES_A_THING = /(^|_)(refs?|targets?|objects?|destination|container)$/i;
@@ -14,8 +15,11 @@ export function unknownRef(schema: JsonSchema, input: Arguments, { objects }: Sc
   const stems = new Set(known.map((ref) => REF.exec(ref)?.[1]));
   for (const [key, value] of Object.entries(input)) {
     const declared = isMapping(schema.properties) ? JSON.stringify(schema.properties[key] ?? {}) : '';
-    if (/"(enum|const|\$ref)":/.test(declared)) continue;
-    const takesRef = TAKES_A_THING.test(key) || /\brefs?\b/.test(declared);
+    const forms = Object.values(formsOf(schema, key)).flat();
+    // A text in the place of a point is a ref.
+    const orPoint = forms.some(isPointSchema) && !forms.some((form) => 'enum' in form || 'const' in form);
+    if (!orPoint && /"(enum|const|\$ref)":/.test(declared)) continue;
+    const takesRef = orPoint || TAKES_A_THING.test(key) || /\brefs?\b/.test(declared);
     const stray = [value].flat().find((word) => {
       const stem = typeof word === 'string' && REF.exec(word)?.[1];
       return stem && (takesRef || stems.has(stem)) && !known.includes(word as string);

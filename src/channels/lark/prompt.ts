@@ -1,10 +1,11 @@
 /** A question, or a request for approval. It is a message of its own, because an update notifies nobody. */
-import type { EventOf } from '../../protocols/index.ts';
+import type { EventOf, Pointed } from '../../protocols/index.ts';
 import type { Place, Sent } from './api.ts';
 import type { LarkContext } from './context.ts';
 import { button, type Card, card, type Element, footnote, grid, paragraph, picture } from './elements.ts';
 import { fit } from './inert.ts';
 import { LiveCard } from './live-card.ts';
+import { markedPicture } from './marked-picture.ts';
 import type { Words } from './words.ts';
 
 type Asking = EventOf<'question' | 'approval_requested'>;
@@ -25,7 +26,13 @@ export class Prompt {
   readonly #asked: string;
   #closed?: () => Card;
 
-  constructor(lark: LarkContext, to: { userId: string; place: Place; words: Words }, event: Asking) {
+  /** `pointed` is where the call that is to be approved points. */
+  constructor(
+    lark: LarkContext,
+    to: { userId: string; place: Place; words: Words },
+    event: Asking,
+    pointed: Pointed[] = [],
+  ) {
     const { post, settings } = lark;
     const { userId, place, words } = to;
     const isQuestion = event.type === 'question';
@@ -48,7 +55,12 @@ export class Prompt {
     const controls = async (): Promise<Element[]> => {
       if (!isQuestion) {
         const approve = button(words.approve, { do: 'approval', ...owner, approved: true }, 'primary');
-        return grid([[approve], [button(words.deny, { do: 'approval', ...owner, approved: false })]], 2);
+        const deny = button(words.deny, { do: 'approval', ...owner, approved: false });
+        const drawing = pointed
+          .slice(0, settings.maxImages)
+          .map((each) => post.attempt('draw the points', () => markedPicture(each)));
+        const marked = await lark.pictures.upload((await Promise.all(drawing)).filter((each) => each !== undefined));
+        return [...marked.map(picture), ...grid([[approve], [deny]], 2)];
       }
       const pictures = await lark.pictures.upload(event.visuals.slice(0, settings.maxImages));
       const views = pictures.filter(({ name }) => !this.choices.includes(name)).map((view) => [picture(view)]);

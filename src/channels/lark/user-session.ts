@@ -1,6 +1,6 @@
 /** One user's harness, with the cards of its running and its waiting Task. */
 import type { Ending, UserSessionPort } from '../../machines/queue-user.ts';
-import { type Detail, messageOf, type RobotNotice, type TheaEvent } from '../../protocols/index.ts';
+import { type Detail, type Pointed, messageOf, type RobotNotice, type TheaEvent } from '../../protocols/index.ts';
 import type { Harness } from '../../runtime/harness.ts';
 import { obey } from '../../runtime/obey.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
@@ -23,6 +23,8 @@ export class UserSession implements UserSessionPort {
   readonly userId: string;
   harness?: Harness;
   prompt?: Prompt;
+  /** Where the open call points. */
+  #pointed?: Pointed[];
   readonly #lark: LarkContext;
   readonly #slot: SessionSlot;
   readonly #address: Address;
@@ -185,7 +187,10 @@ export class UserSession implements UserSessionPort {
         return void this.#lark.post.text(to, text, { patient: true });
       case 'question':
       case 'approval_requested':
-        this.prompt = new Prompt(this.#lark, { userId: this.userId, place: to, words }, event);
+        this.prompt = new Prompt(this.#lark, { userId: this.userId, place: to, words }, event, this.#pointed);
+        return;
+      case 'tool_call':
+        this.#pointed = undefined;
         return;
       case 'question_resolved':
       case 'approval_resolved':
@@ -204,6 +209,7 @@ export class UserSession implements UserSessionPort {
   }
 
   #see(detail: Detail): void {
+    if (detail.type === 'pointed') this.#pointed = detail.pictures;
     if (detail.type === 'sensed' || detail.type === 'evidence')
       this.#running?.card.see(detail.observation?.visuals ?? []);
   }

@@ -121,9 +121,10 @@ function pictureOf(item: unknown): Visual | undefined {
   const mime_type = inline?.[1] ?? inner.mime_type ?? inner.mimeType ?? inner.media_type;
   if (typeof data !== 'string' || !data) return undefined;
   const name = typeof item.name === 'string' ? item.name : '';
-  if (typeof mime_type === 'string') return mime_type.startsWith('image/') ? { name, mime_type, data } : undefined;
+  const picture = { name, data, ...(typeof item.frame === 'string' && { frame: item.frame }) };
+  if (typeof mime_type === 'string') return mime_type.startsWith('image/') ? { ...picture, mime_type } : undefined;
   if (item.type !== undefined && item.type !== 'image') return undefined;
-  return { name, mime_type: data.startsWith('/9j/') ? 'image/jpeg' : 'image/png', data };
+  return { ...picture, mime_type: data.startsWith('/9j/') ? 'image/jpeg' : 'image/png' };
 }
 
 /** A sensor's answer. Values other than a summary are shown as JSON, but `facts` stay the evaluator's alone. */

@@ -5,6 +5,7 @@ import { fileNameOf } from '../../files/file-name.ts';
 import type { Arguments, BaseClearance, Config, Observation, Part, Tool, ToolResult } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
 import { type Perception, WorkingSceneGraph } from '../scene-graph/working.ts';
+import { ownPoints, withCameraPrefix } from './camera-prefix.ts';
 import { type Call, mcpJudge } from './judge.ts';
 import { observationOf } from './results.ts';
 import type { Roles } from './roles.ts';
@@ -36,9 +37,11 @@ export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRo
   /** The server never hears of refs, so a ref reaches it as the `id` that its detection had. */
   const sendable = (input: Arguments): Arguments => replaceTexts(input, (word) => used?.idOf(word) ?? word);
   const bare = (word: string): string => (word.startsWith(prefix) ? word.slice(prefix.length) : word);
+  /** Only a server that has cameras has its prefix on pictures. */
+  const cameraPrefix = observe ? prefix : '';
   const own = (call: Call): Call => ({
     tool: bare(call.tool),
-    arguments: sendable(call.arguments),
+    arguments: ownPoints(server.tool(bare(call.tool))?.inputSchema ?? {}, sendable(call.arguments), cameraPrefix),
     run_id: bare(call.run_id),
   });
 
@@ -47,7 +50,10 @@ export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRo
     sceneGraph: graph,
     judge: evaluate && mcpJudge(server, evaluate.tool, own),
     ran: (runId) => runs.includes(runId),
-    adapt: (tool) => ({
+    adapt: (tool) => adapt(cameraPrefix ? withCameraPrefix(tool, cameraPrefix) : tool),
+  };
+  function adapt(tool: Tool): Tool {
+    return {
       ...tool,
       async run(input, context) {
         const { sceneGraph } = context;
@@ -66,8 +72,8 @@ export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRo
             ...own({ ...judged, tool: tool.name }),
             failure_reason: judged.failure_reason ?? null,
           })),
-    }),
-  };
+    };
+  }
   if (graph) SERVED.add(graph);
   if (observe) robot.observationProvider = { observe: async ({ signal }) => seen(await ask(observe, signal)) };
   if (clearance)

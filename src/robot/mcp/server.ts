@@ -103,7 +103,7 @@ export class McpServer {
   async call(
     tool: ListedTool,
     input: Arguments,
-    { signal, giveUp = signal, progress, callId, segment }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
+    { signal, giveUp = signal, progress, callId, segment, frames }: Pick<ToolContext, 'signal'> & Partial<ToolContext>,
     asked: Asked | 'score',
   ): Promise<ToolResult> {
     const unavailable = (error: unknown): ToolResult => {
@@ -113,7 +113,8 @@ export class McpServer {
     const ofCall = callId && { 'thea/call_id': callId, 'thea/segment': segment };
     const { workspace } = this.#config.safety;
     const limits = workspace && this.hasWorkspace && { 'thea/workspace': workspace };
-    const _meta = { 'thea/client': this.#id, 'thea/sent': ++this.#sent, ...ofCall, ...limits };
+    const seen = frames && { 'thea/frames': frames };
+    const _meta = { 'thea/client': this.#id, 'thea/sent': ++this.#sent, ...ofCall, ...limits, ...seen };
     let client: Client;
     try {
       if (this.#stdio?.ended) throw new Error(this.#stdio.ended);

@@ -1,3 +1,4 @@
+import { listPictures } from '../../actors/model/picture-size.ts';
 import { type BaseClearance, type ModelRequest, SIDES } from '../../protocols/index.ts';
 import type { Evidence } from '../task/state.ts';
 import type { TaskRun } from '../task/task-run.ts';
@@ -14,7 +15,7 @@ export function requestFor(run: TaskRun, evidence = run.state.evidence): ModelRe
     ['Your last response', run.state.attempts.advice],
   ];
   const images = [...(observation.value?.visuals ?? []), ...run.state.pictures];
-  if (images.length) sections.push(['Pictures, in order', images.map(({ name }) => name).join(', ')]);
+  if (images.length) sections.push(['Pictures, in order', listPictures(images)]);
   const text = sections.flatMap(([title, body]) => (body ? [`## ${title}\n${body}`] : [])).join('\n\n');
   return run.session.context.request(run.tools, { text: run.redact(text), images });
 }

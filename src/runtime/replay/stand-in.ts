@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { jsonSchemaValidator } from '../../actors/tools/json-schema.ts';
+import { RECORDED } from '../../actors/tools/seen-pictures.ts';
 import type { Arguments, Config, HarnessParts, ModelProtocol, Tool, Verdict, Visual } from '../../protocols/index.ts';
 import type { StoredVisual } from '../../store/run-log/format.ts';
 import { isMapping } from '../../text/json.ts';
@@ -102,10 +103,11 @@ export class StandIn {
   #tool(
     { name, description, input_schema, effect = 'motion', traits }: Recording['tools'][number],
     config: Config,
-  ): Tool {
+  ): Tool & { [RECORDED]: true } {
     const fits = jsonSchemaValidator(input_schema);
     const judged = [...config.evaluation.required_tools, ...config.evaluation.segment_tools].includes(name);
     return {
+      [RECORDED]: true,
       name,
       description,
       inputSchema: input_schema,

@@ -2,7 +2,7 @@
 import type { Checked } from '../../actors/safety/hooks.ts';
 import type { RunnerReport } from '../../actors/tool-runner/tool-runner.ts';
 import type { Admission, Arguments, CallPlan, EvaluationRequest, Fact, Kept, Report } from '../../protocols/index.ts';
-import type { Observation, Said, Sensed, Settled, Tool, ToolResult } from '../../protocols/index.ts';
+import type { Observation, Point, Said, Sensed, Settled, Tool, ToolResult } from '../../protocols/index.ts';
 import { messageOf } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
 import type { Evidence } from './state.ts';
@@ -19,7 +19,7 @@ export type Change =
 export interface Validated {
   plan: CallPlan | null;
   refusal?: ToolResult;
-  valid?: { tool: Tool; arguments: Arguments };
+  valid?: { tool: Tool; arguments: Arguments; points: Point[] };
 }
 
 export interface Refreshed {

@@ -1,8 +1,10 @@
 /** The part of the reducer that writes the open Tool Call. */
 import { copy } from '../../actors/tools/copy.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
+import { pointsIn } from '../../actors/tools/point-schema.ts';
 import { forTheModel, overruled, refusal, resultOf, reviewed, sameArguments } from '../../actors/tools/results.ts';
-import type { CallEnding, EvaluationRequest, Kept, Settled, ToolResult } from '../../protocols/index.ts';
+import { pointedAt } from '../../actors/tools/seen-pictures.ts';
+import type { CallEnding, EvaluationRequest, Kept, Point, Settled, ToolResult } from '../../protocols/index.ts';
 import { admits, leavesUnderWay, messageOf, outcomeOfCall } from '../../protocols/index.ts';
 import { statusOf, verdictOf } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
@@ -47,6 +49,7 @@ export function reduceCall(run: TaskRun, state: TaskState, change: Change, settl
       return open(run, call, (settled.output as Validated | undefined) ?? { plan: null });
     case 'safety_check': {
       const rewritten = change.success && !sameArguments(call.arguments, call.requested);
+      if (rewritten) showPoints(run, call, pointsIn(call.tool!.inputSchema, call.arguments));
       return run.emit({
         type: 'safety_check',
         phase: 'pre_execution',
@@ -131,6 +134,13 @@ function open(run: TaskRun, call: OpenCall, { plan, refusal: refused, valid }: V
     needs_approval: needsApproval,
     ...(measured && { measured }),
   });
+  showPoints(run, call, valid?.points ?? []);
+}
+
+/** A hook may give a call its first point, or take away its last. */
+function showPoints(run: TaskRun, call: OpenCall, points: Point[]): void {
+  if (points.length) call.seen = run.state.decision!.seen;
+  if (call.seen) run.detail({ type: 'pointed', pictures: pointedAt(call.seen, run.redact(points)) });
 }
 
 function keep(state: TaskState, call: OpenCall, actor: Kept, value: unknown): void {

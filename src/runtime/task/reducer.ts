@@ -1,5 +1,6 @@
 /** The one writer of a Task's state, its history and its events. It decides nothing, and runs no user code. */
 import { openCalls } from '../../actors/tools/open-call.ts';
+import { seenIn } from '../../actors/tools/seen-pictures.ts';
 import type { Choice, Fact, Said, Settled } from '../../protocols/index.ts';
 import { CLAIM_MARKERS, decisionOf, isStopWord, readClaim } from '../../protocols/index.ts';
 import { SAID_STOP, verdictOf } from '../../protocols/index.ts';
@@ -164,7 +165,9 @@ function decide(run: TaskRun, state: TaskState, answer: unknown): void {
   };
   const [{ decidedOn, goal }, { taken }] = [response, state.evidence];
   const outdated = decidedOn !== undefined && (decidedOn.motions !== taken.motions || decidedOn.tip !== taken.tip);
-  state.decision = { response, durationMs: performance.now() - at, outdated };
+  // Settled now, because a pause or an approval brings a newer Observation.
+  const seen = response.seen ?? seenIn(request, state.evidence.observation.value, response.picture_sizes);
+  state.decision = { response, durationMs: performance.now() - at, outdated, seen };
   state.asked = undefined;
   if (!goal) return;
   const late = (state.goal = Goal.of({ text: goal.text, goal: goal.text }, run.session.config));

@@ -1,6 +1,7 @@
 /** What the tool runner and the watches are given for the open call's segment. */
 import { baseKindOf, isCheckOnly, minimumClearance, sideOf } from '../../actors/safety/base-safety.ts';
 import type { Segment } from '../../actors/tool-runner/tool-runner.ts';
+import { framesOf } from '../../actors/tools/seen-pictures.ts';
 import type { Watch } from '../../protocols/index.ts';
 import { reduce } from './reducer.ts';
 import type { TaskRun } from './task-run.ts';
@@ -16,13 +17,14 @@ export function segmentOf(run: TaskRun): Segment {
     report: (change) => reduce(run, change),
     watchFrames: (signal) => watchFrames(run, signal),
     context(signal, giveUp, live) {
-      const { name, segment } = run.call;
+      const { name, segment, seen } = run.call;
       return {
         signal,
         giveUp,
         segment,
         callId: run.callId,
         observation: run.observation,
+        frames: seen && framesOf(seen),
         sceneGraph: parts.sceneGraph,
         progress: (message, fraction) => {
           if (live()) run.emit({ type: 'tool_progress', name, segment, message: String(message), fraction });

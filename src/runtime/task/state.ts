@@ -2,7 +2,7 @@
 import type { RuleStates } from '../../actors/rules/robot-rules.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
 import type { Claim, Mark, ModelRequest, ModelResponse, Observation, Reading, Said } from '../../protocols/index.ts';
-import type { SceneSnapshot, Sensed, ToolResult, VerdictStatus, Visual } from '../../protocols/index.ts';
+import type { SceneSnapshot, SeenPicture, Sensed, ToolResult, VerdictStatus, Visual } from '../../protocols/index.ts';
 import type { Goal } from './goal.ts';
 
 export const MAX_WAITING = { messages: 100, chars: 500_000 };
@@ -23,7 +23,7 @@ export interface TaskState {
   /** Failed attempts at this Turn's decision, and what the model is told of the last. */
   attempts: { failed: number; advice?: string };
   asked?: { request: ModelRequest; at: number };
-  decision?: { response: ModelResponse; durationMs: number; outdated: boolean };
+  decision?: { response: ModelResponse; durationMs: number; outdated: boolean; seen: readonly SeenPicture[] };
   /** The calls of this Turn that have no result yet. */
   calls: readonly Readonly<OpenCall>[];
   result?: ToolResult;

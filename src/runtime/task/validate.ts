@@ -4,6 +4,7 @@ import { copy } from '../../actors/tools/copy.ts';
 import { planCall, postConditionOf } from '../../actors/tools/plan.ts';
 import { INTERNAL_TOOL } from '../../actors/tools/registry.ts';
 import { refusal } from '../../actors/tools/results.ts';
+import { inCameraPixels } from '../../actors/tools/seen-pictures.ts';
 import { strayArgument } from '../../actors/tools/stray-arguments.ts';
 import type { Validated } from './changes.ts';
 import type { TaskRun } from './task-run.ts';
@@ -23,10 +24,12 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<Valid
   if (!isAllowed(tool.name, config, run.userId))
     return refuse('tool_not_allowed', `${tool.name} is not on the allow-list for this user.`);
   if (call.malformed) return refuse('invalid_tool_arguments', `${call.malformed} Nothing ran. Send the call again.`);
-  const checked = await tool.validate(copy(call.input));
-  signal.throwIfAborted();
   const bad = (problem: string): Validated =>
     refuse('invalid_tool_arguments', `Bad arguments for ${tool.name}: ${problem}.`);
+  const read = inCameraPixels(tool, call.input, run.state.decision!.seen);
+  if ('problem' in read) return bad(read.problem);
+  const checked = await tool.validate(copy(read.value));
+  signal.throwIfAborted();
   if ('problem' in checked) return bad(checked.problem);
   const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
   if (stray) return bad(stray);
@@ -43,6 +46,6 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<Valid
   return {
     plan: Object.assign(plan, { measured, watched }),
     refusal: grounded,
-    valid: { tool, arguments: checked.value },
+    valid: { tool, arguments: checked.value, points: read.points },
   };
 }

@@ -5,6 +5,7 @@ import type {
   Message,
   ModelRequest,
   Observation,
+  Pointed,
   RuleView,
   SceneSnapshot,
   TheaEvent,
@@ -126,6 +127,7 @@ export type RunLine =
   | SensedLine
   | EvidenceLine
   | CheckedLine
+  | { type: 'pointed'; turn: number; pictures: Pointed<StoredVisual>[] }
   | { type: 'returned'; turn: number; result: ToolResult; visuals: StoredVisual[] }
   | ({ type: 'model_call'; turn: number } & ModelCall)
   | FrameLine

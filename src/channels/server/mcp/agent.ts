@@ -1,8 +1,13 @@
 /** An MCP client as the decider of its Tasks. The agent chart says what is done with each request. */
 import { type Actor, createActor, type EventObject, fromCallback, fromPromise } from 'xstate';
 import { unrefInterval } from '../../../actors/timing.ts';
+import { seenIn } from '../../../actors/tools/seen-pictures.ts';
+import { takesPoints } from '../../../actors/tools/point-schema.ts';
 import { agentMachine, type AgentPort, type AgentRequest } from '../../../machines/agent.ts';
-import type { Choice, Decider, Mark, ModelRequest, Observation, TurnView } from '../../../protocols/index.ts';
+import type { Choice, Decider, Mark, ModelRequest, Observation } from '../../../protocols/index.ts';
+import type { SeenPicture, TurnView } from '../../../protocols/index.ts';
+import { fitImages } from '../../../providers/images.ts';
+import { IMAGES } from '../../../providers/services.ts';
 import { sessionOf } from '../../../runtime/harness.ts';
 import { Refusal } from '../refusal.ts';
 import type { ServedTask } from '../served-task.ts';
@@ -46,6 +51,8 @@ export class Agent implements AgentPort {
   #turn?: TurnView & { answer: (choice: Choice) => void };
   /** The robot's history when the agent last saw it or, before that, when it connected. */
   #seen: Promise<Mark>;
+  /** The latest that it was given, which its points are on. */
+  #pictures: SeenPicture[] = [];
   /** Its first Observation since its last report. */
   #before?: Observation;
 
@@ -70,7 +77,7 @@ export class Agent implements AgentPort {
 
   async call(name: string, input: unknown, onJob: (job: ServedTask) => void): Promise<Step> {
     const decidedOn = await this.#seen;
-    return this.#ask('call', onJob, () => ({ tool_calls: [{ name, input }], decidedOn }));
+    return this.#ask('call', onJob, () => ({ tool_calls: [{ name, input }], decidedOn, seen: this.#pictures }));
   }
 
   look(onJob: (job: ServedTask) => void): Promise<Step> {
@@ -124,14 +131,24 @@ export class Agent implements AgentPort {
 
   reply(): void {
     const turn = this.busy ? this.#turn : undefined;
-    if (turn) this.#seen = Promise.resolve(turn.mark);
-    this.#request!.resolve({ job: this.#job!, request: turn?.request });
+    const [job, { resolve, reject }] = [this.#job!, this.#request!];
+    if (!turn) return resolve({ job });
+    this.#seen = Promise.resolve(turn.mark);
+    this.#show(turn).then((request) => resolve({ job, request }), reject);
   }
 
   refuse(error?: unknown): void {
     const reason = this.#job?.record.outcome?.termination_reason;
     const message = `Nothing ran. Since your last call, your Task was ended (${reason}), perhaps by a person. Ask your user before you go on.`;
     this.#request!.reject(error ?? new Refusal('conflict', message));
+  }
+
+  /** The agent's own provider would scale a large picture, and its points could then not be mapped back. */
+  async #show({ request, observation }: TurnView): Promise<ModelRequest> {
+    const pointed = request.tools.some(({ input_schema }) => takesPoints(input_schema));
+    const { messages, sizes } = await (pointed ? fitImages(request, IMAGES) : { ...request, sizes: undefined });
+    this.#pictures = seenIn(request, observation, sizes);
+    return { ...request, messages };
   }
 
   #ask(kind: AgentRequest, onJob: OpenRequest['onJob'], choice?: OpenRequest['choice']): Promise<Step> {
