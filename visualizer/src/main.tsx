@@ -9,6 +9,7 @@ import './styles/timeline.css';
 import './styles/chart.css';
 import './styles/panels.css';
 import './styles/narrow.css';
+import './styles/points.css';
 
 applyTheme();
 render(<App connection={new Connection()} />, document.querySelector('#app')!);

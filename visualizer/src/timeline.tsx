@@ -4,7 +4,7 @@ import type { Run } from './run/run.ts';
 import type { SegmentView as Segment, TurnView as Turn } from '../../src/channels/task-view.ts';
 import { recordLine } from '../../src/channels/record-line.ts';
 import { outcomeOf, toneOf } from './run/outcome.ts';
-import { amount, duration, plain, spaced } from './run/words.ts';
+import { amount, argument, duration, spaced } from './run/words.ts';
 import { useSize } from './use-size.ts';
 
 /** As in timeline.css. Rows are all one height, so only those in view need to exist. */
@@ -42,7 +42,7 @@ function TurnRow({ run, turn, current, onGo }: Omit<Props, 'at'> & { turn: Turn;
         <span class="what">
           <b>{call?.name ?? (outcome === 'report' ? 'Report' : 'No decision')}</b>{' '}
           {Object.values(call?.arguments ?? {})
-            .map(plain)
+            .map(argument)
             .join(', ')
             .slice(0, 200)}
         </span>

@@ -4,8 +4,9 @@ import type { TaskView } from '../../../src/channels/task-view.ts';
 import type { StoredVisual } from '../../../src/store/run-log/format.ts';
 import { Action } from '../action.tsx';
 import type { Connection } from '../connection.ts';
-import { Pictures, viewsOf } from '../panels/pictures.tsx';
-import { plain } from '../run/words.ts';
+import { Pictures, PointedPictures, viewsOf } from '../panels/pictures.tsx';
+import { argument } from '../run/words.ts';
+import { PointPicker } from './point-picker.tsx';
 
 /** A tap that was meant for the request before must not land on this one. */
 const UNARMED_MS = 500;
@@ -39,12 +40,15 @@ export function Asking({
     submitted.preventDefault();
     answer((submitted.currentTarget as HTMLFormElement).querySelector('input')!.value);
   };
+  const views = event.type === 'question' ? viewsOf(connection, event.visuals as unknown as StoredVisual[]) : [];
+  const picked = event.type === 'question' && event.point ? views[0] : undefined;
   return (
     <section class="asking process" ref={card}>
       {event.type === 'question' ? (
         <>
           <h3>{event.question}</h3>
-          <Pictures connection={connection} views={viewsOf(connection, event.visuals as unknown as StoredVisual[])} />
+          {picked && <PointPicker connection={connection} view={picked} enabled={enabled} onPick={answer} />}
+          <Pictures connection={connection} views={views.filter((view) => view !== picked)} />
           <div class="choices">
             {event.candidate_refs.map((ref) => (
               <Action key={ref} enabled={enabled} onPress={() => answer(ref)}>
@@ -52,12 +56,14 @@ export function Asking({
               </Action>
             ))}
           </div>
-          <form onSubmit={onSubmit}>
-            <input aria-label="Answer" placeholder="Your answer" required />
-            <button class="primary" aria-disabled={!enabled}>
-              Answer
-            </button>
-          </form>
+          {!picked && (
+            <form onSubmit={onSubmit}>
+              <input aria-label="Answer" placeholder="Your answer" required />
+              <button class="primary" aria-disabled={!enabled}>
+                Answer
+              </button>
+            </form>
+          )}
         </>
       ) : (
         <>
@@ -66,10 +72,11 @@ export function Asking({
             {Object.entries(event.arguments).map(([name, value]) => (
               <div key={name}>
                 <dt>{name}</dt>
-                <dd>{plain(value)}</dd>
+                <dd>{argument(value)}</dd>
               </div>
             ))}
           </dl>
+          <PointedPictures connection={connection} pictures={connection.run?.pointed.get(event.turn!)} />
           <div class="choices">
             <Action enabled={enabled} onPress={() => decide(false)}>
               Refuse

@@ -1,7 +1,16 @@
 import type { JSX } from 'preact';
-import type { StepView, TaskView, TurnView } from '../../../src/channels/task-view.ts';
+import type { StepView, TurnView } from '../../../src/channels/task-view.ts';
 import { answerIn, statusOf } from '../../../src/protocols/result.ts';
-import { plain } from '../run/words.ts';
+import type { Connection } from '../connection.ts';
+import { PointedPictures } from '../panels/pictures.tsx';
+import type { Run } from '../run/run.ts';
+import { argument } from '../run/words.ts';
+
+interface Props {
+  connection: Connection;
+  run: Run;
+  running: boolean;
+}
 
 /** Green is kept for an evaluator's word. */
 function standing(
@@ -24,17 +33,20 @@ function standing(
   return ['returned', call?.effect === 'motion' ? 'not judged' : 'done'];
 }
 
-function Step({ step, running }: { step: StepView; running: boolean }): JSX.Element {
+function Step({ connection, run, running, step }: Props & { step: StepView }): JSX.Element {
   if (!('type' in step)) {
     const [tone, word, why] = standing(step, running);
     const input = step.rewritten?.rewritten_arguments ?? step.call!.arguments;
+    // The request for approval shows them itself.
+    const asked = running && run.view.asking?.type === 'approval_requested' && !step.result;
     return (
       <li class="call">
         <span>
-          <b>{step.call!.name}</b> {Object.values(input).map(plain).join(', ').slice(0, 300)}
+          <b>{step.call!.name}</b> {Object.values(input).map(argument).join(', ').slice(0, 300)}
         </span>
         <span class={`tag ${tone}`}>{word}</span>
         {why && <small>{why.slice(0, 600)}</small>}
+        {!asked && <PointedPictures connection={connection} pictures={run.pointed.get(step.number)} />}
       </li>
     );
   }
@@ -49,12 +61,13 @@ function Step({ step, running }: { step: StepView; running: boolean }): JSX.Elem
   );
 }
 
-export function Steps({ view, running }: { view: TaskView; running: boolean }): JSX.Element {
+export function Steps(props: Props): JSX.Element {
+  const { view } = props.run;
   return (
     <ol class="story">
       {view.earlierSteps > 0 && <li class="quiet">Earlier steps, {view.earlierSteps} in all, are under Charts.</li>}
       {view.steps.map((step, index) => (
-        <Step key={view.earlierSteps + index} step={step} running={running} />
+        <Step key={view.earlierSteps + index} step={step} {...props} />
       ))}
     </ol>
   );

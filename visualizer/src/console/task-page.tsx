@@ -53,7 +53,7 @@ export function TaskPage({ connection, run }: { connection: Connection; run: Run
         {shown?.kind === 'idle' && connection.speaks && (
           <p class="empty">Type what the robot should do, and press Start.</p>
         )}
-        <Steps view={view} running={running} />
+        <Steps connection={connection} run={run} running={running} />
         {notes.slice(-3).map(({ seq, text, notification_type }) => (
           <p key={seq} class={`remark ${notification_type === 'warning' ? 'process' : 'running'}`}>
             {text}

@@ -1,8 +1,10 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import type { Pointed } from '../../../src/protocols/index.ts';
 import type { StoredVisual } from '../../../src/store/run-log/format.ts';
 import type { Connection, View } from '../connection.ts';
 import type { Run } from '../run/run.ts';
+import { Mark } from './marks.tsx';
 
 /** Between pictures while no Task runs, and after one that failed. */
 const REST_MS = 1000;
@@ -16,7 +18,7 @@ const fetched = new Map<string, string>();
 export const viewsOf = (connection: Connection, visuals: StoredVisual[] = []): View[] =>
   visuals.map(({ name, file }) => ({ name, src: connection.picturePath(file) }));
 
-function usePicture({ link, open }: Connection, path: string): { src?: string; problem?: string } {
+export function usePicture({ link, open }: Connection, path: string): { src?: string; problem?: string } {
   const [failed, setFailed] = useState<{ path: string; problem?: string }>();
   const src = path.startsWith('/') ? fetched.get(path) : path;
   useEffect(() => {
@@ -40,9 +42,15 @@ function usePicture({ link, open }: Connection, path: string): { src?: string; p
 }
 
 /** A press enlarges it. It never covers the top bar, where Stop is. */
-function Picture({ connection, name, src: path }: View & { connection: Connection }): JSX.Element {
+function Picture({
+  connection,
+  name,
+  src: path,
+  pointed,
+}: View & { connection: Connection; pointed?: Pointed<StoredVisual> }): JSX.Element {
   const [large, setLarge] = useState(false);
   const { src, problem } = usePicture(connection, path);
+  const image = src ? <img src={src} alt={name} /> : <span>{problem}</span>;
   return (
     <figure class={large ? 'picture large' : 'picture'}>
       <button
@@ -51,7 +59,17 @@ function Picture({ connection, name, src: path }: View & { connection: Connectio
         onBlur={() => setLarge(false)}
         onKeyDown={({ key }) => key === 'Escape' && setLarge(false)}
       >
-        {src ? <img src={src} alt={name} /> : <span>{problem}</span>}
+        {/* It takes its room before it has loaded, or it would push a request's buttons out of sight. */}
+        {pointed && !problem ? (
+          <span class="marked" style={{ '--shape': pointed.picture.width / pointed.picture.height }}>
+            {image}
+            {pointed.points.map((point, index) => (
+              <Mark key={index} point={point} size={pointed.picture} />
+            ))}
+          </span>
+        ) : (
+          image
+        )}
       </button>
       <figcaption>{name}</figcaption>
     </figure>
@@ -64,6 +82,24 @@ export function Pictures({ connection, views }: { connection: Connection; views:
     <div class="pictures">
       {views.map((view, index) => (
         <Picture key={index} connection={connection} {...view} />
+      ))}
+    </div>
+  );
+}
+
+/** A call's points, each on the picture that it was made on. */
+export function PointedPictures({
+  connection,
+  pictures,
+}: {
+  connection: Connection;
+  pictures?: Pointed<StoredVisual>[];
+}): JSX.Element | null {
+  if (!pictures?.length) return null;
+  return (
+    <div class="pictures pointed">
+      {pictures.map((each, index) => (
+        <Picture key={index} connection={connection} {...viewsOf(connection, [each.picture])[0]!} pointed={each} />
       ))}
     </div>
   );

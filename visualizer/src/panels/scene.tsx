@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { SIDES } from '../../../src/protocols/observation.ts';
 import type { PanelProps } from './details.tsx';
-import { Cameras } from './pictures.tsx';
+import { Cameras, PointedPictures } from './pictures.tsx';
 import { SceneMap } from './scene-map.tsx';
 
 const TRAIL_TURNS = 12;
@@ -11,9 +11,18 @@ export function ScenePanel({ connection, run, at, now }: PanelProps): JSX.Elemen
   const sensed = recent.at(-1);
   const event = run.latest('observation', at);
   const clearance = event?.base_clearance;
+  const pointed = run.latest('pointed', at);
   if (!event) return <p class="empty">Nothing has been sensed yet.</p>;
   return (
     <>
+      {pointed && pointed.turn === event.turn && pointed.pictures.length > 0 && (
+        <>
+          <h3>
+            Points <small>of the call in Turn {pointed.turn}</small>
+          </h3>
+          <PointedPictures connection={connection} pictures={pointed.pictures} />
+        </>
+      )}
       <Cameras connection={connection} run={run} at={at} now={now} />
       {sensed?.scene && (
         <>

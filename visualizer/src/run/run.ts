@@ -9,6 +9,7 @@ const DETAILS = new Set<string | undefined>([
   'model_context',
   'model_call',
   'checked',
+  'pointed',
   'returned',
   'evidence',
 ]);
@@ -36,6 +37,8 @@ export class Run {
   readonly turns = this.view.turns;
   /** By Turn, of every role. */
   readonly tokens = new Map<number, number>();
+  /** By Turn: the points of its call, as the hooks last left them. */
+  readonly pointed = new Map<number, LineOf<'pointed'>['pictures']>();
   header?: HeaderLine;
   /** The page has caught up with it once. Drawing it sooner would only slow the loading. */
   complete = false;
@@ -51,6 +54,7 @@ export class Run {
     if (line.type === 'run_log') this.header = line;
     if (line.type === 'chart' && line.chart) this.charts.set(line.chart.id, line.chart);
     if (line.type === 'chart_state') listFor(this.actors, line.actor).push(at);
+    if (line.type === 'pointed') this.pointed.set(line.turn, line.pictures);
     if (line.type === 'model_call' && line.usage)
       this.tokens.set(
         line.turn,

@@ -2,6 +2,7 @@ import { PROOFS } from '../../../src/actors/hardware-driver/notices.ts';
 import { type ChartEdge, isEvent, type RunLine } from '../../../src/store/run-log/format.ts';
 import type { TheaEvent } from '../../../src/protocols/events.ts';
 import { answerIn, statusOf } from '../../../src/protocols/result.ts';
+import { asPointText } from '../../../src/text/point-text.ts';
 import type { Run } from './run.ts';
 
 export function duration(ms: number): string {
@@ -16,6 +17,12 @@ export const amount = (count: number): string => numbers.format(count);
 export const spaced = (name: string): string => name.replaceAll('_', ' ');
 
 export const plain = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+/** One argument of a call, with a point as a person would type it. */
+export function argument(value: unknown): string {
+  const points = [value].flat().map(asPointText);
+  return points.length && !points.includes(undefined) ? points.join('; ') : plain(value);
+}
 
 export const edgeLabel = ({ event, guard }: Pick<ChartEdge, 'event' | 'guard'>): string =>
   [event, guard && `[${guard}]`].filter(Boolean).join(' ') || 'always';
