@@ -1,5 +1,4 @@
 /** `thea drill`: sets the robot up with no model, asks, runs the drills and reports. */
-import { createInterface } from 'node:readline';
 import { singleCall } from '../actors/deciders/single-call.ts';
 import { Lifetime } from '../channels/lifetime.ts';
 import { claimStdout } from '../channels/terminal/launch.ts';
@@ -19,6 +18,7 @@ import {
 import { type Harness, sessionOf } from '../runtime/harness.ts';
 import { nearest } from '../text/nearest.ts';
 import { counted, showArguments } from '../text/plain-text.ts';
+import { asker, type Confirm } from './by-hand/confirm.ts';
 import { setUp } from './by-hand/set-up.ts';
 import type { LaunchFlags } from './launch-options.ts';
 import { readToolArguments } from './tool-arguments.ts';
@@ -29,7 +29,6 @@ export interface DrillFlags extends LaunchFlags {
 }
 
 type Result = (DrillResult | WorkspaceResult) & { drill: NonNullable<DrillFlags['only']> };
-type Confirm = (question: string) => Promise<boolean>;
 
 const DRILLS = { halt: drillHalt, watchdog: drillWatchdog };
 const PURPOSES = {
@@ -93,15 +92,6 @@ function motionNamed(name: string, { tools }: Harness): Tool {
   throw new ConfigError(
     `No motion Tool is named "${name}". Did you mean ${nearest(name, names)}? There are: ${names.join(', ')}.`,
   );
-}
-
-function asker({ yes }: DrillFlags, screen: Screen, signal: AbortSignal): Confirm {
-  const reader = yes ? undefined : createInterface({ input: process.stdin, terminal: false, signal });
-  const answers = reader?.[Symbol.asyncIterator]();
-  return async (question) => {
-    screen.line(answers ? `${question} Is everyone clear, with the emergency stop in reach? [y/N]` : question);
-    return !answers || /^y(es)?$/i.test(String((await answers.next()).value).trim());
-  };
 }
 
 function show(screen: Screen, { drill: name, passed }: Result, words: string): void {
