@@ -19,8 +19,8 @@ LOOKS_AT = (0.13, 0, 0.075)
 
 
 class Webcam:
-    def __init__(self, looks_at: tuple[float, float, float] = LOOKS_AT) -> None:
-        ahead = np.subtract(looks_at, POSITION)
+    def __init__(self) -> None:
+        ahead = np.subtract(LOOKS_AT, POSITION)
         right = np.cross(ahead, [0, 0, 1])
         axes = np.transpose([each / np.linalg.norm(each) for each in (right, np.cross(ahead, right), ahead)])
         focal = np.full(2, HEIGHT / 2 / math.tan(math.radians(FIELD_DEG / 2)))
