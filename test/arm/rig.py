@@ -8,10 +8,12 @@ from stepped import Stepped
 from thea_robot import Robot
 
 
-def attach(panda, folder, **other):
+def attach(panda, folder, cameras=None, **more):
     robot = Robot("panda")
-    given = other or {"urdf": URDF, "tip": "panda_grasptarget", "joints": panda.joints, "send": panda.send}
+    given = {"urdf": URDF, "tip": "panda_grasptarget", "joints": panda.joints, "send": panda.send}
     arm = robot.arm(**given, grip=panda.grip, gap=panda.gap, max_gap_m=panda.max_gap_m, folder=folder)
+    for name, frame in (cameras or {}).items():
+        arm.camera(name, frame, **more)
     return Stepped(robot, arm, panda)
 
 

@@ -1,5 +1,8 @@
 """Runs an arm's Tools as the kit's server does, but on a simulator's clock, which only the arm's own waits advance."""
 
+import math
+
+import numpy as np
 from thea_robot import NothingMovedError, Request, Verdict
 
 
@@ -42,3 +45,17 @@ class Stepped:
 
     def look(self):
         return self.robot._body.observe(self.workspace)[0]
+
+
+def off_by_two(random):
+    angle = random.uniform(0, math.tau)
+    return 2 * np.array([math.cos(angle), math.sin(angle)])
+
+
+def attempt(rig, tool, **arguments):
+    try:
+        return rig.call(tool, **arguments) or Verdict("unknown", rig.arm.checks[0]()[1])
+    except NothingMovedError as refusal:
+        return Verdict("refused", str(refusal))
+    except Exception as error:
+        return Verdict("failure", repr(error))

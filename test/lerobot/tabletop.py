@@ -156,7 +156,7 @@ class Tabletop:
         self.lens = (flat * self.focal + [(WIDTH - 1) / 2, (HEIGHT - 1) / 2]).astype(np.float32)
         self.shading = (1 - 0.2 * (bent**2).sum(-1, keepdims=True)).astype(np.float32)
         self.bump(0)
-        self.on_step = None
+        self.on_step, self.fingertips_in = None, {}
         self.run(0.5)
 
     def add(self, spec, name, thing):
@@ -201,9 +201,21 @@ class Tabletop:
         self.renderer.update_scene(self.data, "front")
         bent = cv2.remap(self.renderer.render(), self.lens, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         noise = cv2.randn(np.zeros(bent.shape, np.float32), (0,) * 3, (2.5,) * 3)
-        return np.clip(
+        picture = np.clip(
             cv2.GaussianBlur(bent, (3, 3), 0.6) * self.shading * self.random.normal(1, 0.01) + noise, 0, 255
         ).astype(np.uint8)
+        self.fingertips_in[picture[::40, ::40].tobytes()] = self.fingertips()
+        return picture
+
+    def fingertips(self):
+        """Their pixel, or None if they are hidden."""
+        hand, eye = self.data.body("gripper"), self.data.camera("front").xpos
+        end = hand.xpos + hand.xmat.reshape(3, 3) @ [-0.007, 0, -0.104]
+        drawn = np.array([1, 0, 1, 0, 0, 0], np.uint8)
+        share = mujoco.mj_ray(self.model, self.data, eye, end - eye, drawn, 1, -1, np.zeros(1, np.int32))
+        pixel = self.pixel_of(end)
+        is_seen = (share < 0 or (1 - share) * np.linalg.norm(end - eye) < 0.025) and (pixel > 0).all()
+        return pixel if is_seen and (pixel < [WIDTH, HEIGHT]).all() else None
 
     def pixel_of(self, point):
         camera = self.data.camera("front")

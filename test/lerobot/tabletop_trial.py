@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from plugged import plugged_in
+from stepped import attempt, off_by_two
 from tabletop import TABLE_M, Rig, Tabletop, colour
-from thea_robot import NothingMovedError, Verdict
+from thea_robot.arm.hands.park import park
 
 KINDS = ["plain", "textured", "plain", "dull", "close"]
 MISHAPS = ["dropped", "taken_away", "taken_late"]
@@ -33,7 +34,7 @@ def calibration_error_mm(world, rig):
     errors = []
     for x, y in ((0.17, -0.09), (0.24, -0.06), (0.2, 0), (0.24, 0.06), (0.17, 0.09)):
         if world.rig.on_wrist:
-            rig.call("move_gripper_to", x_m=0.8 * x, y_m=0.8 * y, z_m=0.11, pitch_deg=-70)
+            rig.call("move_gripper_to", x_m=0.9 * x, y_m=0.9 * y, z_m=0.09, pitch_deg=-72)
         sight = rig.arm.eyes.look("front")
         x_m, y_m, _ = sight.view.at_height(world.pixel_of([x, y, TABLE_M + 0.015]), sight.table_m + 0.015)
         rig.call("move_gripper_to", x_m=x_m, y_m=y_m, z_m=sight.table_m + 0.015, pitch_deg=-85)
@@ -42,10 +43,25 @@ def calibration_error_mm(world, rig):
     return errors
 
 
+def clicks_for(world, rig, views):
+    """A scripted person, who is 2 px off, and says so where the fingertips are hidden."""
+    random, clicks = np.random.default_rng(0), []
+    for index in range(views):
+        (picture,) = rig.call("calibration_view", camera="front", index=index)[1].values()
+        pixel = world.fingertips_in[np.asarray(picture)[::40, ::40].tobytes()]
+        clicks.append(None if pixel is None else (pixel + off_by_two(random)).tolist())
+    return clicks
+
+
 def calibrate(rig, folder):
     with opened(rig, {}, folder, page=rig.on_wrist) as (world, stepped):
         start = time.process_time()
         report = stepped.call("calibrate_camera", camera="front")
+        if "views" in report:
+            report = stepped.call(
+                "calibrate_camera", camera="front", clicks=clicks_for(world, stepped, report["views"])
+            )
+            report["clicked"] = True
         report |= {"arm_sec": round(world.time), "cpu_sec": round(time.process_time() - start)}
         return report | (
             {"true_mm": np.round(calibration_error_mm(world, stepped), 1).tolist()} if report["success"] else {}
@@ -104,18 +120,8 @@ def draw_scene(random, kind):
 
 
 def point_at(world, name, random):
-    angle = random.uniform(0, math.tau)
-    u, v = world.pixel_of(world.where(name)) + 2 * np.array([math.cos(angle), math.sin(angle)])
+    u, v = world.pixel_of(world.where(name)) + off_by_two(random)
     return {"camera": "front", "u": u, "v": v, "label": name}
-
-
-def attempt(rig, tool, **arguments):
-    try:
-        return rig.call(tool, **arguments) or Verdict("unknown", rig.arm.checks[0]()[1])
-    except NothingMovedError as refusal:
-        return Verdict("refused", str(refusal))
-    except Exception as error:
-        return Verdict("failure", repr(error))
 
 
 def arrange_mishap(world, rig, mishap, random):
@@ -139,8 +145,6 @@ def arrange_mishap(world, rig, mishap, random):
 
 
 def run_scene(rig, folder, number, mishap=None):
-    from thea_robot.arm.hands.park import park
-
     random = np.random.default_rng([rig.seed, 1 + number, bool(mishap)])
     kind = KINDS[number % len(KINDS)]
     for stale in ("objects", "held"):
@@ -162,6 +166,10 @@ def run_scene(rig, folder, number, mishap=None):
             for tool, key, name in (("pick_object", "target", "target"), ("place_object", "destination", "bowl")):
                 if tool == "pick_object" and stepped.arm.holds():
                     continue
+                if rig.on_wrist:
+                    # As a model would, it first looks about where the thing is.
+                    near = world.where(name) + random.uniform(-0.015, 0.015, 3)
+                    stepped.run(lambda near=near: park(stepped.arm, "front", [near]))
                 verdict = attempt(stepped, tool, **{key: point_at(world, name, random)})
                 is_true = world.is_lifted("target") if tool == "pick_object" else world.is_in("target", "bowl")
                 record["verdicts"].append([tool, verdict.status, bool(is_true), verdict.evidence])

@@ -204,12 +204,14 @@ class Arm:
                 raise guard.refusal(f"On the way, {breach.part} would be {breach.where}. Move the gripper away first.")
         self.checks.append(lambda: self._is_at_gap(gap_m))
         for _ in range(math.ceil(GRIP_SEC * self.hz)):
-            last_m = grasp.goal_m
+            last_m, was_still = grasp.goal_m, grasp.is_still
             guard.step(gap_m=gap_m)
-            yield
+            was_still &= grasp.is_still
             is_there = abs(grasp.gap_m - gap_m) < RESISTS_M / 3 and abs((last_m or 0) - gap_m) < 1e-6
-            if is_there or (last_m is not None and abs(last_m - (grasp.goal_m or 0)) < 1e-3 and grasp.is_still):
+            if is_there or (last_m is not None and abs(last_m - (grasp.goal_m or 0)) < 1e-3 and was_still):
                 break
+            yield
+        yield
         with guard.lock:
             if self.holds() and size_m:
                 grasp.reshape(guard.resting_pose, self.table_m, size_m)

@@ -59,7 +59,7 @@ def add_eye_tools(robot: "Robot", arm: Arm) -> None:
         pictures = {}
         for name, sight in sights.items():
             measured = arm.eyes.kept.cameras.get(name)
-            if measured and not measured.calibration.on_wrist and has_shifted(measured.background, sight):
+            if measured and not measured.calibration.on_wrist and has_shifted(measured, sight):
                 lines.append(f"The picture of {name} has shifted since its calibration, so these may be off.")
             arm.eyes.keep(sight.frame)
             pictures[name] = marked(sight, arm.eyes.in_view(sight))

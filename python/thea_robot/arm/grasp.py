@@ -43,6 +43,10 @@ class Grasp:
     def is_still(self) -> bool:
         return self._drive.now() - self._still_from[0] >= (STILL_SEC if self._has_moved else LATE_SEC)
 
+    @property
+    def is_squeezing(self) -> bool:
+        return self.held is not None and self.goal_m is not None and self.gap_m - self.goal_m > RESISTS_M / 2
+
     def aim(self, goal_m: float) -> None:
         """Notes a new goal of the jaws."""
         was_there = self.goal_m is None or abs(self.gap_m - self.goal_m) <= RESISTS_M

@@ -156,6 +156,9 @@ class Guard:
             goal, share = self.goal, 0.0
             if target is not None:
                 goal, share = self._next_goal(target, speed_deg_per_sec, planned=planned, slide=slide)
+            if gap_m is None and self.grasp.is_squeezing and math.isfinite(self.drive.tuning.squeeze_m):
+                # A bounded squeeze must follow a thing that settles in the jaws.
+                gap_m = 0
             next_gap_m = None if gap_m is None else self._next_gap(gap_m, goal, slide=slide)
             self._send(goal, next_gap_m)
             return share

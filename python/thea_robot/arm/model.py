@@ -218,8 +218,11 @@ class Model:
         if tied := [name for name in self.names if name in self._mimics]:
             raise ValueError(f"The joint {tied[0]} mimics another, and is on the way to the tip. Choose another tip.")
         self.finger_geoms = {
-            geom for geom in self.geoms.tolist() if {*self._moved_by[mj.geom_bodyid[geom]]} & {*fingers}
+            geom for geom in self.geoms.tolist() if self._moved_by[mj.geom_bodyid[geom]][-1] in fingers
         }
+        # The shapes of each finger, which is all that one joint on the hand carries.
+        roots = {geom: self._moved_by[mj.geom_bodyid[geom]][len(self._chain)] for geom in self.finger_geoms}
+        self.fingers = [[geom for geom in roots if roots[geom] == root] for root in {*roots.values()}]
         self._finger_addresses = mj.jnt_qposadr[fingers]
         leaders = [name for name in names if name not in self._mimics]
         for name in leaders:

@@ -7,37 +7,52 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from thea_robot.arm.calibration.adjust import Estimate
 from thea_robot.arm.calibration.fingers import Wave
 from thea_robot.arm.calibration.fixed import ALIKE
-from thea_robot.arm.calibration.wrist import pairs_of
+from thea_robot.arm.calibration.kept import Check, Measured
+from thea_robot.arm.clearance import Hand
 from thea_robot.arm.errors import RefusedError
-from thea_robot.arm.eyes.camera import Pixels
+from thea_robot.arm.eyes.camera import Frame, Pixels
 from thea_robot.arm.eyes.eyes import SightError
 from thea_robot.arm.eyes.sight import Sight
+from thea_robot.arm.eyes.silhouette import arm_mask, grown
 
 if TYPE_CHECKING:
     from thea_robot.arm.arm import Arm
 
 WIDTH = 320
 LEAST_CORNERS = 12
+# The fingers are looked for within one part in so many of the width.
+SEARCH = 10
 # Of that width. It is about a fifth of a degree.
 STILL_PIXELS = 1.0
 LEAST_OFF_M = 0.006
+# How far the table is from a camera on the wrist, as a share of the arm's span.
+WRIST_AWAY = 0.45
 CLOSED_M = 0.004
 WIDEST_M = 0.06
 # A webcam's picture is this much behind the world.
 LATENCY_SEC = 0.2
 
 
-def background_of(rgb: Pixels) -> str:
-    return base64.b64encode(cv2.imencode(".jpg", _small(rgb), [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()).decode()
+def background_of(frame: Frame) -> dict[str, object]:
+    jpeg = cv2.imencode(".jpg", _small(frame.rgb), [cv2.IMWRITE_JPEG_QUALITY, 92])[1]
+    return {"background": base64.b64encode(jpeg.tobytes()).decode(), "background_q": frame.q.tolist()}
 
 
-def has_shifted(background: str, sight: Sight) -> bool | None:
+def has_shifted(measured: Measured, sight: Sight) -> bool | None:
     """By the corners of the background. None if too few are found again, as on a bare wall or in other light."""
-    before, now = cv2.imdecode(np.frombuffer(base64.b64decode(background), np.uint8), 0), _small(sight.frame.rgb)
-    corners = cv2.goodFeaturesToTrack(before, 200, 0.01, 8)
-    if corners is None or before is None:
+    before, now = (
+        cv2.imdecode(np.frombuffer(base64.b64decode(measured.background), np.uint8), 0),
+        _small(sight.frame.rgb),
+    )
+    if before is None:
+        return None
+    arms = sight.arm | arm_mask(sight.model, sight.view, np.array(measured.background_q), Hand(1))
+    free = ~grown(cv2.resize(arms.astype(np.uint8), before.shape[::-1]), 10)
+    corners = cv2.goodFeaturesToTrack(before, 200, 0.004, 6, mask=free.astype(np.uint8))
+    if corners is None:
         return None
     now = cv2.convertScaleAbs(now, alpha=float(np.median(before)) / max(1, float(np.median(now))))
     there, found, _ = cv2.calcOpticalFlowPyrLK(before, now, corners, None)  # type: ignore[call-overload]
@@ -47,6 +62,16 @@ def has_shifted(background: str, sight: Sight) -> bool | None:
         return None
     # A camera that has rolled has left the middle of its picture alone.
     return bool(np.percentile(np.linalg.norm(there - corners, axis=2).ravel()[kept], 60) > STILL_PIXELS)
+
+
+def checks_of(waves: list[Wave], estimate: Estimate) -> list[Check]:
+    """Of the poses that the camera saw best, those that are highest above whatever will stand on the table."""
+    model = waves[0].model
+    view = estimate.view(model, waves[0].q)
+    found = [(each, each.match(view, estimate.joints(model, each.q), view.width // SEARCH)) for each in waves]
+    best = sorted(((match[1], each.q, match[0]) for each, match in found if match), key=lambda each: -each[0])
+    best = sorted(best[:8], key=lambda each: -model.pose(each[1])[0][2])[:5]
+    return [Check(q=q.tolist(), shift=tuple(shift.tolist())) for score, q, shift in best if score > ALIKE]
 
 
 def wave(arm: "Arm", name: str) -> Generator[None, None, Wave]:
@@ -62,44 +87,39 @@ def wave(arm: "Arm", name: str) -> Generator[None, None, Wave]:
 
 
 def require_unmoved(arm: "Arm", sight: Sight) -> Generator[None, None, bool]:
-    """For a fixed camera. New light shifts a background too, so the fingers have the last word. True if the arm moved."""
+    """New light shifts a background too, so the fingers have the last word. True if the arm has moved for this."""
     name, kept = sight.frame.camera, arm.eyes.kept
     measured = kept.cameras.get(name)
-    if not measured or measured.calibration.on_wrist or has_shifted(measured.background, sight) is False:
+    if not measured:
+        return False
+    on_wrist = measured.calibration.on_wrist
+    if not measured.checks if on_wrist else has_shifted(measured, sight) is False:
         return False
     offs = []
-    for station in measured.stations:
+    for check in measured.checks:
         try:
-            yield from arm.move_above(np.array(station))
+            # On the wrist, the camera has the same view of the fingers at any pose.
+            if not on_wrist:
+                yield from arm.move_above(np.array(check.q))
+            seen = yield from wave(arm, name)
         except RefusedError:
             continue
-        seen = yield from wave(arm, name)
-        found = seen.match(sight.view, seen.q, sight.view.width // 8)
-        if found and found[1] > ALIKE:
-            offs.append(np.linalg.norm(found[0]) / sight.view.pixels_per_m(arm.model.pose(seen.q)[0]))
+        view = arm.eyes.sight_of(seen.closed).view
+        found = seen.match(view, seen.q, view.width // SEARCH)
+        if found and found[1] > 0.8 * ALIKE:
+            away_m = WRIST_AWAY * arm.model.span_m if on_wrist else view.project(arm.model.pose(seen.q)[0])[1]
+            offs.append(np.linalg.norm(found[0] - check.shift) * away_m / view.focal[0])
         if len(offs) == 3:
             break
-    if len(offs) < 2 or np.median(offs) > max(LEAST_OFF_M, 1.5 * measured.error_mm / 1000):
-        how = (
-            f"it sees the gripper {1000 * np.median(offs):.0f} mm from its place"
-            if len(offs) > 1
-            else "it does not see the gripper where it should"
-        )
-        raise SightError(f"The camera {name} has been moved: {how}. A person must run: thea calibrate {name}")
-    renewed = measured.model_copy(update={"background": background_of(arm.eyes.take(name).rgb)})
-    kept.save(kept.record.model_copy(update={"cameras": kept.cameras | {name: renewed}}))
+    again = f"A person must run: thea calibrate {name}"
+    if len(offs) < (1 if on_wrist else 2):
+        raise SightError(f"The camera {name} may have been moved, since it does not find the gripper. {again}")
+    if np.median(offs) > LEAST_OFF_M:
+        raise SightError(f"The camera {name} has been moved, and is about {1000 * np.median(offs):.0f} mm off. {again}")
+    if not on_wrist:
+        renewed = measured.model_copy(update=background_of(arm.eyes.take(name)))
+        kept.save(kept.record.model_copy(update={"cameras": kept.cameras | {name: renewed}}))
     return True
-
-
-def require_agreement(arm: "Arm", first: Sight, second: Sight) -> None:
-    """For a camera on the wrist: two poses must put the table's marks in the same places."""
-    name = first.frame.camera
-    measured = arm.eyes.kept.cameras.get(name)
-    for pair in pairs_of([first.frame, second.frame]) if measured else []:
-        off_m = float(np.median(np.linalg.norm(pair.apart([first.view, second.view], first.table_m), axis=1)))
-        if measured and off_m > max(2 * LEAST_OFF_M, 3 * measured.error_mm / 1000):
-            how = f"two looks at the table differ by {1000 * off_m:.0f} mm"
-            raise SightError(f"The camera {name} has been moved: {how}. A person must run: thea calibrate {name}")
 
 
 def _small(rgb: Pixels) -> Pixels:

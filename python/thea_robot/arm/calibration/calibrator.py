@@ -9,7 +9,7 @@ import numpy as np
 
 from thea_robot.arm.calibration import fixed, wrist
 from thea_robot.arm.calibration.adjust import USUAL_FOCAL, Estimate, Evidence, Sighting, adjust_to, errors_left_out
-from thea_robot.arm.calibration.bump import CLOSED_M, LATENCY_SEC, background_of, wave
+from thea_robot.arm.calibration.bump import CLOSED_M, LATENCY_SEC, background_of, checks_of, wave
 from thea_robot.arm.calibration.fingers import Wave
 from thea_robot.arm.calibration.kept import Measured, Record, TableBy
 from thea_robot.arm.calibration.stations import FIRST, ON_WRIST, SECOND, Station, visit
@@ -25,11 +25,13 @@ if TYPE_CHECKING:
 Steps = Generator[str | None, None, Any]
 
 LEAST_POSES = 8
-WORST_MEDIAN_MM = 10
-# The share of the poses in view at which the fingers must have their own outline.
-LEAST_ALIKE = 0.6
+WORST_MEDIAN_MM = 8
+# A fit can be small in error and still wrong. The fingers' outline then fits badly at most poses.
+USUALLY_ALIKE = 0.6
 UNKNOWN_TABLE_M = 0.03
 KNOWN_TABLE_M = 0.0005
+BLIND = "The camera does not make out the fingers, so after any shift of its picture it must be calibrated again."
+BLIND_ON_WRIST = "The camera does not see the fingers, so a bump of it will not be noticed."
 
 
 class CalibrationError(Exception):
@@ -62,17 +64,18 @@ class Calibrator:
             steps = (
                 self._with_marks() if self._on_wrist else self._with_clicks(clicks) if clicks else self._with_waves()
             )
-            estimate, errors_m, stations = yield from steps
+            estimate, errors_m = yield from steps
             error_mm, worst_mm = 1000 * float(np.median(errors_m)), 1000 * float(errors_m.max())
             if error_mm > WORST_MEDIAN_MM:
                 raise CalibrationError(
                     f"The fit is {error_mm:.0f} mm off on poses that it left out, and {WORST_MEDIAN_MM} mm is the most "
                     "that is kept. Check that nothing is loose, and that the camera looks down at 30° or more."
                 )
-            background = background_of(arm.eyes.take(self.name).rgb)
-            measured = Measured(
-                calibration=estimate.calibration(), error_mm=error_mm, stations=stations, background=background
-            )
+            checks = checks_of([(yield from wave(arm, self.name))] if self._on_wrist else self.waves, estimate)
+            if len(checks) < 2 - self._on_wrist:
+                self._notes.append(BLIND_ON_WRIST if self._on_wrist else BLIND)
+            fitted = {"calibration": estimate.calibration(), "error_mm": error_mm, "checks": checks}
+            measured = Measured.model_validate(fitted | background_of(arm.eyes.take(self.name)))
             kept.save(self._record_of(estimate).model_copy(update={"cameras": {**self._others, self.name: measured}}))
         finally:
             kept.apply(kept.record)
@@ -87,7 +90,7 @@ class Calibrator:
             "worst_mm": round(worst_mm, 1),
             "poses": len(errors_m),
         }
-        table = {"table_m": round(estimate.table_m, 4), "table_by": self._table_by}
+        table = {"table_m": round(float(estimate.table_m), 4), "table_by": self._table_by}
         return {"success": True, **report, **table, "kept_in": str(kept.file), "notes": self._notes}
 
     def _with_waves(self) -> Steps:
@@ -111,10 +114,7 @@ class Calibrator:
         estimate = fixed.refine(model, self.waves, estimate, evidence, (0.02, 0.015))
         sightings = self._require_fingers(estimate)
         assert estimate
-        best = sorted(sightings, key=lambda each: -each.score)
-        high = [each.q.tolist() for each in best[: len(best) * 2 // 3]]
-        high.sort(key=lambda q: -model.pose(np.array(q))[0][2])
-        return estimate, errors_left_out(model, estimate, evidence, sightings), high[:5]
+        return estimate, errors_left_out(model, estimate, evidence, sightings)
 
     def _with_clicks(self, clicks: list[tuple[float, float] | None]) -> Steps:
         model, evidence = self._model, self._evidence
@@ -136,7 +136,7 @@ class Calibrator:
         if np.median(errors_left_out(model, estimate, evidence, seen)) < 2 * WORST_MEDIAN_MM / 1000:
             yield from self._find_table(estimate, [each.closed for each in self.waves[::3]])
         estimate = adjust_to(model, estimate, evidence, seen)
-        return estimate, errors_left_out(model, estimate, evidence, seen), [each.q.tolist() for each in seen[:5]]
+        return estimate, errors_left_out(model, estimate, evidence, seen)
 
     def _with_marks(self) -> Steps:
         arm, model, evidence, frames = self._arm, self._model, self._evidence, list[Frame]()
@@ -157,7 +157,7 @@ class Calibrator:
             if np.median(wrist.errors(model, frames, pairs, estimate)) < WORST_MEDIAN_MM / 1000:
                 yield from self._touch(estimate, frames, anywhere=True)
         estimate = wrist.fit(model, frames, pairs, estimate, evidence)
-        return estimate, wrist.errors_left_out(model, frames, pairs, estimate, evidence), []
+        return estimate, wrist.errors_left_out(model, frames, pairs, estimate, evidence)
 
     def _wave_at(self, stations: list[Station]) -> Iterator[str | None]:
         for station in stations:
@@ -168,12 +168,11 @@ class Calibrator:
     def _require_fingers(self, estimate: Estimate | None) -> list[Sighting]:
         in_view = fixed.sightings_of(self.waves, estimate, 0.015) if estimate else []
         alike = [each for each in in_view if each.score > fixed.ALIKE]
-        if len(alike) < max(
-            fixed.LEAST_SIGHTINGS if len(self.waves) <= len(FIRST) else LEAST_POSES, LEAST_ALIKE * len(in_view)
-        ):
+        least = fixed.LEAST_SIGHTINGS if len(self.waves) <= len(FIRST) else LEAST_POSES
+        if len(alike) < least or np.median([each.score for each in in_view]) < USUALLY_ALIKE:
             raise CalibrationError(
-                f"The camera found the gripper's fingers at {len(alike)} of {len(self.waves)} poses. It must see them "
-                "against the table, in steady light, with nothing else moving."
+                f"The camera made out the gripper's fingers at only {len(alike)} of {len(self.waves)} poses. It must see them "
+                "stand out against the table, in steady light, with nothing else moving."
             )
         return alike
 

@@ -12,9 +12,9 @@ from thea_robot.arm.model import Array, Model
 
 # As shares of the picture's width.
 FOCALS = (0.6, 0.9, 1.3)
-NEAR = 0.035
+NEAR = 0.05
 ROUNDS = 1200
-GUESSES = 8
+GUESSES = 12
 # Outlines that are at least this alike are the same thing.
 ALIKE = 0.5
 LEAST_SIGHTINGS = 6
@@ -39,27 +39,34 @@ def guesses(points: Array, candidates: Sequence[Array], like: Estimate) -> list[
             position = -cv2.Rodrigues(turn)[0].T @ shift.ravel()
             if not position[2] > points[:, 2].mean():
                 continue
-            guess = Estimate(like.size, False, -turn.ravel(), position, focal * width, like.zeros, like.table_m)
             own = (points - position) @ cv2.Rodrigues(turn)[0].T
             apart = np.linalg.norm(seen - (own @ matrix.T / own[:, 2:])[:, None, :2], axis=2) / (NEAR * width)
             agreement = np.maximum(0, 1 - apart.min(axis=1) ** 2).sum()
             # Guesses that chose the same candidates are one guess.
             key = (focal, *np.where(apart.min(axis=1) < 1, apart.argmin(axis=1), -1))
             if agreement > found.get(key, (0,))[0]:
-                found[key] = (agreement, guess)
-    return [guess for _, guess in sorted(found.values(), key=lambda each: -each[0])[:GUESSES]]
+                found[key] = (agreement, matrix, turn, shift, apart)
+    best = []
+    for _, matrix, turn, shift, apart in sorted(found.values(), key=lambda each: -each[0])[:GUESSES]:
+        near = np.flatnonzero(apart.min(axis=1) < 1)
+        turn, shift = cv2.solvePnPRefineLM(
+            points[near], seen[near, apart.argmin(axis=1)[near]], matrix, np.zeros(4), turn, shift
+        )
+        position = -cv2.Rodrigues(turn)[0].T @ shift.ravel()
+        best.append(Estimate(like.size, False, -turn.ravel(), position, matrix[0, 0], like.zeros, like.table_m))
+    return best
 
 
 def from_waves(model: Model, waves: Sequence[Wave], like: Estimate, evidence: Evidence) -> Estimate | None:
     """The fingers' shadow fits a camera too. So it is their outline that chooses among the guesses."""
-    points = np.array([like.point(model, wave.q, wave.in_tip) for wave in waves])
+    points = np.array([like.point(model, wave.q, wave.middle) for wave in waves])
 
-    def score(guess: Estimate) -> float:
-        return sum(each.score for each in sightings_of(waves, guess, 0.05))
+    def score(guess: Estimate, search: float = 0.06) -> float:
+        return sum(each.score**2 for each in sightings_of(waves, guess, search))
 
     best = sorted(guesses(points, [wave.candidates() for wave in waves], like), key=score, reverse=True)[:3]
-    refined = [each for guess in best if (each := refine(model, waves, guess, evidence, (0.05, 0.03, 0.015)))]
-    return max(refined, key=score, default=None)
+    refined = [each for guess in best if (each := refine(model, waves, guess, evidence, (0.06, 0.04, 0.02)))]
+    return max(refined, key=lambda each: score(each, 0.01), default=None)
 
 
 def refine(

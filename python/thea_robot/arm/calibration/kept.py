@@ -13,15 +13,23 @@ if TYPE_CHECKING:
 TableBy = Literal["touch", "depth", "features", "assumed"]
 
 
+class Check(BaseModel):
+    """Joints at which the camera saw the fingers, and by how many pixels it saw them off."""
+
+    q: list[float]
+    shift: tuple[float, float]
+
+
 class Measured(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     calibration: Calibration
     error_mm: float
-    # Joints at which the camera saw the fingers well. A camera that may have been bumped is checked there.
-    stations: list[list[float]]
-    # A small grey JPEG of what it saw, in base64.
+    # A camera that may have been bumped is checked at these.
+    checks: list[Check]
+    # A small grey JPEG of what it saw, in base64, and the joints at that time.
     background: str
+    background_q: list[float]
 
 
 class Record(BaseModel):

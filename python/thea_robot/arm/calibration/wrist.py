@@ -45,7 +45,7 @@ def pairs_of(frames: Sequence[Frame]) -> list[Pair]:
         sure = [
             (marks[best.queryIdx].pt, others[best.trainIdx].pt)
             for best, next_ in near
-            if best.distance < 0.8 * next_.distance
+            if best.distance < 0.75 * next_.distance
         ]
         pixels = np.array(sure).reshape(-1, 2, 2).transpose(1, 0, 2)
         # What stays in its place is the gripper.

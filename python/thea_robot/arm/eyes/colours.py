@@ -86,9 +86,9 @@ def _lighting(colours: Array, bare: Pixels, usual: float) -> Array:
 def palette_of(colours: Array) -> list[list[float]]:
     """A few colours that stand for most of these pixels."""
     left, palette = colours[:: max(1, len(colours) // 300)], list[list[float]]()
-    least = 0.06 * len(left)
-    while len(left) > least and len(palette) < 5:
-        apart = np.linalg.norm((left[:, None] - left) * [1, 1, 0.5], axis=2) < 0.12
+    least = 0.04 * len(left)
+    while len(left) > least and len(palette) < 6:
+        apart = np.linalg.norm((left[:, None] - left) * [1, 1, 0.15], axis=2) < 0.14
         near = apart[apart.sum(axis=1).argmax()]
         if near.sum() < least:
             break

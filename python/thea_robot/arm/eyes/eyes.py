@@ -13,15 +13,18 @@ from thea_robot.arm.eyes.colours import matches
 from thea_robot.arm.eyes.segment import SNAP, Found, snapped, thing_at
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import outline
-from thea_robot.arm.eyes.things import Thing, Things
+from thea_robot.arm.eyes.things import Thing, Things, kind_of
 from thea_robot.call_context import frames_seen
 
 if TYPE_CHECKING:
     from thea_robot.arm.arm import Arm
 
 KEPT_FRAMES = 12
+CONTAINERS = ("bowl", "basket", "bin", "tray", "dish", "plate", "container")
 # A thing is looked for this far from where it was. One that is further away may be another of its kind.
 SAME_PLACE_M = 0.02
+# How far off a thing may be of which only a part was seen.
+CUT_OFF_M = 0.025
 
 
 class SightError(Exception):
@@ -105,25 +108,36 @@ class Eyes:
             raise SightError(f"That point is outside the picture, which is {width} by {height}.")
         return self.sight_of(frame)
 
-    def locate(self, point: Point, sight: Sight) -> Thing | None:
-        """None where there is only the table. A thing that is known keeps its ref."""
+    def locate(self, point: Point, sight: Sight, *, outer: bool = False) -> Thing | None:
+        """None where there is only the table. A thing that is known keeps its ref.
+
+        A point on something in a bowl means the bowl with `outer`, or if its label says so.
+        """
         pixel = (min(point.u, sight.view.width - 1), min(point.v, sight.view.height - 1))
         if sight.arm[int(pixel[1]), int(pixel[0])] and not snapped(sight.things, pixel, SNAP * sight.view.width):
             raise SightError("That point is on the arm, or the arm hides it. Move the arm aside, and point again.")
+        for known in (each for each in self.things.standing() if each.is_container):
+            is_meant = outer or kind_of(point.label or "") == kind_of(known.label)
+            is_there = is_meant and outline(sight.view, known.shape.points())[int(pixel[1]), int(pixel[0])]
+            if is_there and (again := self.find_again(known, sight)):
+                return again
         # One picture cannot tell a raised thing from a further one, but the arm knows where it has put things.
         raised = [each for each in self.things.standing() if each.shape.bottom > sight.table_m + 0.004]
         for known in sorted(raised, key=lambda each: -each.shape.bottom):
             own = outline(sight.view, known.shape.points()) & sight.like(known.palette)
             if snapped(own, pixel, 3) and (again := self.find_again(known, sight)):
                 return self._relabelled(again, point.label)
-        found = thing_at(sight, pixel, sight.table_m)
+        found = thing_at(sight, pixel, sight.table_m, outer=outer or kind_of(point.label or "") in CONTAINERS)
         if not found:
             return None
         same = [each for each in self.things.standing() if self._is_same(each, found, sight)]
         first = same[0] if same else None
         for stale in same[1:]:
             self.things.forget(stale)
-        return self.things.add(found, sight.frame, _label(point.label) or (first.label if first else "object"), first)
+        thing = self.things.add(found, sight.frame, _label(point.label) or (first.label if first else "object"), first)
+        return (
+            self.things.put(dataclasses.replace(thing, doubt_m=CUT_OFF_M)) if sight.edges[found.mask].any() else thing
+        )
 
     def find_again(self, thing: Thing, sight: Sight) -> Thing | None:
         """Measured anew, if it is still about where it was."""
@@ -136,7 +150,7 @@ class Eyes:
         u, v = sight.view.project(shape.centre)[0]
         seed = snapped(like, (u, v), (SAME_PLACE_M + thing.doubt_m) * sight.view.pixels_per_m(shape.centre))
         found = seed and thing_at(sight, (seed[1], seed[0]), shape.bottom)
-        if found and self._is_same(thing, found, sight) and _is_as_large(thing, found):
+        if found and self._is_same(thing, found, sight) and (thing.doubt_m == CUT_OFF_M or _is_as_large(thing, found)):
             return self.things.add(found, sight.frame, thing.label, thing)
         # It may be there, but run together with its neighbours.
         others = [each.shape for each in self.things.standing(but=thing)]

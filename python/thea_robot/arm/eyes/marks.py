@@ -30,7 +30,7 @@ def marked(sight: Sight, things: list[Thing]) -> Image.Image:
             )
         ]
         tags = [(x, y, x + width + 2, y + height + 2) for x, y in places]
-        tag = min(tags, key=lambda each: sum(_overlap(each, other) for other in taken))
+        tag = min(tags, key=lambda each: sum(_overlap(each, other) for other in taken) + _covered(sight, each))
         taken.append(tag)
         draw.line([((tag[0] + tag[2]) / 2, (tag[1] + tag[3]) / 2), middle], "white")
         draw.rectangle(tag, "black")
@@ -41,3 +41,9 @@ def marked(sight: Sight, things: list[Thing]) -> Image.Image:
 def _overlap(first: Box, second: Box) -> float:
     width, height = (min(first[at + 2], second[at + 2]) - max(first[at], second[at]) for at in (0, 1))
     return max(0, width) * max(0, height)
+
+
+def _covered(sight: Sight, box: Box) -> int:
+    """A tag on a thing that has no ref yet would seem to name it."""
+    left, top, right, bottom = (max(0, round(each)) for each in box)
+    return int(sight.things[max(0, top - 4) : bottom + 4, max(0, left - 4) : right + 4].sum())

@@ -43,8 +43,11 @@ def snapped(mask: Pixels, pixel: tuple[float, float], within: float) -> tuple[in
     return None
 
 
-def thing_at(sight: Sight, pixel: tuple[float, float], bottom_m: float) -> Found | None:
-    """With no depth, it is taken to stand at the height `bottom_m`. None if only the table is there."""
+def thing_at(sight: Sight, pixel: tuple[float, float], bottom_m: float, *, outer: bool = False) -> Found | None:
+    """With no depth, it is taken to stand at the height `bottom_m`. None if only the table is there.
+
+    Of a thing in a bowl, `outer` gives the bowl.
+    """
     within = SNAP * sight.view.width
     seed = snapped(sight.things, pixel, 4) or snapped(opened(sight.table.distinct & ~sight.arm), pixel, 2)
     seed = seed or snapped(sight.things, pixel, within)
@@ -52,14 +55,17 @@ def thing_at(sight: Sight, pixel: tuple[float, float], bottom_m: float) -> Found
         return None
     if sight.points is not None and sight.things[seed]:
         return _by_depth(sight, seed)
-    fits = []
+    fits: list[tuple[float, Found]] = []
+    inner = None
     for mask in _masks(sight, seed):
-        shape = fit_outline(sight.view, mask, bottom_m)
+        shape = fit_outline(sight.view, mask, bottom_m, sight.edges)
         drawn = outline(sight.view, shape.points()) & ~sight.arm
         found = Found(shape, mask, _palette(sight, mask), float((drawn & mask).sum() / (drawn | mask).sum()))
         is_whole = not _is_patch(sight, mask) and shape.height > THINNEST_M
         if is_whole and found.fit > GOOD_FIT:
-            return found
+            return inner if inner and shape.looks_hollow and not outer else found
+        if not fits and found.fit > GOOD_FIT and min(*shape.sides, shape.height) > 1.5 * THINNEST_M:
+            inner = found
         if max(shape.sides) < 0.9 * LARGEST_M:
             fits.append((found.fit - 0.15 * (not is_whole), found))
     return max(fits, key=lambda each: each[0])[1] if fits else None

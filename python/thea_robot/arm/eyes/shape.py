@@ -13,6 +13,7 @@ from thea_robot.arm.model import CORNERS, Array
 
 CIRCLE = np.array([[math.cos(angle), math.sin(angle)] for angle in np.linspace(0, math.tau, 24, endpoint=False)])
 LARGEST_M = 0.4
+BOWL_M = 0.065
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Shape:
         """Of the circle round its footprint."""
         return self.sides[0] / 2 if self.is_round else math.hypot(self.width, self.length) / 2
 
+    @property
+    def looks_hollow(self) -> bool:
+        """With no depth, whatever is round, wide and low is taken for a bowl."""
+        return self.is_round and self.width > max(BOWL_M, self.height)
+
     def points(self) -> Array:
         if self.is_round:
             rims = ((self.width, self.top), (self.length, self.bottom))
@@ -71,10 +77,15 @@ class Shape:
         return replace(self, x=float(x), y=float(y), bottom=float(bottom))
 
 
-def fit_outline(view: View, mask: Pixels, bottom: float) -> Shape:
-    """One picture cannot tell a long thing from a tall one, so it leans towards equal sides."""
+def fit_outline(view: View, mask: Pixels, bottom: float, hidden: Pixels) -> Shape:
+    """One picture cannot tell a long thing from a tall one, so it leans towards equal sides.
+
+    Where the mask ends at what is `hidden`, the thing may go on.
+    """
     hull = cv2.convexHull(np.argwhere(mask)[:, ::-1].astype(np.int32))[:, 0].astype(float)
     reach = (hull @ CIRCLE.T).max(axis=0) + 0.3
+    ends = hull[(hull @ CIRCLE.T).argmax(axis=0)].astype(int)
+    may_go_on = hidden[ends[:, 1], ends[:, 0]]
     middle = (hull.min(axis=0) + hull.max(axis=0)) / 2
     side = float(np.ptp(hull, axis=0).mean() / view.pixels_per_m(view.at_height(middle, bottom)) / 1.3)
     side = float(np.clip(side, 0.005, 0.9 * LARGEST_M))
@@ -88,6 +99,7 @@ def fit_outline(view: View, mask: Pixels, bottom: float) -> Shape:
 
         def misfit(values: Array) -> Array:
             off = (view.project(shape_of(values).points())[0] @ CIRCLE.T).max(axis=0) - reach
+            off[may_go_on & (off > 0)] *= 0.03
             width, length, height = values[2:5]
             return np.append(off, [0.7 * (width - length), 0.9 * (height - min(width, length))])
 

@@ -32,6 +32,11 @@ class Sight:
         return grown(arm_mask(self.model, self.view, self.frame.q, self.frame.hand), max(1, margin))
 
     @cached_property
+    def edges(self) -> Pixels:
+        """Where a thing may go on unseen: behind the arm, or out of the picture."""
+        return np.pad(grown(self.arm, 2)[2:-2, 2:-2], 2, constant_values=True)
+
+    @cached_property
     def table(self) -> Table:
         return Table.of(self.colours, outline(self.view, self.model.work_area(self.table_m)) & ~self.arm)
 

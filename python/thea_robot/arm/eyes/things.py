@@ -34,14 +34,14 @@ class Thing:
     picture: str
     # How far from `shape` it may be. The arm may have knocked it.
     doubt_m: float = 0.0
+    # The headings of the grasps that have missed it.
+    missed: tuple[float, ...] = ()
     on: str | None = None
     inside: str | None = None
 
     @property
     def is_container(self) -> bool:
-        """With no depth, whatever is round, wide and low is taken for a bowl."""
-        shape = self.shape
-        return shape.is_round and shape.width > max(0.065, shape.height) if self.is_hollow is None else self.is_hollow
+        return self.shape.looks_hollow if self.is_hollow is None else self.is_hollow
 
     def describe(self) -> str:
         (x, y, z), sides = self.shape.centre, (*self.shape.sides, self.shape.height)
@@ -84,12 +84,13 @@ class Things:
     def add(self, found: Found, frame: Frame, label: str, known: Thing | None = None) -> Thing:
         """With `known`, this is a new measure of that thing."""
         with self._lock:
-            kind = (re.findall(r"[^\W\d_][^\W_]*", label.lower()) or ["object"])[-1][:40]
+            kind = kind_of(label)
             if not known:
                 self._stored.counts[kind] = self._stored.counts.get(kind, 0) + 1
             ref = known.ref if known else f"{kind}_{self._stored.counts[kind]}"
         is_in_place = known and abs(known.shape.bottom - found.shape.bottom) < 0.01 and known.doubt_m < 0.02
         thing = Thing(ref, label, frame.camera, found.shape, found.palette, found.is_hollow, _crop(frame, found))
+        thing = dataclasses.replace(thing, missed=known.missed) if known else thing
         return self.put(
             dataclasses.replace(thing, on=known.on, inside=known.inside) if known and is_in_place else thing
         )
@@ -116,6 +117,11 @@ class Things:
 
     def _save(self) -> None:
         self._folder.write("objects", self._stored.model_dump(mode="json"))
+
+
+def kind_of(label: str) -> str:
+    """Its last word, as in the Scene Graph."""
+    return str((re.findall(r"[^\W\d_][^\W_]*", label.lower()) or ["object"])[-1][:40])
 
 
 def _crop(frame: Frame, found: Found) -> str:

@@ -15,8 +15,11 @@ IN_PART = 0.2
 CHANGED = 0.12
 
 
-def arrived_near(thing: Thing, before: Sight, after: Sight, *, is_partly_hidden: bool = False) -> Array | None:
-    """Its x and y and the height of its top. `thing.shape` is where it should be. None if it is seen nowhere."""
+def arrived_near(thing: Thing, before: Sight, after: Sight, *, highest_m: float | None = None) -> Array | None:
+    """Its x and y and the height of its top. `thing.shape` is where it should be. None if it is seen nowhere.
+
+    In a bowl it may be partly hidden, and may lie on other things, with its underside as high as `highest_m`.
+    """
     view, shape = after.view, thing.shape
     new = matches(after.colours, thing.palette) & after.things
     if np.allclose(before.view.position, view.position):
@@ -24,13 +27,15 @@ def arrived_near(thing: Thing, before: Sight, after: Sight, *, is_partly_hidden:
         new &= (np.linalg.norm(apart - np.median(apart[::8, ::8], axis=(0, 1)), axis=2) > CHANGED) | before.arm
     count, labels, statistics, middles = cv2.connectedComponentsWithStats(opened(new).astype(np.uint8))
     area = max(1, outline(view, shape.points()).sum())
-    least = IN_PART if is_partly_hidden else WHOLE
+    least = WHOLE if highest_m is None else IN_PART
     found = []
     for label in range(1, count):
         if not least * area < statistics[label, cv2.CC_STAT_AREA] < 2.5 * area:
             continue
         if after.points is None:
-            found.append(np.append(view.at_height(middles[label], shape.centre[2])[:2], shape.top))
+            for raised_m in np.linspace(0, max(0, (highest_m or shape.bottom) - shape.bottom), 4):
+                place = view.at_height(middles[label], shape.centre[2] + raised_m)
+                found.append(np.append(place[:2], shape.top + raised_m))
         else:
             points = after.points[labels == label]
             middle = (points.min(axis=0) + points.max(axis=0)) / 2

@@ -22,9 +22,11 @@ ASIDE = list(itertools.product((-85, -60, -30, 0, 30, 60, 85), ((0.3, 0.25, -70)
 ABOVE = list(
     itertools.product((-30, -15, 0, 15, 30), ((0.3, 0.3, -70), (0.4, 0.3, -65), (0.36, 0.38, -55), (0.5, 0.4, -85)))
 )
+# Near a place that is asked about: how far back from it, how far up, and the pitch.
+OVER = ((0, 0.2, -85), (0.06, 0.3, -65), (0.15, 0.3, -60), (0, 0.4, -88))
 # A place that is being asked about counts as this share of the whole table.
 FOCUS = 1.0
-RADIAN_COST = 0.03
+RADIAN_COST = 0.012
 
 
 def park(arm: "Arm", name: str, focus: list[Array] | None = None) -> Iterator[None]:
@@ -37,7 +39,7 @@ def park(arm: "Arm", name: str, focus: list[Array] | None = None) -> Iterator[No
         for bearing in np.linspace(-0.9, 0.9, 9)
         for out in (0.3, 0.4, 0.5, 0.6)
     ]
-    asked = [point + 0.02 * np.array(way) for point in focus or [] for way in ([0, 0, 0], *np.eye(3), *-np.eye(3)[:2])]
+    asked = [point + 0.03 * np.array(way) for point in focus or [] for way in ([0, 0, 0], *np.eye(3), *-np.eye(3)[:2])]
     known = [thing.shape.centre for thing in arm.eyes.things.standing()]
     points = np.array([*grid, *known, *asked])
     weights = [1 / len(grid)] * len(grid) + [0.1] * len(known) + [FOCUS / 6] * len(asked)
@@ -50,11 +52,19 @@ def park(arm: "Arm", name: str, focus: list[Array] | None = None) -> Iterator[No
         return float(seen @ weights - RADIAN_COST * np.abs(other - q).max())
 
     planner, poses = Planner(arm.guard.clearance, q), [q]
-    for bearing, (out, up, pitch) in ABOVE if calibration.on_wrist else ASIDE:
-        place = model.over_table(math.radians(bearing), out, arm.table_m + up * model.span_m)
+    places = [
+        (bearing, model.over_table(math.radians(bearing), out, arm.table_m + up * model.span_m), pitch)
+        for bearing, (out, up, pitch) in (ABOVE if calibration.on_wrist else ASIDE)
+    ]
+    for point in (focus or []) if calibration.on_wrist else []:
+        bearing, out = model.outward(point), float(np.linalg.norm((point - model.shoulder)[:2])) / model.span_m
+        for aside, (back, up, pitch) in itertools.product((-0.2, 0, 0.2), OVER):
+            place = model.over_table(bearing + aside, out - back, arm.table_m + up * model.span_m)
+            places.append((round(math.degrees(bearing)), place, pitch))
+    for bearing_deg, place, pitch in places:
         # With joints to spare, the gripper keeps pointing as it does, so that what it holds stays level.
         is_kept = len(q) > 5 and not calibration.on_wrist
-        yaw = math.radians(bearing) if len(q) > 5 else None
+        yaw = math.radians(bearing_deg) if len(q) > 5 else None
         poses += planner.ends(aims_for(model, q, place, None if is_kept else math.radians(pitch), yaw)[0], seeds=2)[:1]
     for best in sorted(poses, key=worth, reverse=True)[:3]:
         with suppress(RefusedError):

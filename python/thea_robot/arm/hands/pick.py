@@ -2,9 +2,9 @@
 
 import dataclasses
 from collections.abc import Generator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from thea_robot.arm.calibration.bump import LATENCY_SEC, require_agreement
 from thea_robot.arm.errors import BlockedError, RefusedError
 from thea_robot.arm.eyes.eyes import SightError
 from thea_robot.arm.eyes.sight import Sight
@@ -16,7 +16,7 @@ from thea_robot.arm.hands.targets import Target, look_at, named, seen_now
 if TYPE_CHECKING:
     from thea_robot.arm.arm import Arm
 
-CROWDED = 0.5
+CROWDED = 0.4
 # The fingers have come down on something if they stop this much too high.
 LANDED_M = 0.007
 # How far a thing may have been knocked by a grasp that missed.
@@ -33,7 +33,9 @@ def pick(arm: "Arm", target: Target) -> Generator[None, None, Outcome]:
     thing, sight = yield from seen_now(arm, thing)
     approach = yield from _hover_over(arm, thing, sight)
     # From here on it may be touched.
-    thing = arm.eyes.things.put(dataclasses.replace(thing, doubt_m=KNOCKED_M))
+    thing = arm.eyes.things.put(
+        dataclasses.replace(thing, doubt_m=KNOCKED_M, missed=(*thing.missed[-3:], approach.grip.heading))
+    )
     missed = yield from _close_on(arm, thing, approach)
     yield from arm.move_to(*arm.model.pose(approach.hover)[0])
     after = yield from look_at(arm, thing.camera, [thing.shape.centre])
@@ -69,9 +71,6 @@ def _hover_over(arm: "Arm", thing: Thing, sight: Sight) -> Generator[None, None,
             except RefusedError as error:
                 refusal = str(error)
                 break
-            if arm.eyes.camera(thing.camera).on_wrist:
-                yield from arm.wait(LATENCY_SEC)
-                require_agreement(arm, sight, arm.eyes.look(thing.camera))
             return approach
     raise SightError(f"{thing.describe()}. {refusal}")
 
@@ -84,7 +83,8 @@ def _close_on(arm: "Arm", thing: Thing, approach: Approach) -> Generator[None, N
         return "The fingers came down on something."
     if arm.tip().z_m - approach.tip[2] > LANDED_M:
         return "The fingers came down on something."
-    yield from arm.grip(0)
+    with suppress(BlockedError):
+        yield from arm.grip(0)
     gap_m, wanted_m = arm.grasp.gap_m, approach.grip.width_m
     if not arm.holds():
         yield from arm.grip(approach.grip.open_m)
@@ -101,7 +101,7 @@ def _close_on(arm: "Arm", thing: Thing, approach: Approach) -> Generator[None, N
     with arm.guard.lock:
         half = [side / 2 for side in (*shape.sides, shape.height)]
         arm.grasp.hold(q, shape.centre, shape.yaw, half, min(shape.bottom, arm.table_m))
-    arm.eyes.things.hold(thing, q.tolist())
+    arm.eyes.things.hold(arm.eyes.things.put(dataclasses.replace(thing, missed=())), q.tolist())
     return None
 
 

@@ -45,6 +45,8 @@ class Spot:
     words: str
     on: Thing | None = None
     inside: Thing | None = None
+    # In a bowl: the top of what it already holds.
+    pile_m: float | None = None
 
 
 def place(arm: "Arm", destination: Target, relation: Relation | None) -> Generator[None, None, Outcome]:
@@ -53,7 +55,7 @@ def place(arm: "Arm", destination: Target, relation: Relation | None) -> Generat
     if not arm.holds():
         eyes.things.hold(None)
         raise SightError("The gripper holds nothing. If it did, that has been dropped: look for it.")
-    held, other = eyes.things.held, named(arm, destination)
+    held, other = eyes.things.held, named(arm, destination, outer=relation in (None, "in"))
     if other and held and other.ref == held.ref:
         raise SightError(f"{held.ref} is in the gripper. Name where it should go.")
     if other:
@@ -72,13 +74,19 @@ def place(arm: "Arm", destination: Target, relation: Relation | None) -> Generat
     yield from arm.move_to(*arm.model.pose(hover)[0])
     after = yield from look_at(arm, before.frame.camera, [spot.rest])
     name = held.ref if held else "It"
-    if not is_held:
-        return Outcome(False, f"{name} slipped out of the jaws before it was set down. Look for it, and point at it.")
+    slipped = Outcome(False, f"{name} slipped out of the jaws before it was set down. Look for it, and point at it.")
+    if not is_held and not (held and spot.inside):
+        return slipped
     if not held:
         return Outcome(None, f"It was let go {spot.words}. It was never located, so the camera cannot look for it.")
     side = corners[4] - corners[0]
     turned = dataclasses.replace(held.shape, yaw=math.atan2(side[1], side[0]))
-    return _judge(arm, dataclasses.replace(held, shape=turned.moved(*spot.rest)), spot, before, after)
+    outcome = _judge(arm, dataclasses.replace(held, shape=turned.moved(*spot.rest)), spot, before, after)
+    if is_held:
+        return outcome
+    return (
+        Outcome(True, f"{name} slipped out of the jaws, but the camera sees it {spot.words}.") if outcome else slipped
+    )
 
 
 def _spots_at(arm: "Arm", other: Thing, relation: Relation | None, sight: Sight) -> list[Spot]:
@@ -109,10 +117,26 @@ def _spots_at(arm: "Arm", other: Thing, relation: Relation | None, sight: Sight)
     # The fingers go in only where there is room to open them.
     release_m = max(shape.bottom + 0.015, shape.top - 0.015) if room_m > 0.02 else shape.top + 0.003
     release_m = max(release_m, *(each.top + 0.005 for each in contents)) if contents else release_m
-    offs = [np.zeros(2)] + [0.4 * max(0, room_m) * np.array(way) for way in ((1, 0), (-1, 0), (0, 1), (0, -1))]
-    offs.sort(key=lambda off: -min((float(each.distance_to(shape.centre[:2] + off)) for each in contents), default=0))
-    rests = [np.array([shape.x + off[0], shape.y + off[1], shape.bottom + 0.005]) for off in offs]
-    return [Spot(rest, release_m, min(shape.sides) / 2, f"in {other.ref}", inside=other) for rest in rests[:2]]
+    # Off the middle, which leaves room for the next.
+    ring = [
+        0.55 * max(0, room_m) * np.array([math.cos(each), math.sin(each)])
+        for each in np.linspace(0, math.tau, 8, endpoint=False)
+    ]
+    rests = [np.array([shape.x + off[0], shape.y + off[1], shape.bottom + 0.005]) for off in ring]
+    # The far side of a bowl is the one that a camera sees into.
+    rests.sort(
+        key=lambda rest: (
+            -min(
+                (float(each.distance_to(rest)) for each in contents),
+                default=float(np.linalg.norm(rest - sight.view.position)),
+            )
+        )
+    )
+    pile_m = max([shape.bottom, *(each.top for each in contents)])
+    return [
+        Spot(rest, release_m, min(shape.sides) / 2, f"in {other.ref}", inside=other, pile_m=pile_m)
+        for rest in rests[:4]
+    ]
 
 
 def _hover_over(arm: "Arm", spots: list[Spot]) -> Generator[None, None, tuple[Spot, Array]]:
@@ -172,7 +196,7 @@ def _lower(arm: "Arm", spot: Spot, *, is_measured: bool) -> Generator[None, None
 def _judge(arm: "Arm", thing: Thing, spot: Spot, before: Sight, after: Sight) -> Outcome:
     things = arm.eyes.things
     centre = spot.inside.shape.centre if spot.inside else spot.rest
-    found = arrived_near(thing, before, after, is_partly_hidden=spot.inside is not None)
+    found = arrived_near(thing, before, after, highest_m=spot.pile_m)
     rests = {"on": spot.on.ref if spot.on else None, "inside": spot.inside.ref if spot.inside else None}
     if found is None:
         things.put(dataclasses.replace(thing, doubt_m=0.01, on=rests["on"], inside=rests["inside"]))
@@ -192,6 +216,6 @@ def _judge(arm: "Arm", thing: Thing, spot: Spot, before: Sight, after: Sight) ->
     if support and after.shows(support.shape, support.palette, [thing.shape] if spot.on else []) is False:
         things.forget(thing)
         return Outcome(False, f"{support.ref} is no longer where {thing.ref} was let go. Look again.")
-    shape = thing.shape if spot.on else thing.shape.moved(found[0], found[1], thing.shape.bottom)
+    shape = thing.shape if spot.on else thing.shape.moved(found[0], found[1], found[2] - thing.shape.height)
     things.put(dataclasses.replace(thing, shape=shape, doubt_m=0, on=rests["on"], inside=rests["inside"]))
     return Outcome(True, f"The jaws held {thing.ref} until they opened, and the camera sees it {spot.words}.")

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 Target = Point | str
 
 
-def named(arm: "Arm", target: Target) -> Thing | None:
+def named(arm: "Arm", target: Target, *, outer: bool = False) -> Thing | None:
     """None for a point on the bare table."""
     eyes = arm.eyes
     if isinstance(target, Point):
-        return eyes.locate(target, eyes.sight_for(target))
+        return eyes.locate(target, eyes.sight_for(target), outer=outer)
     if thing := eyes.things.get(target):
         return thing
     known = ", ".join(each.ref for each in eyes.things.standing()) or "none"
@@ -40,7 +40,7 @@ def seen_now(arm: "Arm", thing: Thing) -> Generator[None, None, tuple[Thing, Sig
     sight = eyes.look(name)
     has_moved = False if arm.grasp.held else (yield from require_unmoved(arm, sight))
     place = outline(sight.view, thing.shape.points())
-    if has_moved or not sight.view.shows(thing.shape.centre) or sight.arm[place].mean() > 0.05:
+    if has_moved or not sight.view.shows(thing.shape.centre) or sight.edges[place].any():
         sight = yield from look_at(arm, name, [thing.shape.centre])
     if again := eyes.find_again(thing, sight):
         return again, sight
