@@ -1,4 +1,4 @@
-"""Picks and stacks on PyBullet's Panda with a depth camera, scored by the simulator: panda_trial.py FIRST_RIG RIGS SCENES
+"""Picks and stacks on PyBullet's Panda with depth, scored by the simulator: panda_trial.py FIRST_RIG RIGS SCENES
 
 Each rig's camera is placed at random, and calibrated. Pointing is scripted: the object's centre, 2 px off.
 """

@@ -184,8 +184,11 @@ class Tabletop:
             body.add_geom(type=BOX, size=half, pos=place, quat=quaternion, mass=0.002, **solid)
 
     def bump(self, degrees):
-        if not self.rig.on_wrist:
+        if self.rig.on_wrist:
+            mujoco.mju_quatIntegrate(self.model.camera("front").quat, np.array([0, 1.0, 0]), math.radians(degrees))
+        else:
             mujoco.mju_mat2Quat(self.model.camera("front").quat, self.rig.axes(degrees).ravel())
+        mujoco.mj_forward(self.model, self.data)
 
     def run(self, seconds):
         for _ in range(max(1, round(seconds * 240))):

@@ -1,4 +1,4 @@
-"""Calibrations and picks on the emulated SO-101, scored by the simulator: tabletop_trial.py FIRST_RIG RIGS SCENES [wrist]
+"""Picks on the emulated SO-101, scored by the simulator: tabletop_trial.py FIRST_RIG RIGS SCENES [wrist]
 
 Each rig has its own camera, light, table and wrong zeros. Pointing is scripted: the object's centre, 2 px off.
 """

@@ -16,6 +16,7 @@ from thea_robot.arm.urdf import Urdf
 Array = NDArray[np.floating[Any]]
 
 HINGE, SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
+UP = np.array([0.0, 0, 1])
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 # Links with fewer joints than this between them touch by design.
 APART_JOINTS = 3

@@ -131,7 +131,7 @@ def adjust_to(model: Model, start: Estimate, evidence: Evidence, sightings: Sequ
 
 
 def errors_left_out(model: Model, fitted: Estimate, evidence: Evidence, sightings: Sequence[Sighting]) -> Array:
-    """For each sighting: how far from the gripper its pixel is placed, by a fit without it and a fifth of the others."""
+    """For each sighting: how far from the gripper its pixel is placed, by a fit without its fifth of them."""
     errors = []
     for fold in range(5):
         estimate = adjust_to(model, fitted, evidence, [each for at, each in enumerate(sightings) if at % 5 != fold])

@@ -9,9 +9,9 @@ import numpy as np
 
 from thea_robot.arm.calibration import fixed, wrist
 from thea_robot.arm.calibration.adjust import USUAL_FOCAL, Estimate, Evidence, Sighting, adjust_to, errors_left_out
-from thea_robot.arm.calibration.bump import CLOSED_M, LATENCY_SEC, background_of, checks_of, wave
+from thea_robot.arm.calibration.bump import LATENCY_SEC, background_of, check_of
 from thea_robot.arm.calibration.fingers import Wave
-from thea_robot.arm.calibration.kept import Measured, Record, TableBy
+from thea_robot.arm.calibration.kept import Check, Measured, Record, TableBy
 from thea_robot.arm.calibration.stations import FIRST, ON_WRIST, SECOND, Station, visit
 from thea_robot.arm.calibration.table import bare_places, level_ones, table_pixels, touch
 from thea_robot.arm.eyes.camera import Frame
@@ -24,14 +24,16 @@ if TYPE_CHECKING:
 
 Steps = Generator[str | None, None, Any]
 
+CLOSED_M = 0.004
+WIDEST_M = 0.06
 LEAST_POSES = 8
 WORST_MEDIAN_MM = 8
 # A fit can be small in error and still wrong. The fingers' outline then fits badly at most poses.
 USUALLY_ALIKE = 0.6
 UNKNOWN_TABLE_M = 0.03
 KNOWN_TABLE_M = 0.0005
-BLIND = "The camera does not make out the fingers, so after any shift of its picture it must be calibrated again."
-BLIND_ON_WRIST = "The camera does not see the fingers, so a bump of it will not be noticed."
+BLIND = "The camera sees too little of the gripper, so after any shift of its picture it must be calibrated again."
+BLIND_ON_WRIST = "The camera does not see the gripper, so a bump of it will not be noticed."
 
 
 class CalibrationError(Exception):
@@ -45,6 +47,7 @@ class Calibrator:
         self._arm, self._model, self.name = arm, arm.model, name
         self._on_wrist = arm.eyes.camera(name).on_wrist
         self.waves: list[Wave] = []
+        self._gripper_alone: list[Frame] = []
         self._notes: list[str] = []
         self._table_by: TableBy = "assumed"
         record = arm.eyes.kept.record
@@ -71,8 +74,8 @@ class Calibrator:
                     f"The fit is {error_mm:.0f} mm off on poses that it left out, and {WORST_MEDIAN_MM} mm is the most "
                     "that is kept. Check that nothing is loose, and that the camera looks down at 30° or more."
                 )
-            checks = checks_of([(yield from wave(arm, self.name))] if self._on_wrist else self.waves, estimate)
-            if len(checks) < 2 - self._on_wrist:
+            checks = self._checks(estimate, self._gripper_alone or [each.closed for each in self.waves])
+            if not checks:
                 self._notes.append(BLIND_ON_WRIST if self._on_wrist else BLIND)
             fitted = {"calibration": estimate.calibration(), "error_mm": error_mm, "checks": checks}
             measured = Measured.model_validate(fitted | background_of(arm.eyes.take(self.name)))
@@ -140,6 +143,8 @@ class Calibrator:
 
     def _with_marks(self) -> Steps:
         arm, model, evidence, frames = self._arm, self._model, self._evidence, list[Frame]()
+        if arm.drive.jaws:
+            yield from arm.grip(CLOSED_M)
         for number, station in enumerate(ON_WRIST, 1):
             yield f"Pose {number} of {len(ON_WRIST)}"
             if (yield from visit(arm, station)):
@@ -150,6 +155,8 @@ class Calibrator:
             raise CalibrationError(
                 "The camera saw too few marks on the table. Lay a printed page flat on it, in front of the arm."
             )
+        # All but the gripper blurs away.
+        self._gripper_alone = [replace(frames[0], rgb=np.median([each.rgb for each in frames], axis=0).astype(np.uint8))]
         yield "Fitting the camera to the marks on the table"
         estimate = wrist.from_marks(model, frames, pairs, self._start(frames[0]), evidence)
         if not self._others:
@@ -163,7 +170,28 @@ class Calibrator:
         for station in stations:
             yield f"Pose {len(self.waves) + 1}"
             if (yield from visit(self._arm, station)):
-                self.waves.append((yield from wave(self._arm, self.name)))
+                self.waves.append((yield from self._wave()))
+
+    def _wave(self) -> Generator[None, None, Wave]:
+        """From whichever of the two the jaws are nearer to."""
+        arm, frames = self._arm, {}
+        gaps = [CLOSED_M, min(WIDEST_M, arm.drive.gap_of(1))]
+        for gap_m in sorted(gaps, key=lambda each: abs(each - arm.grasp.gap_m)):
+            if arm.drive.jaws and abs(gap_m - arm.grasp.gap_m) > 0.002:
+                yield from arm.grip(gap_m)
+            yield from arm.wait(LATENCY_SEC)
+            frames[gap_m] = arm.eyes.take(self.name)
+        return Wave(arm.model, frames[gaps[0]], frames[gaps[1]])
+
+    def _checks(self, estimate: Estimate, frames: list[Frame]) -> list[Check]:
+        """The highest poses in view, which clear whatever will stand on the table."""
+        model, checks = self._model, []
+        for each in sorted(frames, key=lambda each: -model.pose(each.q)[0][2]):
+            (sight,) = self._sights(estimate, [each])
+            is_seen = self._on_wrist or sight.view.shows(model.pose(sight.frame.q)[0], 30)
+            if is_seen and (check := check_of(sight, CLOSED_M)):
+                checks.append(check.model_copy(update={"q": each.q.tolist()}))
+        return checks[:5]
 
     def _require_fingers(self, estimate: Estimate | None) -> list[Sighting]:
         in_view = fixed.sightings_of(self.waves, estimate, 0.015) if estimate else []
@@ -171,8 +199,8 @@ class Calibrator:
         least = fixed.LEAST_SIGHTINGS if len(self.waves) <= len(FIRST) else LEAST_POSES
         if len(alike) < least or np.median([each.score for each in in_view]) < USUALLY_ALIKE:
             raise CalibrationError(
-                f"The camera made out the gripper's fingers at only {len(alike)} of {len(self.waves)} poses. It must see them "
-                "stand out against the table, in steady light, with nothing else moving."
+                f"The camera made out the fingers at only {len(alike)} of {len(self.waves)} poses, or only faintly. "
+                "They must stand out against the table, in steady light, with nothing else moving."
             )
         return alike
 
@@ -202,7 +230,8 @@ class Calibrator:
         places = bare_places(self._sights(estimate, frames), by_eye=not anywhere)
         arm.eyes.kept.apply(self._record_of(estimate).model_copy(update={"table_by": "assumed"}))
         arm.guard.rebind()
-        yield from arm.grip(CLOSED_M)
+        if arm.drive.jaws:
+            yield from arm.grip(CLOSED_M)
         touches = []
         for number, place in enumerate(places, 1):
             yield f"Touching the table, {number} of {len(places)}"

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from thea_robot.arm.calibration.adjust import Estimate, Sighting
+from thea_robot.arm.calibration.template import best_shift
 from thea_robot.arm.eyes.camera import Frame, Pixels
 from thea_robot.arm.eyes.silhouette import finger_mask, grown
 from thea_robot.arm.eyes.view import View
@@ -99,10 +100,7 @@ class Wave:
             return None
         edge = PAD + within
         window = np.pad(self.change, edge)[top : bottom + 2 * edge, left : right + 2 * edge].astype(np.float32)
-        scores = _likeness(window, cv2.GaussianBlur(expected, (3, 3), 0.7), counts.astype(np.float32))
-        row, column = np.unravel_index(scores.argmax(), scores.shape)
-        shift = np.array([column + _peak(scores[row], int(column)), row + _peak(scores[:, column], int(row))]) - within
-        return shift, float(scores[row, column])
+        return best_shift(window, cv2.GaussianBlur(expected, (3, 3), 0.7), counts, 0.2 * 255 * SHADOW)
 
     def sighting(self, estimate: Estimate, within: int) -> Sighting | None:
         """None where the fingers should be out of view."""
@@ -113,7 +111,7 @@ class Wave:
         in_tip = self.ends.mean(axis=0)
         pixel, depth_m = view.project(estimate.point(self.model, self.q, in_tip))
         further_m = self._further_m(view, q, shift)
-        return Sighting(self.q, in_tip, pixel + shift, None if further_m is None else depth_m + further_m, score)
+        return Sighting(self.q, in_tip, pixel + shift, None if further_m is None else float(depth_m) + further_m, score)
 
     def _further_m(self, view: View, q: Array, shift: Array) -> float | None:
         """How much further away a depth camera sees the open fingers than they should be."""
@@ -127,23 +125,3 @@ class Wave:
             q, opening, view.position, view.rays(pixels)
         )
         return float(np.median(off[np.isfinite(off)])) if np.isfinite(off).sum() > 3 else None
-
-
-def _likeness(window: Pixels, expected: Pixels, counts: Pixels) -> Array:
-    """The correlation at each shift, over the pixels that count. A window that is nearly blank is like nothing."""
-    total = counts.sum()
-    centred = (expected - (expected * counts).sum() / total) * counts
-    both, plain, squared = (
-        cv2.matchTemplate(each, weights, cv2.TM_CCORR)
-        for each, weights in ((window, centred), (window, counts), (window**2, counts))
-    )
-    spread = np.maximum(squared - plain**2 / total, total * (0.2 * 255 * SHADOW) ** 2)
-    return np.asarray(both / np.sqrt(spread * (centred**2).sum() + 1e-9))
-
-
-def _peak(scores: Array, at: int) -> float:
-    """The top of the parabola through three scores."""
-    if not 0 < at < len(scores) - 1:
-        return 0.0
-    before, best, after = map(float, scores[at - 1 : at + 2])
-    return (before - after) / (2 * (before - 2 * best + after) - 1e-9)

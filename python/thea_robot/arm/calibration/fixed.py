@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,7 +30,8 @@ def guesses(points: Array, candidates: Sequence[Array], like: Estimate) -> list[
     seen = np.full((len(points), 3, 2), np.inf)
     for at, each in enumerate(candidates):
         seen[at, : len(each)] = each
-    random, found = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    found: dict[tuple[float, ...], tuple[Any, ...]] = {}
     for focal in itertools.islice(itertools.cycle(FOCALS), ROUNDS):
         three = random.choice(usable, 3, replace=False)
         pixels = np.array([candidates[at][int(len(candidates[at]) * random.random() ** 2)] for at in three])
@@ -53,7 +55,9 @@ def guesses(points: Array, candidates: Sequence[Array], like: Estimate) -> list[
             points[near], seen[near, apart.argmin(axis=1)[near]], matrix, np.zeros(4), turn, shift
         )
         position = -cv2.Rodrigues(turn)[0].T @ shift.ravel()
-        best.append(Estimate(like.size, False, -turn.ravel(), position, matrix[0, 0], like.zeros, like.table_m))
+        best.append(
+            Estimate(like.size, False, -turn.ravel().astype(float), position, matrix[0, 0], like.zeros, like.table_m)
+        )
     return best
 
 

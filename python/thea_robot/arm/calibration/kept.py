@@ -14,10 +14,13 @@ TableBy = Literal["touch", "depth", "features", "assumed"]
 
 
 class Check(BaseModel):
-    """Joints at which the camera saw the fingers, and by how many pixels it saw them off."""
+    """How the gripper looked at one pose: a part of the picture, as a grey JPEG in base64, and where that was."""
 
     q: list[float]
-    shift: tuple[float, float]
+    gap_m: float
+    left: int
+    top: int
+    picture: str
 
 
 class Measured(BaseModel):

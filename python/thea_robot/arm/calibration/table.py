@@ -1,6 +1,7 @@
 """The table's height: by a depth camera, or by touching it."""
 
 import math
+import statistics
 from collections.abc import Generator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -34,7 +35,7 @@ def table_pixels(sight: Sight) -> Array:
         return np.zeros((0, 3))
     area &= np.abs(sight.points[..., 2] - np.median(sight.points[area][:, 2])) < LEVEL_M
     rows, columns = (each[:: max(1, area.sum() // 40)] for each in np.nonzero(area))
-    return np.c_[columns, rows, sight.frame.depth[rows, columns]]
+    return np.column_stack([columns, rows, sight.frame.depth[rows, columns]])
 
 
 def bare_places(sights: list[Sight], *, by_eye: bool) -> list[Array]:
@@ -63,7 +64,7 @@ def touch(arm: "Arm", place: Array) -> Generator[None, None, tuple[Array, Array]
     """Gives the joints at the touch, and the point of the gripper that touched, in the tip's frame."""
     guard, model = arm.guard, arm.model
     try:
-        yield from arm.move_to(*(place + [0, 0, 2 * ABOVE_M]), pitch_deg=-80)
+        yield from arm.move_to(place[0], place[1], place[2] + 2 * ABOVE_M, pitch_deg=-80)
         yield from arm.move_by(dz_m=-ABOVE_M)
     except RefusedError:
         return None
@@ -88,4 +89,4 @@ def touch(arm: "Arm", place: Array) -> Generator[None, None, tuple[Array, Array]
 
 def level_ones(heights: list[float]) -> list[bool]:
     """A touch that is much higher than the others has met a thing, and not the table."""
-    return [abs(height - np.median(heights)) < LEVEL_M for height in heights]
+    return [abs(height - statistics.median(heights)) < LEVEL_M for height in heights]

@@ -80,7 +80,7 @@ def from_marks(
         right = math.cos(roll) * jaws + math.sin(roll) * np.cross(approach, jaws)
         ahead = math.cos(tilt) * approach + math.sin(tilt) * np.cross(approach, right)
         turn = cv2.Rodrigues(np.array([right, np.cross(ahead, right), ahead]).T)[0].ravel()
-        guesses.append(replace(like, turn=turn, position=-0.06 * approach))
+        guesses.append(replace(like, turn=turn.astype(float), position=-0.06 * approach))
     best = sorted(guesses, key=lambda guess: float(np.median(errors(model, frames, pairs, guess))))[:2]
     fitted = [fit(model, frames, pairs, guess, evidence) for guess in best]
     return min(fitted, key=lambda each: float(np.median(errors(model, frames, pairs, each))))

@@ -24,7 +24,7 @@ READ_SEC = 5
 
 
 class Calibration(BaseModel):
-    """`rotation` and `position` are the camera's in the base's frame or, on the wrist, in the frame of the tip's link."""
+    """`rotation` and `position` are the camera's in the base's frame or, on the wrist, in that of the tip's link."""
 
     model_config = ConfigDict(allow_inf_nan=False, frozen=True)
 

@@ -52,10 +52,7 @@ class Sight:
     @cached_property
     def things(self) -> Pixels:
         """The pixels of all that stands on the table."""
-        if self.points is None:
-            found = self.table.solid
-        else:
-            found = self.points[..., 2] > self.table_m + RAISED_M
+        found = self.table.solid if self.points is None else self.points[..., 2] > self.table_m + RAISED_M
         return opened(found & ~self.arm)
 
     def like(self, palette: list[list[float]]) -> Pixels:

@@ -44,8 +44,9 @@ class Thing:
         return self.shape.looks_hollow if self.is_hollow is None else self.is_hollow
 
     def describe(self) -> str:
-        (x, y, z), sides = self.shape.centre, (*self.shape.sides, self.shape.height)
-        return f"{self.ref} is at x {x:.3f}, y {y:.3f}, z {z:.3f}, and measures {' by '.join(f'{1000 * each:.0f}' for each in sides)} mm"
+        x, y, z = self.shape.centre
+        size = " by ".join(f"{1000 * each:.0f}" for each in (*self.shape.sides, self.shape.height))
+        return f"{self.ref} is at x {x:.3f}, y {y:.3f}, z {z:.3f}, and measures {size} mm"
 
 
 class Stored(BaseModel):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from thea_robot.arm.model import Array
 
@@ -28,15 +29,15 @@ class View:
         squared = np.minimum((flat * flat).sum(axis=-1, keepdims=True), 1.5)
         return flat * (1 + self.k1 * squared) * self.focal + self.centre, own[..., 2]
 
-    def rays(self, pixels: Array) -> Array:
+    def rays(self, pixels: ArrayLike) -> Array:
         """Each is as long as one metre of depth."""
         bent = (np.asarray(pixels, float) - self.centre) / self.focal
         flat = bent
         for _ in range(5 if self.k1 else 0):
             flat = bent / (1 + self.k1 * np.minimum((flat * flat).sum(axis=-1, keepdims=True), 1.5))
-        return np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1) @ self.rotation.T
+        return np.asarray(np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1) @ self.rotation.T)
 
-    def at_height(self, pixels: Array, height_m: float | Array) -> Array:
+    def at_height(self, pixels: ArrayLike, height_m: float | Array) -> Array:
         """Where each ray comes down to that height. One that never does ends far away."""
         rays = self.rays(pixels)
         along = (height_m - self.position[2]) / np.minimum(rays[..., 2], -1e-3)

@@ -16,7 +16,7 @@ from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import grown, outline
 from thea_robot.arm.eyes.things import Thing
 from thea_robot.arm.ik import Aim, aims_for, solve
-from thea_robot.arm.model import Array
+from thea_robot.arm.model import UP, Array
 from thea_robot.arm.planner import Planner
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def approaches(arm: "Arm", grip: Grip, above_m: float) -> Iterator[Approach]:
     closing = [arm.guard.clearance_with(Hand(share * clearance.hand.opening)) for share in (0, 0.25, 0.5, 0.75, 1)]
     planner = Planner(clearance, q)
     for pitch in np.radians(PITCHES_DEG):
-        for aim in aims_for(model, q, grip.middle + [0, 0, 0.02], pitch, grip.heading - math.pi / 2):
+        for aim in aims_for(model, q, grip.middle + 0.02 * UP, pitch, grip.heading - math.pi / 2):
             for seed in planner.ends(aim, seeds=5)[:2]:
                 frame = model.pose(seed)[1]
                 tip = grip.middle - frame @ arm.drive.grasp_offset(grip.open_m)

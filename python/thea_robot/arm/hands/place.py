@@ -19,7 +19,7 @@ from thea_robot.arm.hands.grasps import HOVER_M, SIDE_M
 from thea_robot.arm.hands.outcome import Outcome
 from thea_robot.arm.hands.targets import Target, look_at, named, seen_now
 from thea_robot.arm.ik import aims_for, solve
-from thea_robot.arm.model import Array, wrapped
+from thea_robot.arm.model import UP, Array, wrapped
 from thea_robot.arm.planner import Planner
 from thea_robot.arm.touch import lower_until_touch
 
@@ -97,7 +97,8 @@ def _spots_at(arm: "Arm", other: Thing, relation: Relation | None, sight: Sight)
         for heading in np.linspace(0, math.tau, 12, endpoint=False):
             out_m = shape.across(heading) / 2 + radius + BESIDE_M
             x, y = shape.x + out_m * math.cos(heading), shape.y + out_m * math.sin(heading)
-            room = outline(sight.view, Shape(x, y, arm.table_m, *[2 * radius + BESIDE_M] * 2, 0, 0, True).points())
+            across_m = 2 * radius + BESIDE_M
+            room = outline(sight.view, Shape(x, y, arm.table_m, across_m, across_m, 0, 0, is_round=True).points())
             rest = np.array([x, y, arm.table_m])
             if sight.view.shows(rest, 10) and (sight.things | sight.arm)[room].mean() < 0.05:
                 spots.append(Spot(rest, arm.table_m, 0.025, f"beside {other.ref}"))
@@ -161,7 +162,7 @@ def _hovers(arm: "Arm", spot: Spot) -> Iterator[Array]:
     planner = Planner(clearance, level)
     for tilt, rise_m in ((tilt, rise) for tilt in np.radians(TILTS_DEG) for rise in (HOVER_M, FEEL_M + 0.005)):
         wanted = np.array([*spot.rest[:2], max(tops) + rise_m])
-        for aim in aims_for(model, level, wanted + [0, 0, 0.015], pitch + tilt, _aligned(arm, spot, level))[:3]:
+        for aim in aims_for(model, level, wanted + 0.015 * UP, pitch + tilt, _aligned(arm, spot, level))[:3]:
             for q in planner.ends(aim, seeds=4, inside=False)[:1]:
                 for _ in range(3):
                     corners = clearance.sample(q).corners[-1]

@@ -16,7 +16,7 @@ from thea_robot.arm.hands.grasps import HOVER_M, PITCHES_DEG
 from thea_robot.arm.hands.outcome import Outcome
 from thea_robot.arm.hands.targets import Target, look_at, named, seen_now
 from thea_robot.arm.ik import aims_for, solve
-from thea_robot.arm.model import Array
+from thea_robot.arm.model import UP, Array
 from thea_robot.arm.planner import Planner
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _line_for(arm: "Arm", thing: Thing, way: Array) -> tuple[Array, Array, Array
         if other.shape.distance_to(start) < 2 * FINGER_M and other.shape.top > start[2] - LOWEST_M / 2:
             raise SightError(f"{other.ref} stands where the fingers must go. Push another way, or move that first.")
     clearance = arm.guard.clearance_with(Hand())
-    above = start + [0, 0, max(HOVER_M, shape.top + 0.02 - start[2])]
+    above = start + UP * max(HOVER_M, shape.top + 0.02 - start[2])
     for pitch in np.radians(PITCHES_DEG):
         # The jaws lie across the way, so that both of them push.
         for aim in aims_for(model, q, above, pitch, heading):
