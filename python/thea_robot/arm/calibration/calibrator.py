@@ -156,7 +156,9 @@ class Calibrator:
                 "The camera saw too few marks on the table. Lay a printed page flat on it, in front of the arm."
             )
         # All but the gripper blurs away.
-        self._gripper_alone = [replace(frames[0], rgb=np.median([each.rgb for each in frames], axis=0).astype(np.uint8))]
+        self._gripper_alone = [
+            replace(frames[0], rgb=np.median([each.rgb for each in frames], axis=0).astype(np.uint8))
+        ]
         yield "Fitting the camera to the marks on the table"
         estimate = wrist.from_marks(model, frames, pairs, self._start(frames[0]), evidence)
         if not self._others:
