@@ -126,6 +126,12 @@ const trial = execFileSync('.venv/bin/python', ['test/arm/trial.py', '400', '900
 const { p50, p95 } = JSON.parse(trial.split('\n').find((line) => line.startsWith('{'))).plan_sec;
 row("Planning the Panda's way: p95 (median)", `${p95} s (${p50})`, 'at most 0.2 s', p95 <= 0.2);
 
+const eyes = measure('eyes');
+const { worst, median: usual } = eyes.locate_sec;
+row('locate: worst of 20 (median)', `${worst.toFixed(2)} s (${usual.toFixed(2)})`, 'at most 0.5 s', worst <= 0.5);
+row("The kit's peak memory, with the simulator", `${eyes.mb.toFixed(0)} MB`, 'under 500 MB', eyes.mb < 500);
+row('A calibration', `${eyes.calibrate_sec.toFixed(0)} s`, 'at most 180 s', eyes.calibrate_sec <= 180);
+
 const { lost, twice, split, torn, p99: stopMs } = measure('service');
 row(
   'thea serve under load: Tasks lost, run twice',

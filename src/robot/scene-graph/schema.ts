@@ -18,7 +18,11 @@ export const detectionSchema = z.object({
   size: vector.nullish().describe('Its extent along x, y and z.'),
   confidence: z.number().min(0).max(1).default(1),
   id: trackId.nullish().describe("A tracker's id. Without one, objects are matched by label and place."),
-  ref: z.string().regex(/^\p{L}[\p{L}\p{N}]*_\d{1,9}$/u, 'it must be like cup_1').nullish().describe('For a robot that draws refs on its pictures: the ref of a new object.'),
+  ref: z
+    .string()
+    .regex(/^\p{L}[\p{L}\p{N}]*_\d{1,9}$/u, 'it must be like cup_1')
+    .nullish()
+    .describe('For a robot that draws refs on its pictures: the ref of a new object.'),
   state: name.nullish().describe('For a container, such as `open` or `closed`.'),
   on: trackId.nullish().describe('The id, ref or label of what it stands on. Else worked out from sizes.'),
   inside: trackId.nullish().describe('The id, ref or label of its container. Else worked out from sizes.'),

@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { summarise } from '../arm/scenes.ts';
+import { python } from './table.ts';
+
+process.env.MUJOCO_GL = 'osmesa';
+
+/** RIGS is the first rig's seed, how many rigs, and the scenes of each. Rig 1 is a white arm over a white table. */
+test.each(
+  process.env.RIGS
+    ? [['rigs of your choice', process.env.RIGS]]
+    : [
+        ['a fixed webcam', '4 1 5'],
+        ['a webcam that needs clicks', '1 1 1'],
+        ['a camera on the wrist', '0 1 1 wrist'],
+      ],
+)('%s is calibrated, and things reach the bowl', { timeout: 7_200_000 }, (_, rigs) => {
+  const found = summarise(python('tabletop_trial', ...rigs.split(' ')));
+  expect(found.calibration_mm.median).toBeLessThanOrEqual(8);
+  expect(found.calibration_mm.p95).toBeLessThanOrEqual(20);
+  expect(found.first_try / found.scenes).toBeGreaterThanOrEqual(0.85);
+  expect(found.within_three / found.scenes).toBeGreaterThanOrEqual(0.95);
+  expect(found.false_successes).toBeLessThanOrEqual(found.successes / 100);
+});
