@@ -26,7 +26,9 @@ class Tuning:
     tolerance_m: float = 0.005
     # How far inside the jaws their goal may be.
     squeeze_m: float = math.inf
-    # How far a joint's zero may be off, before a calibration.
+    # Its joints yield to a light touch. For any other arm, a calibration goes by whether it sags.
+    gives_way: bool = False
+    # How far the zero of such a joint may be off, before a calibration.
     zero_error_deg: float = 0.5
     percent_open: tuple[float, float] = (0, 100)
     margins: Margins = field(default_factory=Margins)
@@ -52,6 +54,8 @@ class Drive:
             raise ValueError(f"max_gap_m is {jaws.max_gap_m}. Give the widest opening of the jaws, in metres.")
         self.model, self.jaws, self.tuning = model, jaws, tuning
         self._joints, self._send = joints, send
+        # How much of the latest command only makes up for the joints' sag.
+        self.trim: Array = np.zeros(len(model.names))
         self._lock = threading.RLock()
 
     def measure(self) -> Array:

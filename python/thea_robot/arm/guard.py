@@ -303,6 +303,7 @@ class Guard:
                 self._may_keep_goal, self._still_from = False, (self.drive.now(), self.measured)
             self.goal, self._trim, self._pending_trim = goal, self._trim + change, self._pending_trim - change
             lower, upper = np.minimum(self.model.lower, goal), np.maximum(self.model.upper, goal)
+            self.drive.trim = self._trim
             self.drive.command(np.clip(goal + self._trim, lower, upper))
             if gap_m is not None:
                 self.grasp.aim(gap_m)

@@ -81,6 +81,7 @@ class ServoDrive(So101Drive):
 
     def _write(self, joints: dict[str, float]) -> None:
         self._servos.check()
+        self._servos.sag_deg = dict(zip(self.model.names, np.degrees(self.trim).tolist(), strict=True))
         self._servos.write({joint: math.degrees(angle) for joint, angle in joints.items()})
 
     def _read_opening(self) -> float:

@@ -39,6 +39,8 @@ class Servos:
             f"{each.homing_offset}:{each.range_min}:{each.range_max}" for each in self._calibration.values()
         )
         self.has_moved = False
+        # How far beyond a loaded joint its goal must lie, for it to stay where it is.
+        self.sag_deg: Joints = {}
         # From a halt until the next motion begins. A step that was already on its way is then dropped.
         self.halted = False
         self._step_ticks = limits.speed_deg_per_sec / fps / DEGREES_PER_TICK + SPARE_TICKS
@@ -150,7 +152,8 @@ class Servos:
             goal = {}
             # The gripper keeps its goal, and so its grip. A goal would give a limp motor its torque.
             for joint in (joint for joint in self.body if joint not in limp):
-                here = self._within(joint, present[joint])
+                sag = min(max(self.sag_deg.get(joint, 0) / DEGREES_PER_TICK, -self._step_ticks), self._step_ticks)
+                here = self._within(joint, present[joint] + int(sag))
                 if self._held.get(joint) == stored[joint] and abs(stored[joint] - present[joint]) <= near:
                     goal[joint] = stored[joint]
                 elif self._is_step(here, present[joint]):

@@ -119,7 +119,9 @@ class So101Drive(Drive, ABC):
 
     def __init__(self, model: Model, travel: float, limits: Tuning) -> None:
         self._travel = travel
-        tuning = replace(limits, lag_m=math.inf, squeeze_m=SQUEEZE_M, zero_error_deg=ZERO_ERROR_DEG, margins=MARGINS)
+        tuning = replace(
+            limits, lag_m=math.inf, squeeze_m=SQUEEZE_M, gives_way=True, zero_error_deg=ZERO_ERROR_DEG, margins=MARGINS
+        )
         jaws = Jaws(
             lambda gap_m: self._write_opening(self.opening_of(gap_m)),
             lambda: self.gap_of(self._read_opening()),
