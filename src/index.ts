@@ -44,6 +44,7 @@ export type * from './protocols/parts.ts';
 export { type Point, point, type Pointed, type SeenPicture } from './protocols/point.ts';
 export { readPoint } from './text/point-text.ts';
 export type { HardwareDriver, Intent, Positions, Proof, RobotNotice, RobotStatus } from './protocols/robot.ts';
+export type { Routine, RoutineEnding, RoutineSource, RoutineStep } from './protocols/routine.ts';
 export type { Relation, SceneAction, SceneGraphProtocol, SceneObject, SceneSnapshot } from './protocols/scene-graph.ts';
 export type { ModelCall, Spending } from './protocols/spending.ts';
 export * from './protocols/tool.ts';

@@ -59,6 +59,7 @@ export class TaskView {
     else if (event.type === 'goal_verdict' && event.status === 'failure') this.#add(event);
     else if (event.type === 'say' && event.source === 'model') this.#add(event);
     else if (event.type === 'replan_requested' || (event.type === 'model_error' && event.retrying)) this.#add(event);
+    else if (event.type === 'routine_ended') this.#endRoutine(event);
     if (event.turn !== undefined && event.type !== 'text_delta') this.#reduceTurn(event, event.turn, at);
     if (event.type !== 'done') return;
     this.paused = false;
@@ -93,6 +94,13 @@ export class TaskView {
       if (segment?.status === 'running') segment.status = 'halted';
       if (segment?.status === 'returned' && !event.success) segment.status = 'failed';
     }
+  }
+
+  /** Until now, the call that opened it has only said that it had begun. */
+  #endRoutine({ opened_in, result }: EventOf<'routine_ended'>): void {
+    const turn = this.turns.findLast(({ number }) => number === opened_in);
+    const { success } = result;
+    if (turn?.result) turn.result = { ...turn.result, success, status: success ? 'success' : 'failure', result };
   }
 
   #add(step: StepView): void {

@@ -3,7 +3,7 @@ import type { AnyEventObject } from 'xstate';
 import type { Limits } from '../protocols/index.ts';
 import { ChartModels, type Local, type Message, type Note, type Step } from './chart-model.ts';
 import type { Op } from './environment.ts';
-import { type Charts, DRIVER, KEEPER, KEEPER_LINK, slotOf, SLOTS, type User } from './slots.ts';
+import { type Charts, DRIVER, KEEPER, KEEPER_LINK, ROUTINE, slotOf, SLOTS, type User } from './slots.ts';
 
 /** By slot. */
 export type Locals = (Local | undefined)[];
@@ -24,7 +24,7 @@ export function keyOf(first: number, locals: Locals): string {
 
 export class Composition {
   readonly #models: ChartModels;
-  readonly #users: readonly User[] | 'keeper';
+  readonly #users: readonly User[] | 'keeper' | 'routine';
   readonly #messages = new Map<Op, Message>();
   // The step in progress.
   #locals: Locals = [];
@@ -32,8 +32,8 @@ export class Composition {
   #listener!: Listener;
   #taken = 0;
 
-  /** A Thea with these users' sessions, or the two ends of a keeper. */
-  constructor(charts: Charts, limits: Limits, users: readonly User[] | 'keeper') {
+  /** A Thea with these users' sessions, the two ends of a keeper, or a routine. */
+  constructor(charts: Charts, limits: Limits, users: readonly User[] | 'keeper' | 'routine') {
     this.#models = new ChartModels(charts, limits);
     this.#users = users;
   }
@@ -72,7 +72,11 @@ export class Composition {
 
   #boot(): void {
     const models = this.#models;
-    const { robot, sessions, keeper } = models.ports;
+    const { robot, sessions, keeper, routine } = models.ports;
+    if (this.#users === 'routine') {
+      this.#locals = SLOTS.map(() => undefined);
+      return this.#spawn(ROUTINE.index, models.start(ROUTINE, routine));
+    }
     const last = this.#users === 'keeper' ? KEEPER_LINK : slotOf(this.#users.at(-1)!, 'evaluation');
     this.#locals = SLOTS.slice(0, last.index + 1).map(() => undefined);
     if (this.#users === 'keeper') {

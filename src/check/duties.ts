@@ -48,7 +48,7 @@ const WARRANTS: Record<
     'the goal was taken to hold, though the evaluator had not said so',
   ],
   'observation ok': [
-    /^(refresh|look|goalEvidence) (done|compact|claim|final)/,
+    /^(refresh|look|goalEvidence) (done|compact|routine|claim|final)/,
     'fresh_evidence',
     'evidence was called fresh, though none had arrived',
   ],

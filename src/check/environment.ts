@@ -11,6 +11,8 @@ export interface Bounds {
   processes?: 2;
   /** The two ends of a keeper, in place of all else. */
   keeper?: true;
+  /** The routine chart, in place of all else. */
+  routine?: true;
   turns: number;
   segments: number;
   extras: Extra[];
@@ -105,6 +107,8 @@ const GROUNDED: LeafAnswer = [
   { plan: { ...UNJUDGED, effect: 'motion', grounded: true } },
 ];
 
+const FOLLOWING: LeafAnswer = ['routine', 'evidence arrives, and a routine is open', { routine: true }];
+
 function plans({ segments, extras }: Bounds): LeafAnswer[] {
   const kinds = [
     ['a read Tool', 'read', false, false],
@@ -150,7 +154,13 @@ function answersOfLeaf(leaf: string, bounds: Bounds): [subject: string, outcomes
     recover: plain('recovery', 'ends'),
     close: plain('closing', 'ends'),
     prepare: plain('building the context', 'ends'),
-    consolidate: plain('consolidation', 'ends'),
+    nextStep: [
+      'the routine',
+      [
+        ['calls', 'the routine decides on its next step', { tool_calls: [{}] }],
+        ['ends', 'the routine ends', null],
+      ],
+    ],
     compact: plain('compaction', 'ends'),
     untilRest: plain('the wait for rest', 'ends'),
     capture: plain('the evidence provider', 'answers'),
@@ -166,11 +176,11 @@ function answersOfLeaf(leaf: string, bounds: Bounds): [subject: string, outcomes
     ],
     refresh: [
       'the refresh',
-      [false, true].map((compact) => [
-        compact ? 'compact' : 'done',
-        `evidence arrives${compact ? ', and compaction is due' : ''}`,
-        { compact },
-      ]),
+      [
+        ['done', 'evidence arrives', { compact: false }],
+        ['compact', 'evidence arrives, and compaction is due', { compact: true }],
+        ...(bounds.extras.includes('routines') ? [FOLLOWING] : []),
+      ],
     ],
     preHooks: [
       'a hook',

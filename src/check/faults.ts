@@ -16,6 +16,7 @@ const PROCESSES: Partial<Bounds> = { processes: 2 };
 const MEASURED: Partial<Bounds> = { extras: ['rest'], turns: 1 };
 const OTHERS: Partial<Bounds> = { extras: ['others'], turns: 1 };
 const KEEPER: Partial<Bounds> = { keeper: true };
+const ROUTINE: Partial<Bounds> = { routine: true };
 const PAIR: Partial<Bounds> = { sessions: 2, turns: 1 };
 
 export const FAULTS: Fault[] = faultsOf({
@@ -210,6 +211,7 @@ export const FAULTS: Fault[] = faultsOf({
     },
   },
   replan_drops_decision: {
+    "a routine's decision outlives a replan": { bounds: { extras: ['routines'] }, turn: { 'following.on': undefined } },
     'a decision outlives a replan': { turn: { 'deciding.on': undefined } },
     'the session drops a replan': { session: { 'running.on.replan': undefined } },
   },
@@ -332,6 +334,24 @@ export const FAULTS: Fault[] = faultsOf({
   },
   nothing_is_silent: {
     "the model's answer is not kept": { turn: { 'deciding.exit': undefined } },
+  },
+  routine_stops: {
+    'a routine goes on after a message': { bounds: ROUTINE, routine: { 'on.replan': undefined } },
+    'a routine goes on after a cancel': { bounds: ROUTINE, routine: { 'on.cancel': undefined } },
+    'a step with an unknown outcome is tried again': {
+      bounds: ROUTINE,
+      routine: { 'stepping.on.result.6': { target: 'ready' } },
+    },
+  },
+  routine_is_bounded: {
+    'a step is retried for ever': { bounds: ROUTINE, routine: { 'actions.countFailure': nothing } },
+    'routines nest without end': { bounds: ROUTINE, routine: { 'guards.mayNest': always } },
+  },
+  routine_needs_evidence: {
+    'a routine counts as verified from its start': {
+      bounds: ROUTINE,
+      routine: { entry: assign({ proof: 'verdicts' }) },
+    },
   },
   robot_is_given_back: {
     'a call that has given up keeps its place in the queue': { driver: { 'on.withdraw': undefined } },

@@ -15,7 +15,8 @@ export function observeGoal(
   signal: Signal,
   report: (message: string) => void,
 ): GoalState | undefined {
-  if (signal.type === 'done' && signal.outcome === 'achieved' && !goal?.phase.startsWith('met'))
+  const byGoal = signal.type === 'done' && signal.outcome === 'achieved' && signal.outcome_reason !== 'steps_verified';
+  if (byGoal && !goal?.phase.startsWith('met'))
     report('the Task was achieved with no verdict of success since its last report');
   if (!goal && signal.type === 'goal_verdict') report('a Task with no goal had one judged');
   if (!goal) return undefined;

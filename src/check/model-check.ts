@@ -9,6 +9,7 @@ import { drawMutants, type Mutant } from './mutants.ts';
 import { boundsOf, plant } from './plant.ts';
 import { PROPERTIES, type PropertyName } from './properties.ts';
 import { RealActors } from './replay.ts';
+import { Routines } from './routines.ts';
 import type { Signal } from './signals.ts';
 import { type Charts, nodesOf, PRODUCTION, transitionsOf } from './slots.ts';
 import { System } from './system.ts';
@@ -25,14 +26,17 @@ export const DEFAULT_BOUNDS: Bounds[] = [
   { sessions: 1, turns: 1, segments: 2, extras: ['rest', 'motions'] },
   { sessions: 1, turns: 2, segments: 2, extras: ['rest', 'others'] },
   { sessions: 1, turns: 1, segments: 2, extras: ['rest', 'debugger'] },
+  { sessions: 1, turns: 2, segments: 1, extras: ['routines', 'crashes'] },
+  { sessions: 1, routine: true, turns: 1, segments: 1, extras: [] },
   { sessions: 1, keeper: true, turns: 1, segments: 1, extras: [] },
   { sessions: 1, processes: 2, turns: 1, segments: 2, extras: [] },
 ];
 
 /** Each lies within a default run, and between them they take every transition. The quickest come first. */
 export const MUTANT_BOUNDS: Bounds[] = [
-  DEFAULT_BOUNDS.at(-2)!,
+  ...DEFAULT_BOUNDS.slice(-3, -1),
   { sessions: 1, turns: 1, segments: 2, extras: [] },
+  { sessions: 1, turns: 2, segments: 1, extras: ['routines'] },
   { sessions: 1, turns: 1, segments: 2, extras: ['crashes', 'faults'] },
   { sessions: 1, turns: 2, segments: 1, extras: ['goals'] },
   { sessions: 1, turns: 1, segments: 2, extras: ['motions', 'options'] },
@@ -44,12 +48,10 @@ export const MUTANT_BOUNDS: Bounds[] = [
   DEFAULT_BOUNDS[1]!,
 ];
 
-const modelOf = (charts: Charts, bounds: Bounds): Model<unknown> =>
-  bounds.processes
-    ? new TwoProcesses(charts)
-    : bounds.keeper
-      ? new Keepers(charts, bounds)
-      : new System(charts, bounds);
+function modelOf(charts: Charts, bounds: Bounds): Model<unknown> {
+  if (bounds.processes) return new TwoProcesses(charts);
+  return new (bounds.keeper ? Keepers : bounds.routine ? Routines : System)(charts, bounds);
+}
 
 export interface TraceStep {
   words: string;

@@ -52,6 +52,7 @@ const sets =
   (chart: ChartName, key: string, value: unknown): Test =>
   ({ after: state, input }) =>
     contextOf(state, input.user, chart)?.[key] === value;
+const ends: Test = (moment) => did(moment, 'done') || is('task', 'releasing')(moment);
 const listening: Test = (moment) => was('session', 'idle')(moment) || running(moment);
 
 export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
@@ -75,23 +76,19 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     when(/^refresh done/, 'start model', not(overflowed)),
     when(/^refresh done/, 'start compact', overflowed),
     when(/^refresh compact/, 'start compact'),
-    when(/^refresh (throws|times out)|^compact /, 'start model'),
+    when(/^refresh routine/, 'start nextStep'),
+    when(/^refresh (throws|times out)|^compact |^nextStep (?!calls)/, 'start model'),
     must(
       /^model overflow/,
       is('turn', 'backingOff'),
       sets('turn', 'overflowed', true),
       'a context that was too long is not compacted',
     ),
-    when(/^model calls/, 'start validate'),
+    when(/^(model|nextStep) calls/, 'start validate'),
     when(/^model report/, 'start goalEvidence', hasGoal),
-    when(/^model report/, 'start consolidate', not(hasGoal)),
+    must(/^model report/, not(hasGoal), ends, 'a Task that had its report did not end'),
     when(/^goalEvidence (claim|final)/, 'start evaluator'),
-    when(/^(goal|goalEvidence) /, [
-      'start consolidate',
-      'start goalEvidence',
-      'start evaluator',
-      'goal_verdict failure goes on',
-    ]),
+    when(/^(goal|goalEvidence) /, ['start goalEvidence', 'start evaluator', 'goal_verdict failure goes on'], not(ends)),
     when(/^validate (read|dry)|^look /, 'start preHooks'),
     when(/^validate motion/, 'start preHooks', leaseIsOwn),
     when(/^validate motion/, 'start lock', was('driver', 'free')),
@@ -165,8 +162,8 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     ),
     must(
       /^(cancel|close|replan)$/,
-      (moment) => was('task', 'verifying')(moment) || was('task', 'consolidating')(moment),
-      (moment) => !is('task', 'verifying')(moment) && !is('task', 'consolidating')(moment),
+      was('task', 'verifying'),
+      not(is('task', 'verifying')),
       'a Task that was closing took no notice',
     ),
   ],
@@ -176,16 +173,17 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     when(fails('refresh|look'), 'observation failed'),
     when(/^breaks|^hookTimeout/, ['errored', 'task_failed']),
     when(/^(model|preHooks|postHooks|capture|evaluator|goal) (?!throws|times out)/, 'kept'),
-    when(/^(refresh|look) (done|compact)|^goalEvidence (claim|final)/, 'observation ok'),
+    when(/^(refresh|look) (done|compact|routine)|^goalEvidence (claim|final)/, 'observation ok'),
     ...Object.entries({
       compact: 'context_compaction',
       updateSceneGraph: 'scene_graph_update',
-      consolidate: 'memory_consolidation',
     }).flatMap(([leaf, fact]) => [
       when(new RegExp(`^${leaf} done`), `${fact} ok`),
       when(fails(leaf), `${fact} failed`),
     ]),
-    when(/^model (report|calls|stopped)/, 'model_response'),
+    when(/^model (report|calls|stopped)|^nextStep calls/, 'model_response'),
+    when(/^nextStep calls/, 'kept'),
+    when(fails('nextStep'), 'routine_failed'),
     when(/^model stopped/, 'calls_closed model_stopped'),
     when(/^model (transient|overflow|throws|times out)/, 'model_error'),
     when(/^validate /, 'tool_call'),
@@ -204,11 +202,7 @@ export const PROGRESS: Partial<Record<PropertyName, Duty[]>> = {
     when(/^tool returns/, 'segment_ended'),
     when(/^motion returns/, 'motion_ended', was('driver', 'moving')),
     when(/^(open|lock) (orphaned|held|latched)/, 'found'),
-    when(
-      /^cancel$/,
-      'cancel_requested',
-      (moment) => !was('task', 'consolidating')(moment) && !was('task', 'releasing')(moment),
-    ),
+    when(/^cancel$/, 'cancel_requested', not(was('task', 'releasing'))),
     when(/^replan$/, 'replan_requested'),
     when(/^answer$/, 'answered'),
     when(/^pause$/, 'pause requested', running),

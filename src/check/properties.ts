@@ -47,13 +47,19 @@ export const PROPERTIES = {
   nothing_is_silent:
     'Every answer is kept, every error has its cause noted, and every command and outcome has its event.',
   robot_is_given_back: 'What has ended keeps no lease, no place in the queue and no open intent.',
+  routine_stops:
+    'A routine decides one call at a time, in order. It decides none after a cancel, a message, a missing or doubtful object, or a step that was refused, was unconfirmed or has an unknown outcome.',
+  routine_is_bounded:
+    'A step that has failed is tried as often as its `retries` allow, at most three times more, and routines go at most three deep.',
+  routine_needs_evidence:
+    'A routine is verified only if it has run all its steps, has moved the robot, and has a verdict of success on every motion.',
 } as const;
 
 export type PropertyName = keyof typeof PROPERTIES;
 
 /** These need what really reached the charts, which a run's events do not show. */
 const MODEL_ONLY =
-  /^(base_watched|unexplained_motion_halts|keeper_halts|halts_repeat|keeps_going|budgets_hold|endings_are_true|nothing_is_silent|robot_is_given_back|(broken|lost|orphan)_.*)$/;
+  /^(base_watched|unexplained_motion_halts|keeper_halts|halts_repeat|keeps_going|budgets_hold|endings_are_true|nothing_is_silent|robot_is_given_back|(broken|lost|orphan|routine)_.*)$/;
 export const LOGGED = (Object.keys(PROPERTIES) as PropertyName[]).filter((name) => !MODEL_ONLY.test(name));
 
 export interface Violation {
@@ -74,6 +80,7 @@ export const EXTRAS = {
   motions: 'the base watch, Tools that break down or rest on return, and a keeper that fires',
   rest: 'robots with positions, and answers that are unconfirmed',
   others: 'movement that no motion explains or that goes on after a halt, and a hold that another process ends',
+  routines: 'Turns that a routine decides',
   goals: 'a goal, which is judged after each report',
 } as const;
 export type Extra = keyof typeof EXTRAS;

@@ -57,7 +57,7 @@ export class RealActors {
       () => this.#roots.driver,
       (told) => this.#told.push(told),
     );
-    for (const name of [...CHAIN.toReversed(), 'rest', 'driver', 'keeper', 'keeperLink'] as const) {
+    for (const name of [...CHAIN.toReversed(), 'rest', 'driver', 'keeper', 'keeperLink', 'routine'] as const) {
       const machine = this.#withLeaves(charts[name]);
       this.#machines[name] = machine;
       for (const [transition, label] of transitionsOf(machine)) this.#names.set(transition, label);
@@ -104,7 +104,7 @@ export class RealActors {
       for (const transition of event._transitions)
         this.taken.add(this.#names.get(transition) ?? 'an initial transition');
     };
-    const { robot, sessions, keeper } = this.#ports;
+    const { robot, sessions, keeper, routine } = this.#ports;
     const start = (machine: AnyStateMachine, input: object): AnyActorRef => {
       const timers = new Set<() => void>();
       const clock = {
@@ -115,6 +115,7 @@ export class RealActors {
       this.#timers.set(actor.system, timers);
       return actor.start();
     };
+    if (this.#bounds.routine) return void (this.#roots = { routine: start(this.#machines.routine, routine) });
     if (this.#bounds.keeper) {
       this.#roots = {
         keeper: start(this.#machines.keeper, keeper),

@@ -5,15 +5,16 @@ import { evaluationMachine } from '../machines/evaluation.ts';
 import { keeperLinkMachine } from '../machines/keeper-link.ts';
 import { keeperMachine } from '../machines/keeper.ts';
 import { restMachine } from '../machines/rest.ts';
+import { routineMachine } from '../machines/routine.ts';
 import { sessionMachine } from '../machines/session.ts';
 import { taskMachine } from '../machines/task.ts';
 import { toolExecutionMachine } from '../machines/tool-execution.ts';
 import { turnMachine } from '../machines/turn.ts';
-import type { Fact, Limits, RobotFact } from '../protocols/index.ts';
+import type { Fact, Limits, RobotFact, RoutineFact } from '../protocols/index.ts';
 
 /** One session's charts, each the child of the one before. These are also their ids as children. */
 export const CHAIN = ['session', 'task', 'turn', 'toolExecution', 'evaluation'] as const;
-export type ChartName = (typeof CHAIN)[number] | 'driver' | 'rest' | 'keeper' | 'keeperLink';
+export type ChartName = (typeof CHAIN)[number] | 'driver' | 'rest' | 'keeper' | 'keeperLink' | 'routine';
 export type Charts = Record<ChartName, AnyStateMachine>;
 
 /** The very objects that `createHarness` gives actors to. */
@@ -27,6 +28,7 @@ export const PRODUCTION: Charts = {
   rest: restMachine,
   keeper: keeperMachine,
   keeperLink: keeperLinkMachine,
+  routine: routineMachine,
 };
 
 export const USERS = ['A', 'B'] as const;
@@ -45,18 +47,18 @@ export interface ChartSlot {
 export const SLOTS: readonly ChartSlot[] = [
   ...(['driver', 'rest'] as const).map((chart) => ({ name: chart, chart })),
   ...USERS.flatMap((user) => CHAIN.map((chart) => ({ name: `${user}.${chart}`, chart, user }))),
-  ...(['keeper', 'keeperLink'] as const).map((chart) => ({ name: chart, chart })),
-].map((slot, index) => ({ ...slot, index, root: /^(driver|session|keeper)/.test(slot.chart) }));
+  ...(['keeper', 'keeperLink', 'routine'] as const).map((chart) => ({ name: chart, chart })),
+].map((slot, index) => ({ ...slot, index, root: /^(driver|session|keeper|routine)/.test(slot.chart) }));
 
 export const [DRIVER, REST] = SLOTS as [ChartSlot, ChartSlot];
-export const [KEEPER, KEEPER_LINK] = SLOTS.slice(-2) as [ChartSlot, ChartSlot];
+export const [KEEPER, KEEPER_LINK, ROUTINE] = SLOTS.slice(-3) as [ChartSlot, ChartSlot, ChartSlot];
 export const slotOf = (user: User, chart: ChartName): ChartSlot =>
   SLOTS.find(({ name }) => name === `${user}.${chart}`)!;
 
 /** Something that a chart has told the world. `released` is the driver's answer to a dead Task's lifeline. */
 export type Told =
   | { user: User; fact: Fact | { type: 'released'; latched: boolean } | { type: 'kept' } }
-  | { user: null; fact: RobotFact | { type: 'reported' } };
+  | { user: null; fact: RobotFact | RoutineFact | { type: 'reported' } };
 
 export const APPROVAL_ID = 'this call';
 
@@ -66,6 +68,7 @@ export interface Ports {
   robot: object;
   /** The input of either end of a keeper. */
   keeper: object;
+  routine: object;
   runs: Record<User, object>;
   sessions: Record<User, object>;
 }
@@ -90,7 +93,7 @@ export function createPorts(limits: Limits, driver: () => unknown, tell: (told: 
   });
   const robot = { note: (fact: RobotFact) => tell({ user: null, fact }), toJSON: () => 'robot' };
   const keeper = { robot, silenceMs: 1, report: () => tell({ user: null, fact: { type: 'reported' } }) };
-  return { runs, sessions, robot, keeper };
+  return { runs, sessions, robot, keeper, routine: { port: { ...robot, toJSON: () => 'routine' } } };
 }
 
 export function nodesOf(node: AnyStateNode): AnyStateNode[] {

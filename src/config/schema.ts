@@ -147,6 +147,9 @@ export const configSchema = z.looseObject({
   servers,
   paths: section({ base_dir: text.optional().describe('Other paths are relative to it, then to the working folder.') }),
   skills: section({ dir: text.optional().describe('Holds `<name>/SKILL.md`.') }),
+  routines: section({
+    dir: text.optional().describe('Holds `<name>.yaml`. For a command, `routines` beside this file.'),
+  }),
   embodiment_profile_file: z.string().trim().optional().describe('The Embodiment Profile, in Markdown.'),
   memory: section({ dir: text.optional().describe('Holds `MEMORY.md` and `tool_experience/`.') }),
   state: section({

@@ -37,17 +37,13 @@ const pace = (to: TaskContext['pace']) =>
   [{ type: 'setPace', params: to }, noting({ type: 'pause', status: to === 'pause' ? 'requested' : 'ended' })] as const;
 const cancelled = [noting({ type: 'cancel_requested' }), 'endAsCancelled'] as const;
 const broken = { target: 'releasing', actions: [noting({ type: 'task_failed' }), endAs('harness_error')] } as const;
-const unconsolidated = {
-  target: 'releasing',
-  actions: noting({ type: 'memory_consolidation', ok: false }),
-} as const;
 
 const goalVerdict = (status: GoalStatus, goesOn = false) => noting({ type: 'goal_verdict', status, goesOn });
-const conclude = (status: GoalStatus) => ({ target: '#task.consolidating', actions: goalVerdict(status) }) as const;
+const conclude = (status: GoalStatus) => ({ target: '#task.releasing', actions: goalVerdict(status) }) as const;
 const judged = (status: GoalStatus) => ({ type: 'judged', params: status }) as const;
 const retryOrGiveUp = [
   { guard: 'mayRetry', target: 'looking', reenter: true, actions: 'countRetry' },
-  { target: '#task.consolidating', actions: goalVerdict('unknown') },
+  { target: '#task.releasing', actions: goalVerdict('unknown') },
 ] as const;
 const reopen = { target: 'weighing', actions: ['noteReplan', 'reopen'] } as const;
 
@@ -85,7 +81,6 @@ export const taskMachine = setup({
     turn: turnMachine,
     goalEvidence: step<{ report: Report }>(),
     evaluator: leaf<'evaluator'>(),
-    consolidate: step<object | null>(),
   },
   actions: {
     note,
@@ -144,7 +139,6 @@ export const taskMachine = setup({
     prepareTimeout: ({ context }) => context.scope.limits.hookTimeoutMs,
     lookTimeout: ({ context }) => 4 * context.scope.limits.senseTimeoutMs,
     judgeTimeout: ({ context }) => context.scope.limits.judgeTimeoutMs,
-    consolidationTimeout: ({ context }) => context.scope.limits.modelTimeoutMs,
   },
 }).createMachine({
   id: 'task',
@@ -199,7 +193,6 @@ export const taskMachine = setup({
       description: 'End, or spend another Turn.',
       always: [
         { guard: and(['reported', 'hasGoal']), target: 'verifying' },
-        { guard: 'reported', target: 'consolidating' },
         { guard: 'ending', target: 'releasing' },
         { guard: 'failureBudgetSpent', target: 'releasing', actions: endAs('failure_budget_exhausted') },
         { guard: 'turnBudgetSpent', target: 'releasing', actions: endAs('turn_budget_exhausted') },
@@ -238,7 +231,7 @@ export const taskMachine = setup({
           invoke: {
             ...asking('evaluator'),
             onDone: [
-              { guard: judged('success'), target: '#task.consolidating', actions: [goalVerdict('success'), 'verify'] },
+              { guard: judged('success'), target: '#task.releasing', actions: [goalVerdict('success'), 'verify'] },
               {
                 guard: 'sentBack',
                 target: '#task.weighing',
@@ -253,19 +246,6 @@ export const taskMachine = setup({
           exit: { type: 'keep', params: 'evaluator' },
           after: { judgeTimeout: retryOrGiveUp },
         },
-      },
-    },
-    consolidating: {
-      description: 'Only a completed Task writes to Memory. A failure to do so never fails it.',
-      invoke: {
-        ...scoped('consolidate'),
-        onDone: { target: 'releasing', actions: noting({ type: 'memory_consolidation', ok: true }) },
-        onError: unconsolidated,
-      },
-      after: { consolidationTimeout: unconsolidated },
-      on: {
-        cancel: [{ guard: 'latched', target: 'releasing', actions: endAs('robot_fault') }, { target: 'releasing' }],
-        replan: reopen,
       },
     },
     releasing: {

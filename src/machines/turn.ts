@@ -20,10 +20,12 @@ export interface TurnContext extends TurnInput, TurnOutput {
 const decisionIn = (event: object): { kind?: string; count?: number; waitMs?: number; reason?: TerminationReason } =>
   'output' in event ? decisionOf(event.output) : {};
 const compactionDue = (event: object): boolean => (answerIn(event) as { compact?: boolean })?.compact === true;
+const hasRoutine = (event: object): boolean => (answerIn(event) as { routine?: boolean })?.routine === true;
 const endTask = (reason: TerminationReason) => ({ type: 'endTask', params: reason }) as const;
 const retrying = noting({ type: 'model_error', retrying: true });
 const giveUp = [noting({ type: 'model_error', retrying: false }), endTask('model_call_failed')] as const;
 const blind = { target: 'deciding', actions: noting({ type: 'observation', ok: false }) } as const;
+const unfollowed = { target: 'deciding', actions: noting({ type: 'routine_failed' }) } as const;
 const uncompacted = {
   target: 'deciding',
   actions: noting({ type: 'context_compaction', ok: false }),
@@ -35,6 +37,7 @@ export const turnMachine = setup({
   actors: {
     refresh: step<{ compact: boolean }>(),
     compact: step<object>(),
+    nextStep: step<object | null>(),
     model: leaf<'model'>(),
     toolExecution: toolExecutionMachine,
   },
@@ -55,6 +58,7 @@ export const turnMachine = setup({
     forgetRetries: assign({ retries: 0, waitMs: 0, overflowed: false }),
   },
   guards: {
+    hasRoutine: ({ event }) => hasRoutine(event),
     mustCompact: ({ context, event }) => context.overflowed || compactionDue(event),
     decided: ({ event }, kind: Decision['kind']) => decisionIn(event).kind === kind,
     mayRetry: ({ context }) => context.retries < context.scope.limits.modelRetries,
@@ -90,12 +94,30 @@ export const turnMachine = setup({
       invoke: {
         ...scoped('refresh'),
         onDone: [
+          { guard: 'hasRoutine', target: 'following', actions: noting({ type: 'observation', ok: true }) },
           { guard: 'mustCompact', target: 'compacting', actions: noting({ type: 'observation', ok: true }) },
           { target: 'deciding', actions: noting({ type: 'observation', ok: true }) },
         ],
         onError: blind,
       },
       after: { refreshTimeout: blind },
+    },
+    following: {
+      description: 'An open routine decides in place of the model. If it ends instead, the model is asked.',
+      invoke: {
+        ...scoped('nextStep'),
+        onDone: [
+          {
+            guard: { type: 'decided', params: 'calls' },
+            target: 'executing',
+            actions: [{ type: 'keep', params: 'nextStep' }, 'noteResponse'],
+          },
+          { target: 'deciding' },
+        ],
+        onError: unfollowed,
+      },
+      after: { refreshTimeout: unfollowed },
+      on: { replan: 'ended' },
     },
     compacting: {
       description: 'Summarise old history. A failure leaves it as it was.',

@@ -4,6 +4,7 @@ import type { BaseClearance, Observation, Side, Visual } from './observation.ts'
 import type { Pointed } from './point.ts';
 import type { Sensed } from './poller.ts';
 import type { Proof, RobotNotice } from './robot.ts';
+import type { RoutineEnding, StepOfRoutine } from './routine.ts';
 import type { SceneSnapshot } from './scene-graph.ts';
 import type { ModelCall, Spending } from './spending.ts';
 import type { Arguments, Effect, Question, ResultStatus, ToolResult, ToolTraits } from './tool.ts';
@@ -24,6 +25,9 @@ export type TerminationReason =
 /** Why a Task has its `outcome`. */
 export type OutcomeReason =
   | 'goal_verified'
+  /** A routine that a person ran has a verdict of success on each of its motions. */
+  | 'steps_verified'
+  | 'routine_stopped'
   | 'goal_not_met'
   /** The evaluator could not be asked, or the Task ended before it was. */
   | 'goal_not_judged'
@@ -98,6 +102,8 @@ export type EventBody =
       stop_reason: string | null;
       usage: Usage | null;
       duration_ms: number;
+      /** A routine has decided this Turn, and no model was asked. */
+      routine?: StepOfRoutine;
     }
   | { type: 'model_error'; message: string; retrying: boolean }
   /** `max_segments` is 1 unless it is a segment Tool. `effect` is null when the call is not valid. */
@@ -149,11 +155,21 @@ export type EventBody =
       result: ToolResult;
       duration_ms: number;
     }
+  /** `result` is the record of its steps, and the true result of the call that was made in the Turn `opened_in`. */
+  | {
+      type: 'routine_ended';
+      name: string;
+      opened_in: number;
+      ending: RoutineEnding;
+      verified: boolean;
+      result: ToolResult;
+    }
   /** `proof` is `none` unless it is `confirmed`, and `unproven` may then say why. */
   | { type: 'halt'; status: HaltStatus; reason: string; proof: Proof; unproven?: string }
   | ({ type: 'robot_status' } & RobotNotice)
   | { type: 'context_compaction'; success: boolean; tokens_before?: number; tokens_after?: number; error?: string }
-  | { type: 'memory_consolidation'; success: boolean; added?: number; error?: string }
+  /** Lessons are drawn after a Task's `done`, so this is an event of a later Task. */
+  | { type: 'memory_consolidation'; of_task: string; success: boolean; added?: number; error?: string }
   | ({ type: 'done' } & TaskOutcome);
 
 /** `seq` counts within a session. `time` is ISO 8601. */

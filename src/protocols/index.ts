@@ -21,6 +21,7 @@ export * from './point.ts';
 export * from './poller.ts';
 export * from './result.ts';
 export * from './robot.ts';
+export * from './routine.ts';
 export * from './scene-graph.ts';
 export * from './stop-word.ts';
 export * from './tool.ts';

@@ -37,7 +37,7 @@ export interface Settled {
 }
 
 /** The actors whose value is kept apart from any fact. */
-export type Kept = keyof Leaves | 'capture';
+export type Kept = keyof Leaves | 'capture' | 'nextStep';
 
 /** A chart's handle on the data of its Task: messages, arguments, images. It runs no user code. */
 export interface TaskPort {
@@ -150,9 +150,11 @@ export interface CallOutput extends TurnOutput {
 /** What a chart has decided. The reducer turns facts into events and history, and adds the data. */
 export type Fact =
   | { type: 'user_message' | 'cancel_requested' | 'turn_started' | 'lease_waiting' }
+  /** The open routine could not be asked for its step. */
+  | { type: 'routine_failed' }
   | { type: 'replan_requested'; said: Said }
   | { type: 'answered'; id?: string; text: string | null }
-  | { type: 'observation' | 'context_compaction' | 'memory_consolidation' | 'scene_graph_update'; ok: boolean }
+  | { type: 'observation' | 'context_compaction' | 'scene_graph_update'; ok: boolean }
   | { type: 'model_response'; count: number }
   | { type: 'model_error'; retrying: boolean }
   | { type: 'tool_call'; plan: CallPlan | null }

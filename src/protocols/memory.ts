@@ -23,7 +23,7 @@ export interface CompletedTask {
 export interface MemoryProtocol {
   /** Called at the start of each Task. */
   read(options: { userId?: string; signal: AbortSignal }): Awaitable<Remembered>;
-  /** Called when a Task completes. `model` is the session's, and counts towards the Task's token use. */
+  /** Called after the `done` of a completed Task, unless that was a clean repeat. `model` is the session's. */
   consolidate?(
     task: CompletedTask,
     options: { userId?: string; model: ModelProtocol; signal: AbortSignal },

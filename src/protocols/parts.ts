@@ -6,6 +6,7 @@ import type { ModelProtocol } from './model.ts';
 import type { Awaitable, PostExecutionObservationProvider } from './observation.ts';
 import type { Sensors } from './poller.ts';
 import type { HardwareDriver, RobotStore } from './robot.ts';
+import type { RoutineSource } from './routine.ts';
 import type { SceneGraphProtocol } from './scene-graph.ts';
 import type { Tool } from './tool.ts';
 import type { EvaluationRequest, EvaluatorProtocol, Verdict } from './verdict.ts';
@@ -37,6 +38,8 @@ export interface HarnessParts extends Sensors, ContextParts {
   /** For `createTask`: `fileJournal`, of `thea-harness/robot`. `createHarness` needs only `state.dir`. */
   journal?: (config: Config) => RobotStore;
   sceneGraph?: SceneGraphProtocol;
+  /** By default, the files in `routines.dir`. */
+  routines?: RoutineSource;
   trial?: RobotTrial;
   hooks?: Hook[];
   /** By name, beside `controls.rules`. A machine's `description` is its sentence, and `meta.forbid` a state's list. */

@@ -32,6 +32,10 @@ export interface SceneObject extends ScenePlace {
   contents?: string[] | null;
   /** For surfaces: `false` while things may stand on it unseen. */
   looked_at?: boolean;
+  /** Its place has been looked at since, and it was not there. */
+  missing?: true;
+  /** What the robot knows it again by. A routine keeps this. */
+  looks?: Record<string, unknown>;
   /** Places that it has left, oldest first. */
   earlier?: ScenePlace[];
 }
@@ -49,8 +53,15 @@ export interface SceneAction {
 }
 
 export interface SceneGraphProtocol {
-  /** Perception. Called before each decision, after the Observation is taken. */
-  refresh?(options: { turn: number; observation?: Observation; signal: AbortSignal }): Awaitable<unknown>;
+  /** Perception. Called before each decision, after the Observation is taken. `notThere`: a Tool has just failed to find this ref. */
+  refresh?(options: {
+    turn: number;
+    observation?: Observation;
+    notThere?: string;
+    signal: AbortSignal;
+  }): Awaitable<unknown>;
+  /** The Observation's pictures with refs drawn on them, at the same sizes. Only a decider is shown these. */
+  mark?(visuals: Visual[]): Awaitable<Visual[]>;
   /** What is known now. The Brief is written from it. */
   snapshot(): Awaitable<SceneSnapshot>;
   /** Every relation in which the ref takes part. */

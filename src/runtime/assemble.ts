@@ -34,6 +34,13 @@ export async function assemble<T>(config: Config, given: HarnessParts, build: (p
       const { loadContextParts } = await import('../store/memory/load.ts');
       parts = await loadContextParts(config, parts);
     }
+    if (config.routines.dir && !parts.routines) {
+      const [{ RoutineFolder }, { resolvePath }] = await Promise.all([
+        import('../store/routines/folder.ts'),
+        import('../files/text-file.ts'),
+      ]);
+      parts.routines = new RoutineFolder(resolvePath(config.routines.dir, baseDir));
+    }
     if (namesRealParts(config)) {
       const { connect } = await import('./parts/connect.ts');
       parts = await connect(config, parts);

@@ -1,4 +1,5 @@
 import { type Actor, createActor, type SnapshotFrom, waitFor } from 'xstate';
+import { callsRoutine } from '../actors/deciders/routine-call.ts';
 import { deliver } from '../actors/deliver.ts';
 import type { Robot } from '../actors/hardware-driver/robot.ts';
 import { parseConfig } from '../config/parse-config.ts';
@@ -144,6 +145,7 @@ class SessionHarness implements Harness {
   }
 
   get tools(): readonly Tool[] {
+    this.#session.refreshRoutines();
     return [...this.#session.tools].filter(({ byHand }) => !byHand);
   }
 
@@ -184,14 +186,16 @@ class SessionHarness implements Harness {
     });
   }
 
-  #start(given: Instruction, options: TaskRequest['options'] = {}): void {
+  #start(given: Instruction, { ...options }: TaskRequest['options'] = {}): void {
     if (this.busy && isStopWord(given.text)) void this.robot.stop(SAID_STOP);
     if (this.busy) throw new Error('A Task is already running. Send it a replan, or wait for its `done`.');
     const command = parseCommand(readInstruction({ ...given, type: 'instruction' })) as Instruction & {
       type: 'instruction';
     };
     this.#refuseIfUnread(command);
-    const { noModel } = this.#session;
+    const { noModel, routines } = this.#session;
+    this.#session.refreshRoutines();
+    if (callsRoutine(command.text)) options.decider ??= routines.deciderFor(command.text);
     if (noModel && !options.decider) throw new ConfigError(noModel);
     this.#session.admitOptions(options);
     const request: TaskRequest & { type: 'instruction' } = { ...command, options };
@@ -216,12 +220,7 @@ class SessionHarness implements Harness {
     const { context, children, error } = this.actor.getSnapshot();
     if (!this.#open || this.#closing || context.closing) throw new Error('This harness is closed.', { cause: error });
     const task = children.task?.getSnapshot() as SnapshotFrom<typeof taskChart> | undefined;
-    if (
-      command.type === 'instruction' &&
-      task?.context.reason &&
-      !task.matches('consolidating') &&
-      !task.matches('verifying')
-    )
+    if (command.type === 'instruction' && task?.context.reason && !task.matches('verifying'))
       throw new Error('The running Task is ending, and would not read this. Send it again once that Task has ended.');
     if (task && command.goal !== undefined)
       throw new Error('A goal belongs to a new Task, and one is running. Send it again once that Task has ended.');

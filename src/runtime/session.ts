@@ -11,7 +11,7 @@ import { ToolRegistry } from '../actors/tools/registry.ts';
 import { RESET_TOOL, resetTool } from '../actors/tools/reset-tool.ts';
 import { SCENE_TOOLS } from '../actors/tools/scene-tools.ts';
 import { secretWarnings } from '../config/secrets.ts';
-import { ConfigError } from '../protocols/errors.ts';
+import { ConfigError, messageOf } from '../protocols/errors.ts';
 import type { Config, HarnessParts, Limits, TaskRequest } from '../protocols/index.ts';
 import type { ModelProtocol, Said, Scope, SessionPort, Tool } from '../protocols/index.ts';
 import { isSimulated } from '../protocols/mode.ts';
@@ -20,6 +20,7 @@ import { type RobotUse, useRobot } from './fleet.ts';
 import { Judges } from './judges.ts';
 import type { Opening } from './opening.ts';
 import { Outbox } from './outbox.ts';
+import { Routines } from './routines.ts';
 import { TaskHandle } from './task/handle.ts';
 import { readInstruction } from './task/instruction.ts';
 import { keepNames } from './task/kept-names.ts';
@@ -41,6 +42,7 @@ export class Session implements SessionPort, TaskSession {
   /** The warnings that fail a robot's preflight. */
   readonly hazards: string[];
   readonly tools: ToolRegistry;
+  readonly routines: Routines;
   readonly context: Context;
   readonly outbox = new Outbox();
   readonly robot: Robot;
@@ -68,6 +70,7 @@ export class Session implements SessionPort, TaskSession {
     this.tools = new ToolRegistry([...(parts.tools ?? []), ...(parts.registry ?? []), ...this.context.tools()]);
     if (parts.sceneGraph) this.tools.register(...SCENE_TOOLS.filter(({ name }) => !this.tools.has(name)));
     if (parts.trial?.reset && !this.tools.has(RESET_TOOL)) this.tools.register(resetTool(parts));
+    this.routines = new Routines(this.tools, parts.routines);
     checkTools([...this.tools], config, parts);
     const unbound = checkWorkspace([...this.tools], config);
     const moves = [...this.tools].some(({ effect }) => effect === 'motion');
@@ -75,7 +78,8 @@ export class Session implements SessionPort, TaskSession {
     this.#use = useRobot(config, parts, readRules(config, parts, [...this.tools]), access);
     this.robot = this.#use.robot;
     keepNames(this.tools, this.robot.rules.all);
-    this.warnings = [...(parts.warnings ?? []), ...this.hazards, ...unbound, ...secretWarnings(config)];
+    const unusable = this.routines.problems.values();
+    this.warnings = [...(parts.warnings ?? []), ...this.hazards, ...unbound, ...unusable, ...secretWarnings(config)];
   }
 
   /** Why it can run only a Task that brings its own decider, if that is so. */
@@ -86,6 +90,22 @@ export class Session implements SessionPort, TaskSession {
   addTools(tools: Tool[]): void {
     checkTools([...this.tools, ...tools], this.config, this.parts);
     this.tools.register(...tools);
+    this.refreshRoutines();
+  }
+
+  /** A running Task keeps the routines that it began with. */
+  refreshRoutines(): void {
+    if (!this.opened?.alive) this.routines.refresh();
+  }
+
+  /** Why `/routine NAME key=value` could not start, for a channel that queues its Tasks. */
+  problemWithRoutine(instruction: string): string | undefined {
+    this.refreshRoutines();
+    try {
+      return void this.routines.deciderFor(instruction);
+    } catch (error) {
+      return messageOf(error);
+    }
   }
 
   /** Throws unless a Task may start with these. */
@@ -132,7 +152,7 @@ export class Session implements SessionPort, TaskSession {
     this.#latest = run;
     if (this.robot.rules.any) await this.robot.rules.load();
     if (this.robot.store.untold) this.robot.recorder.addInterrupted(await this.robot.store.untold());
-    await this.context.beginTask({ userId: run.userId, signal });
+    await this.context.beginTask({ userId: run.userId, byModel: !run.options.decider, signal });
   }
 
   /** Whether a Task may write to the history. One that was refused in `prepare` may not. */
@@ -162,7 +182,7 @@ export class Session implements SessionPort, TaskSession {
     // Not at once: a listener that hears the cancel may call this again.
     return (this.#closed ??= Promise.resolve()
       .then(() => this.#endTask())
-      .then(() => this.judges.heard())
+      .then(() => Promise.all([this.judges.heard(), this.context.close()]))
       .then(() => closeAll(resources, this.config)));
   }
 

@@ -1,5 +1,6 @@
 /** Reads `.env` and `config.yaml`, the same way for every command. */
 import { realpathSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { parseConfigFile } from '../config/config-file.ts';
 import { type Config, type LlmConfig, PROVIDERS } from '../config/schema.ts';
 import { findConfig, loadEnv, readSettingsFile } from '../config/settings-files.ts';
@@ -22,7 +23,7 @@ type ReadOptions = SettingsOptions &
   Pick<Source, 'claim' | 'settle'> & { harnessFactory?: string; mode?: string; recovering?: boolean };
 
 export interface Settings {
-  /** `state.dir` is absolute, and `robot.id` and `llm.provider` are set. */
+  /** `state.dir` is absolute, and `robot.id`, `llm.provider` and `routines.dir` are set. */
   config: Config;
   /** Absolute. Absent when there is no file, and the defaults apply. */
   configFile?: string;
@@ -79,6 +80,7 @@ export async function readSettings(options: ReadOptions): Promise<{ settings?: S
       ...file.config,
       llm: chosen ?? llm,
       robot: { ...robot, id },
+      routines: { dir: file.config.routines.dir ?? resolve(dirname(configFile ?? '.'), 'routines') },
       state: { ...file.config.state, dir: stateFolderOf(file.config, real) },
     };
     const factory = options.harnessFactory?.trim() || env.LARK_HARNESS_FACTORY;

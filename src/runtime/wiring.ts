@@ -91,6 +91,11 @@ export const turnChart = turnMachine.provide({
       run.meter.enter('deciding');
       return run.session.context.compact(requestFor(run), { model: run.modelFor('summary'), signal });
     }),
+    nextStep: taskActor<object | null>(
+      async ({ state, observation }) =>
+        state.routine?.decide(state.evidence.scene, observation?.visuals?.map(({ name }) => name) ?? []) ?? null,
+      () => false,
+    ),
     model,
     toolExecution: toolExecutionChart,
   },
@@ -103,9 +108,6 @@ export const taskChart = taskMachine.provide({
     turn: turnChart,
     goalEvidence: taskActor<{ report: Report }>(captureForGoal),
     evaluator,
-    consolidate: taskActor<object | null>((run, signal) =>
-      run.session.context.consolidate({ model: run.modelFor('memory'), signal }),
-    ),
   },
 });
 

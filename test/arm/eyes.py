@@ -74,9 +74,9 @@ class Locating(Case):
         self.open()
         u, v = self.table.pixel_of([0.55, 0.1, 0])
         point = {"camera": "front", "u": u, "v": v}
-        self.assertRegex(self.rig.call("locate", points=[point])["reason"], r"only the table is seen, at x 0.5[45]")
+        self.assertRegex(self.rig.call("locate", points=[point])["reason"], r"nothing stands out.* x 0.5[45]")
         sent = len(self.table.sent)
-        self.assertIn("Only the table", self.do("pick_object", "refused", target=point))
+        self.assertIn("Nothing stands out", self.do("pick_object", "refused", target=point))
         self.assertIn("There are: front", self.do("pick_object", "refused", target=point | {"camera": "top"}))
         self.assertIn("No object has that ref", self.do("pick_object", "refused", target="cup_1"))
         self.assertIn("holds nothing", self.do("place_object", "refused", destination=point))
@@ -112,8 +112,71 @@ class Locating(Case):
             self.restart()
         self.assertEqual(len([*self.folder.glob("*.unreadable-*")]), 3)
 
+    def test_a_blank_picture_is_named(self):
+        self.open()
+        self.frame = lambda: np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        self.restart()
+        self.assertIn("is blank", self.rig.call("locate", points=[{"camera": "front", "u": 9, "v": 9}])["reason"])
+
+
+class Searching(Case):
+    def search(self, looks, **more):
+        (found,) = self.rig.call("find_objects", objects=[{"label": "block", "looks": looks, **more}])["found"]
+        return found["refs"], found["doubtful"]
+
+    def test_a_thing_is_found_where_it_now_is_and_neither_a_twin_nor_a_larger_one_is_taken_for_it(self):
+        for depth in (True, False):
+            self.open(depth=depth)
+            self.table.add("block", (0.5, 0.1), CUBE, RED)
+            self.table.add("other", (0.58, 0), CUBE, BLUE)
+            self.locate("block")
+            looks = self.detections()["detections"][0]["looks"]
+            self.move("block", [0.45, -0.15, 0.02])
+            self.assertEqual(self.detections()["gone"], ["block_1"])
+            self.assertEqual(self.search(looks, ref="block_1"), (["block_1"], []))
+            self.assertLess(math.dist(self.detections()["detections"][0]["position"], [0.45, -0.15, 0.02]), 0.01)
+            self.table.add("twin", (0.5, 0.15), CUBE, RED)
+            self.assertEqual(sum(map(len, self.search(looks))), 2)
+            for name in ("block", "twin"):
+                self.move(name, [2, 2, 0.02])
+            self.table.add("larger", (0.45, 0.05), [0.055] * 3, RED)
+            self.assertEqual(self.search(looks)[0], [])
+
 
 class Handling(Case):
+    def test_the_later_steps_of_a_plan_may_point_at_a_thing_that_an_earlier_one_has_moved(self):
+        self.open()
+        for name, y, hue in (("a", 0.15, RED), ("b", 0, GREEN), ("c", -0.15, BLUE)):
+            self.table.add(name, (0.5, y), CUBE, hue)
+        a, b, c = map(self.at, "abc")
+        FRAMES.set({"front": self.rig.robot._body.observe({})[1]["front"].info[FRAME]})
+        for thing, support in ((b, a), (c, b)):
+            self.do("pick_object", target=thing)
+            self.do("place_object", destination=support)
+        np.testing.assert_allclose(self.table.where("c") - self.table.where("a"), [0, 0, 0.08], atol=0.012)
+
+    def test_a_push_is_no_success_by_a_twin_that_stood_there_before(self):
+        self.open(depth=False)
+        self.table.add("block", (0.5, 0), CUBE, RED)
+        self.table.add("twin", (0.56, 0.11), CUBE, RED)
+        self.locate("block")
+        is_near = lambda: math.dist(self.table.tip()[0], (0.5, -0.05, 0.02)) < 0.05  # noqa: E731
+        self.table.on_step = lambda: is_near() and self.move("block", [2, 2, 0.02])
+        self.assertIn("stood there before", self.do("push_object", "failure", target="block_1", dx_m=0.04, dy_m=0.09))
+
+    def test_nothing_goes_in_a_solid_block_or_in_a_bowl_that_is_not_there_or_on_a_place_that_is_taken(self):
+        self.open(depth=False)
+        self.table.add("red", (0.5, 0.15), CUBE, RED)
+        self.table.add("blue", (0.5, -0.1), CUBE, BLUE)
+        self.do("pick_object", target=self.at("red"))
+        self.assertIn("no hollow", self.do("place_object", "refused", destination=self.at("blue"), relation="in"))
+        u, v = self.table.pixel_of([0.42, 0, 0])
+        bare = {"camera": "front", "u": u, "v": v, "label": "bowl"}
+        self.assertIn("Nothing stands out", self.do("place_object", "refused", destination=bare))
+        self.assertIn("Something stands", self.do("place_object", "refused", destination={"x_m": 0.5, "y_m": -0.1}))
+        self.do("place_object", destination={"x_m": 0.42, "y_m": 0})
+        np.testing.assert_allclose(self.table.where("red")[:2], [0.42, 0], atol=0.012)
+
     def test_on_beside_and_at_a_point_also_across_a_restart(self):
         self.open()
         self.table.add("red", (0.5, 0.15), CUBE, RED)
@@ -205,6 +268,14 @@ class Calibrating(Case):
         clicks = self.random.uniform(0, HEIGHT, (report["views"], 2)).tolist()
         self.assertEqual(self.rig.call("calibrate_camera", camera="front", clicks=clicks)["success"], False)
         self.assertFalse((self.folder / "calibration.json").exists())
+
+
+class Calibrating(Case):
+    def test_a_stiff_arm_is_not_pressed_into_the_table_and_keeps_its_zeros(self):
+        self.open(depth=False, known=False)
+        report = self.rig.call("calibrate_camera", camera="front")
+        self.assertEqual((report["table_by"], self.table.touched), ("assumed", []))
+        np.testing.assert_allclose(self.rig.arm.model.zeros, 0, atol=1e-4)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { decodeText } from '../../src/files/text-file.ts';
 import { FileMemory } from '../../src/store/memory/file-memory.ts';
-import { judging, never, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
+import { deferred, judging, never, PICK, pickTool, rig, runAndLearn, runTask, scripted } from '../support/rig.ts';
 import { folder, SAVED } from './folder.ts';
 
 const MEMORY = `# Memory
@@ -61,9 +61,8 @@ test('a lesson is kept only if it is confident, new and lasting, and the next Ta
     null,
   ]);
   const model = scripted(REPORT, lessons, REPORT, lessons);
-  const harness = await remembering(dir, { model });
-  expect((await runTask(harness)).of('memory_consolidation')).toMatchObject([{ success: true, added: 1 }]);
-  expect((await runTask(harness)).of('memory_consolidation')).toMatchObject([{ success: true, added: 0 }]);
+  await runAndLearn(await remembering(dir, { model }));
+  await runAndLearn(await remembering(dir, { model }));
   expect(textIn(dir)).toBe(MEMORY.replace('shelf.\n', 'shelf.\n- [convention] Doors stay ## shut.\n'));
   expect(model.requests[2].system).toContain(textIn(dir).trim());
 });
@@ -76,9 +75,9 @@ test.each([
 ])('after the verdicts %j the Tool is described with %j', async (verdicts, experience) => {
   const given = [advice('success', 'Grip low.'), advice('failure', 'Wet cups slip.'), advice('success', 'No.', '../x')];
   const model = scripted(...verdicts.map(() => PICK), REPORT, learnt([], given), REPORT, NOTHING);
-  const harness = await remembering(folder(), { model, evaluator: judging(...verdicts) });
-  await runTask(harness);
-  await runTask(harness);
+  const dir = folder();
+  await runAndLearn(await remembering(dir, { model, evaluator: judging(...verdicts) }));
+  await runAndLearn(await remembering(dir, { model }));
   // Case O9.
   expect(model.requests.at(-1).system).toContain('A lesson below 0.75 is dropped');
   expect(model.requests.at(-2).tools[0].description.split('From experience:\n')[1]).toBe(experience);
@@ -91,9 +90,8 @@ test('a long ledger is summarised once, and the summary gives way to an edit', a
   const described = async () => (await new FileMemory(dir).read({})).tool_experience!.pick_object!;
   expect(await described()).toMatch(/^Success: Approach number 39 [^]{500,670}$/);
   const model = scripted(PICK, REPORT, NOTHING, { text: 'Any approach works.' }, PICK, REPORT, NOTHING);
-  const harness = await remembering(dir, { model });
-  await runTask(harness);
-  await runTask(harness);
+  await runAndLearn(await remembering(dir, { model }));
+  await runAndLearn(await remembering(dir, { model }));
   expect(await described()).toBe('Any approach works.');
   appendFileSync(join(dir, ledger), '- Never lift the kettle.\n');
   expect(await described()).toContain('Failure: Never lift the kettle.');
@@ -109,7 +107,7 @@ test.each(Object.entries(SAVED))(
       writeFileSync(join(dir, 'MEMORY.md'), save(own('')));
       return learnt([fact('conventions', 'Doors stay shut.')]);
     });
-    await runTask(await remembering(dir, { model }));
+    await runAndLearn(await remembering(dir, { model }));
     const expected = save(own('- [convention] Doors stay shut.\n'));
     expect(readFileSync(join(dir, 'MEMORY.md'), 'utf8')).toBe(
       decodeText(Buffer.from(expected), '').replace('shut. \t', 'shut.'),
@@ -120,10 +118,10 @@ test.each(Object.entries(SAVED))(
 test("one user's Preferences and Task Notes never reach another", async () => {
   const dir = folder({ 'MEMORY.md': MEMORY });
   const first = scripted(REPORT, learnt([fact('preferences', 'Likes tea.'), fact('conventions', 'Doors stay shut.')]));
-  await runTask(await remembering(dir, { model: first }), { userId: 'ou_a', text: 'Fetch my pills' });
+  await runAndLearn(await remembering(dir, { model: first }), { userId: 'ou_a', text: 'Fetch my pills' });
   for (const userId of ['ou_a', 'OU_A', 'ou_b', '../users/ou_a', '..', '', undefined]) {
     const model = scripted(REPORT, NOTHING);
-    await runTask(await remembering(dir, { model }), { userId });
+    await runAndLearn(await remembering(dir, { model }), { userId });
     const sent = JSON.stringify(model.requests);
     const seen = ['Likes tea', 'Keep reports short', 'Doors stay shut', 'pills'].map((text) => sent.includes(text));
     expect(seen).toEqual([userId === 'ou_a', userId === undefined, true, false]);
@@ -131,7 +129,7 @@ test("one user's Preferences and Task Notes never reach another", async () => {
   expect(textIn(dir, 'users/ou_a/MEMORY.md')).toContain('- [user-preference] Likes tea.');
 });
 
-test('Task Notes are sent last, copied to a file, never stored, and end with the Task', async () => {
+test('Task Notes are copied to a file, are not sent beside a whole history, and end with the Task', async () => {
   const dir = folder();
   const notes = 'users/ou_a/TASK_NOTES.md';
   const step = '- pick_object {"target":"cup_1"}: failure: It slipped.';
@@ -143,8 +141,8 @@ test('Task Notes are sent last, copied to a file, never stored, and end with the
   expect((await runTask(harness, { userId: 'ou_a' })).done.task_status).toBe('completed');
   await runTask(harness, { userId: 'ou_a' });
   await harness.close();
-  expect(model.requests[1].messages.at(-1)).toMatchObject({ refreshed: true, content: expect.stringContaining(step) });
-  expect(JSON.stringify(model.requests[3])).not.toContain('Task Notes');
+  const decisions = model.requests.filter(({ purpose }) => purpose === 'decide');
+  expect(JSON.stringify(decisions)).not.toContain('Task Notes');
   expect(textIn(dir, notes)).toBe('');
 });
 
@@ -157,27 +155,49 @@ test('post-conditions and facts reach neither the Notes nor the model that write
     postExecutionObservationProvider: { capture: observation },
     evaluator: { evaluate: (request: any) => ({ status: 'success', evidence: [JSON.stringify(request)] }) },
   });
-  await runTask(harness);
-  for (const sent of [model.requests[1].messages.at(-1), model.requests[2]].map((part) => JSON.stringify(part))) {
-    expect(sent).toContain('pick_object');
-    expect(sent).not.toMatch(/hidden_truth|gripper holds/);
-  }
+  await runAndLearn(harness);
+  expect(JSON.stringify(model.requests[2])).toContain('pick_object');
+  expect(JSON.stringify(model.requests[2])).not.toMatch(/hidden_truth|gripper holds/);
+});
+
+test("Memory's call delays no Task, is told of in a later one, and is left out after a clean repeat", async () => {
+  const [answered, asked] = [deferred(), [] as string[]];
+  const consolidate = async ({ notes }: any) => (asked.push(notes), await answered.promise, { added: 2 });
+  const model = scripted(PICK, REPORT, PICK, REPORT, PICK, PICK, REPORT, REPORT);
+  const evaluator = judging('success', 'success', 'failure');
+  const harness = await rig({
+    model,
+    evaluator,
+    tools: [pickTool()],
+    memory: { read: () => ({ text: '' }), consolidate },
+  });
+  const first = await runTask(harness);
+  expect((await runTask(harness)).of('memory_consolidation')).toEqual([]);
+  answered.resolve();
+  const third = await runTask(harness);
+  expect(third.of('memory_consolidation')).toMatchObject([{ of_task: first.done.task_id, success: true, added: 2 }]);
+  await runAndLearn(harness, { text: 'Wave' });
+  expect(asked.map((notes) => [/Goal: (\w+)/.exec(notes)![1], notes.includes('failure')])).toEqual([
+    ['Bring', false],
+    ['Bring', true],
+    ['Wave', false],
+  ]);
 });
 
 test('an aborted Task, and one on the mock provider, write nothing', async () => {
   const dir = folder();
   const model = scripted(PICK, REPORT);
-  await runTask(await remembering(dir, { model }), { maxTurns: 1 });
+  await runAndLearn(await remembering(dir, { model }), { maxTurns: 1 });
   await runTask(await rig({ model }, { memory: { dir }, llm: { provider: 'mock' } }));
   expect(model.requests.map(({ purpose }) => purpose)).toEqual(['decide', 'decide']);
   expect(readdirSync(dir)).not.toContain('MEMORY.md');
 });
 
-describe('the Task completes, and an event says why Memory failed, when', () => {
+describe('the Task completes, and its user is told why Memory failed, when', () => {
   const fails = async (harness: any, error: RegExp) => {
-    const { done, of } = await runTask(harness);
+    const { done, errors } = await runAndLearn(harness);
     expect(done).toMatchObject({ task_status: 'completed', final_text: 'Done.' });
-    expect(of('memory_consolidation')).toMatchObject([{ success: false, error: expect.stringMatching(error) }]);
+    expect(errors).toEqual([expect.stringMatching(error)]);
   };
 
   test.each([

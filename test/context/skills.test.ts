@@ -23,7 +23,7 @@ async function read(content: string | Buffer) {
   return skills;
 }
 
-test('one body is held from load_skill until the Task ends, and never enters the history', async () => {
+test('case G7: a body comes as the result of load_skill, so the cached prompt stays, and it ends with the Task', async () => {
   const base_dir = folder({
     'skills/tidy/SKILL.md': TIDY,
     'skills/wash/SKILL.md': '---\nname: wash\ndescription: Wash up.\n---\nUse warm water.',
@@ -35,10 +35,11 @@ test('one body is held from load_skill until the Task ends, and never enters the
   await runTask(harness);
   const systems = model.requests.map(({ system }) => system);
   expect(systems[0]).toContain('- `tidy`: Tidy a desk.');
-  expect(systems.map((system) => system.includes('cups first'))).toEqual([false, true, false, false, false]);
-  expect(systems.map((system) => system.includes('warm water'))).toEqual([false, false, true, true, false]);
+  expect(new Set(systems).size).toBe(1);
+  const sent = model.requests.map(({ messages }) => JSON.stringify(messages));
+  expect(sent.map((text) => text.includes('cups first'))).toEqual([false, true, true, true, false]);
+  expect(sent.map((text) => text.includes('warm water'))).toEqual([false, false, true, true, false]);
   expect(results[2]).toMatchObject({ kind: 'unknown_skill', reason: expect.stringContaining('tidy, wash') });
-  expect(JSON.stringify(harness.history.messages)).not.toContain('cups first');
 });
 
 test("a resource is text inside the loaded Skill's folder, up to 50,000 characters", async () => {

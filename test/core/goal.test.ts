@@ -187,7 +187,7 @@ describe('with evaluation.task', () => {
     expect(of('goal_verdict')).toMatchObject([{ goal: 'Bring me the cup\nThen the user said: No, the plate' }]);
     expect(done).toMatchObject({ outcome: 'achieved', turns: 2 });
     // Case O8.
-    expect(model.requests[1].messages.at(-1).content).toMatch(/- Goal: .*No, the plate/);
+    expect(model.requests[1].messages.at(-2).content).toContain('No, the plate');
   });
 
   it("has the user's answers, and not the model's questions", async () => {

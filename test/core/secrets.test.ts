@@ -144,7 +144,7 @@ test.each([
   const { results, of, events } = await runTask(harness);
   expect(results.map(({ kind }) => kind)).toEqual([undefined, 'rule_violation']);
   expect([events[0].robot_id, of('tool_call')[0].name]).toEqual([password, unstow]);
-  expect(model.requests[0].messages.at(-1).content).toContain(`Forbidden now: ${unstow} when`);
+  expect(model.requests[0].messages.at(-1).content).toContain('## Rules\n- Stow first.');
   expect(model.requests[0].messages.at(-1).content).toContain(`${password}_1`);
   expect(harness.warnings).toContainEqual(expect.stringContaining('The secret in ROBOT_PASSWORD'));
 });

@@ -40,7 +40,13 @@ test('Resident context stays the same, Refreshed comes last and is never stored,
     content: expect.stringContaining('view 2'),
     images: [PIXEL],
   });
-  expect(stored(three).map(({ role }: any) => role)).toEqual(['user', 'assistant', 'tool', 'assistant', 'user']);
+  expect(stored(three).map(({ role }: any) => role)).toEqual(['user', 'user', 'assistant', 'user']);
+  expect(harness.history.messages.slice(0, 4).map(({ role }) => role)).toEqual([
+    'user',
+    'assistant',
+    'tool',
+    'assistant',
+  ]);
   expect(JSON.stringify(harness.history.messages)).not.toMatch(/view \d|iVBOR/);
   await harness.reset();
   expect(harness.history.messages).toEqual([]);

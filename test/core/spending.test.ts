@@ -20,7 +20,7 @@ async function spend(prices?: object, verdict: object = { text: PASS, ...used(30
   const model = {
     name: 'vendor/big',
     call({ purpose }) {
-      const next = answers[purpose].shift();
+      const next = purpose === 'consolidate' ? answers[purpose][0] : answers[purpose].shift();
       if (next instanceof Error) throw next;
       return next;
     },
@@ -40,6 +40,10 @@ async function spend(prices?: object, verdict: object = { text: PASS, ...used(30
     { model, tools: [pickTool()], evaluator: modelEvaluator(judge), memory },
     { llm: { prices } },
   );
+  // The lessons of this Task count towards the next.
+  answers.decide.unshift({ text: 'Hello.' });
+  await runTask(harness, { text: 'Hello' });
+  await new Promise(setImmediate);
   const calls: any[] = [];
   harness.onDetail((detail) => detail.type === 'model_call' && calls.push(detail));
   return { calls, ...(await runTask(harness)) };
@@ -55,12 +59,12 @@ test('tokens are counted by role, unusable answers too, and the roles and the ca
   });
   expect(done.usage).toEqual({ input_tokens: 3457, output_tokens: 68, cache_read_tokens: 800 });
   expect(calls.map(({ turn, role, usage }) => `${turn} ${role} ${usage.input_tokens}`)).toEqual([
+    '1 memory 50',
     '1 actor 7',
     '1 actor 1000',
     '1 judge 100',
     '1 judge 300',
     '2 actor 2000',
-    '2 memory 50',
   ]);
   expect(done).not.toHaveProperty('cost');
 });

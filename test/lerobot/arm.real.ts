@@ -60,7 +60,7 @@ test('a judged Task moves the block, and the camera shows it', async () => {
   const [far, ...moves] = results();
   expect(far.reason).toContain('cannot reach');
   expect(moves.filter((result) => result.evaluator_verdict.status !== 'success')).toEqual([]);
-  expect(moves[3].evaluator_verdict.evidence[0]).toContain('something resists it');
+  expect(moves[3].evaluator_verdict.evidence[0]).toContain('holds something');
   expect(Math.max(...arm.noted('state').map(({ block }) => block[2]))).toBeGreaterThan(0.05);
   expect(arm.now().block[1]).toBeGreaterThan(0.1);
   expect(outcome.outcome).toBe('achieved');

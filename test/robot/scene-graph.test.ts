@@ -76,8 +76,8 @@ it('learns of a pick and a place from success verdicts alone', async () => {
   const model = scripted(PICK, PICK, call('place_object', { target: 'table_1' }), call('get_image', { obj: 'cup_1' }));
   const tools = [pickTool(), pickTool({ name: 'place_object' })];
   await runTask(await rig({ model, sceneGraph, tools, evaluator: judging('failure') }));
-  const held = model.requests.map(({ messages }) => /, holding (\w+)/.exec(messages.at(-1).content)![1]);
-  expect(held).toEqual(['nothing', 'nothing', 'cup_1', 'nothing', 'nothing']);
+  const held = model.requests.map(({ messages }) => /, holding (\w+)/.exec(messages.at(-1).content)?.[1]);
+  expect(held).toEqual([undefined, undefined, 'cup_1', 'nothing', 'nothing']);
   expect(sceneGraph.relations('cup_1')).toEqual([{ subject: 'cup_1', relation: 'on', object: 'table_1' }]);
   expect(model.requests.at(-1).messages.at(-1).images).toMatchObject([{ data: PIXEL.data }]);
 });
@@ -92,11 +92,11 @@ it('gives the Brief centimetres, the support and the axes, and a confidence only
   });
   expect(writeBrief(graph.snapshot()).split('\n')).toEqual([
     'Centres are (x, y, z) in metres on the map, with z up. Facing 0° is along +x, and 90° along +y.',
-    'Robot: at (0.00, 0.00), facing 0°, holding nothing',
-    '- table_1: table; at (0.00, 0.00, 0.35)',
-    '- plate_1: plate; on table_1 at (0.14, 0.00, 0.71)',
-    '- cube_1: cube; on plate_1 at (0.16, 0.00, 0.74); confidence 0.40',
-    '- shelf_1: shelf; at (5.00, 0.00, 0.35); top not looked at',
+    'Robot: at (0.00, 0.00), facing 0°',
+    '- table_1: table; at (0.00, 0.00, 0.35); 200×100×70 cm',
+    '- plate_1: plate; on table_1 at (0.14, 0.00, 0.71); 20×20×2 cm',
+    '- cube_1: cube; on plate_1 at (0.16, 0.00, 0.74); confidence 0.40; 4×4×4 cm',
+    '- shelf_1: shelf; at (5.00, 0.00, 0.35); top not looked at; 200×100×70 cm',
   ]);
 });
 

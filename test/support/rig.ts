@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
 import { createHarness, defineTool } from '../../src/index.ts';
 
@@ -85,6 +85,21 @@ export async function runTask(harness: any, options: any = {}) {
   }
   const of = (type: string) => events.filter((event) => event.type === type);
   return { events, of, done: events.at(-1), results: of('tool_result').map(({ result }) => result) };
+}
+
+/** Runs one Task, and closes the harness, which waits for Memory's lessons. Gives what it printed of a failure. */
+export async function runAndLearn(harness: any, options: any = {}) {
+  const printed = vi.spyOn(console, 'error').mockImplementation(() => {});
+  try {
+    const ran = await runTask(harness, options);
+    await harness.close();
+    return {
+      ...ran,
+      errors: [...ran.of('memory_consolidation').map(({ error }) => error), ...printed.mock.calls.flat()],
+    };
+  } finally {
+    printed.mockRestore();
+  }
 }
 
 /** A motion that runs until it is aborted, and says when it has begun. */

@@ -62,6 +62,24 @@ describe('thea init --tabletop', { timeout: 150_000 }, () => {
     }
   });
 
+  test('a block that is sent on the bowl goes in it, and moves with it when that is pushed', async () => {
+    const { thea, write, offset, world } = await tabletop();
+    const steps = [
+      { tool: 'pick_object', arguments: { target: 'front:412,316:block' } },
+      { tool: 'place_object', arguments: { destination: 'front:436,250:bowl', relation: 'on' } },
+      { tool: 'push_object', arguments: { target: 'bowl_1', dx_m: 0.04 } },
+      { tool: 'pick_object', arguments: { target: 'block_1' } },
+    ];
+    write(
+      'replay.jsonl',
+      replay({ tool_calls: [{ name: 'run_steps', input: { steps } }] }, { text: 'End.' }, { text: '{}' }),
+    );
+    const { stdout } = await thea('--instruction', 'Go');
+    expect([stdout.match(/✓ success/g)?.length, stdout]).toEqual([4, expect.stringContaining('sees it in bowl_1')]);
+    expect(world().objects.bowl[0]).toBeCloseTo(0.23, 1.7);
+    expect(offset('green_block', 'blue_block').above_m).toBeGreaterThan(0.03);
+  });
+
   test('a stop from another process halts the simulator and holds it, but not the real arm', async () => {
     const { dir, thea, start, world } = await tabletop();
     const turning = start('call', 'move_joints', 'shoulder_pan=100', 'speed_deg_per_sec=4');

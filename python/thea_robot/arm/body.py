@@ -15,6 +15,8 @@ from thea_robot.arm.clearance import Clearance
 from thea_robot.arm.eye_tools import PICKED, PLACED, PUSHED, add_eye_tools
 from thea_robot.arm.eyes.eyes import SightError
 from thea_robot.arm.eyes.marks import marked
+from thea_robot.arm.eyes.search import Looks
+from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.things import Thing
 from thea_robot.arm.tools import AT_ANGLES, AT_OPENING, AT_PLACE
 from thea_robot.arm.workspace import Workspace
@@ -32,6 +34,7 @@ class ArmBody:
     def __init__(self, robot: "Robot", arm: Arm) -> None:
         self._robot, self._arm = robot, arm
         self._in_view: list[Thing] = []
+        self._gone: set[str] = set()
 
     def prepare(self) -> None:
         if self._arm.eyes.cameras:
@@ -52,7 +55,9 @@ class ArmBody:
             seen.append({**_detection_of(held), "position": centre, "on": None, "inside": None})
         # Of a thing that was gripped and never located, the Scene Graph is told nothing.
         robot = {"holding": held.ref} if held else {} if arm.grasp.held else {"holding": None}
-        return {"detections": seen, "robot": robot}
+        gone = [*self._gone, *arm.eyes.things.forgotten]
+        known = [*gone, *(each.ref for each in arm.eyes.things.all())]
+        return {"detections": seen, "gone": gone, "refs": known, "robot": robot}
 
     def admit(self, given: dict[str, Any]) -> Workspace:
         try:
@@ -101,7 +106,7 @@ class ArmBody:
             lines.append(f"Joints in degrees: {joints}.")
         if drive.jaws:
             arm.holds()
-            lines.append(arm.grasp.describe())
+            lines.append(f"{arm.grasp.describe()} It opens to {1000 * drive.gap_of(1):.0f} mm.")
         x, y, z, pitch, yaw = (round(each, 3) + 0.0 for each in dataclasses.astuple(tip))
         lines.append(f"Its tip is at x {x:.3f} m, y {y:.3f} m, z {z:.3f} m, pitch {round(pitch)}°, yaw {round(yaw)}°.")
         if limp := drive.limp():
@@ -133,12 +138,12 @@ class ArmBody:
             names = ", ".join(self._arm.poses.all())
         except ValueError as error:
             return [str(error)]
-        return [f"Named poses: {names}."] if names else []
+        return [f"Named poses: {names or 'none'}."]
 
     def _pictures(self) -> dict[str, object]:
         """In mid-motion they are only for people to watch, and the loop must keep its time."""
         eyes, seen, in_view = self._arm.eyes, dict[str, object](), dict[str, Thing]()
-        is_idle = not self._arm.guard.is_in_motion
+        is_idle, gone = not self._arm.guard.is_in_motion, set[str]()
         for name in eyes.cameras:
             try:
                 frame = eyes.take(name)
@@ -149,14 +154,25 @@ class ArmBody:
             if is_idle and eyes.things.standing():
                 with suppress(SightError):
                     sight = eyes.sight_of(frame)
-                    things = eyes.in_view(sight)
+                    things = self._found(sight, gone)
                     picture, in_view = marked(sight, things), in_view | {thing.ref: thing for thing in things}
             if is_idle:
                 eyes.keep(frame)
             picture.info[FRAME], seen[name] = frame.id, picture
-        self._in_view = [*in_view.values()]
+        self._in_view, self._gone = [*in_view.values()], gone - in_view.keys()
         missing = [name for name in eyes.cameras if name not in seen]
         return {**seen, "missing": missing} if missing else seen
+
+    def _found(self, sight: Sight, gone: set[str]) -> list[Thing]:
+        """Adds to `gone`. What has just left its place is first looked for beside it."""
+        eyes, found = self._arm.eyes, []
+        for thing, is_there in eyes.check(sight):
+            is_lost = is_there is False and thing.ref not in self._gone
+            if now := thing if is_there else eyes.find_again(thing, sight) if is_lost else None:
+                found.append(now)
+            elif is_there is False:
+                gone.add(thing.ref)
+        return found
 
 
 def _detection_of(thing: Thing) -> dict[str, object]:
@@ -169,5 +185,6 @@ def _detection_of(thing: Thing) -> dict[str, object]:
         "state": "open" if thing.is_container else None,
         "on": thing.on,
         "inside": thing.inside,
+        "looks": Looks.of(thing.shape, thing.palette).model_dump(),
         "image": {"mime_type": "image/jpeg", "data": thing.picture},
     }

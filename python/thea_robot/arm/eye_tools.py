@@ -1,17 +1,20 @@
 """The Tools of an arm that has a camera, as the model reads them."""
 
+import math
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Annotated, Any
 
 from PIL import Image
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from thea_robot.arm.arm import Arm
 from thea_robot.arm.calibration.bump import has_shifted
 from thea_robot.arm.calibration.calibrator import CalibrationError, Calibrator
 from thea_robot.arm.errors import RefusedError
-from thea_robot.arm.eyes.eyes import Point, SightError
+from thea_robot.arm.eyes.eyes import Point, SightError, TablePlace
 from thea_robot.arm.eyes.marks import marked
+from thea_robot.arm.eyes.search import Looks
+from thea_robot.arm.eyes.things import Thing
 from thea_robot.arm.hands.outcome import Outcome
 from thea_robot.arm.hands.pick import pick
 from thea_robot.arm.hands.place import Relation, place
@@ -28,9 +31,16 @@ PLACED = "The object that the gripper held now rests at its destination, and the
 PUSHED = "The object has moved over the table by the distance that was asked for."
 
 MAX_POINTS = 12
+POOR_FIT = 0.8
 Answer = Generator[Any, None, dict[str, object]]
 Target = Annotated[Point | str, Field(description="A point on it, with a label, or its ref.")]
 Distance = Annotated[float, Field(ge=-0.5, le=0.5)]
+
+
+class Wanted(BaseModel):
+    label: Annotated[str, Field(max_length=200)]
+    looks: Looks
+    ref: Annotated[str, Field(pattern=r"^\w+_\d{1,9}$")] | None = None
 
 
 def add_eye_tools(robot: "Robot", arm: Arm) -> None:
@@ -53,8 +63,8 @@ def add_eye_tools(robot: "Robot", arm: Arm) -> None:
                 lines.append(f"At {point.u:.0f},{point.v:.0f}: {error}")
                 continue
             x, y, _ = sights[point.camera].view.at_height([point.u, point.v], arm.table_m)
-            bare = f"At {point.u:.0f},{point.v:.0f} only the table is seen, at x {x:.3f}, y {y:.3f}."
-            lines.append(f"{thing.describe()}." if thing else bare)
+            bare = f"At {point.u:.0f},{point.v:.0f} nothing stands out. On the table, that is x {x:.3f}, y {y:.3f}."
+            lines.append(f"{thing.describe()}.{_doubts(arm, thing)}" if thing else bare)
             found += thing is not None
         pictures = {}
         for name, sight in sights.items():
@@ -66,35 +76,58 @@ def add_eye_tools(robot: "Robot", arm: Arm) -> None:
             pictures[name].info[FRAME] = sight.frame.id
         return ("\n".join(lines), pictures) if found else {"success": False, "reason": " ".join(lines)}
 
+    def find_objects(objects: Annotated[list[Wanted], Field(max_length=MAX_POINTS)]) -> object:
+        """For a routine: gives the refs of what looks like each of these, and of what may."""
+        cameras = [name for name in arm.eyes.cameras if arm.eyes.calibration(name)] or [*arm.eyes.cameras]
+        try:
+            # Two cameras would each give a ref to one thing. A fixed one sees more of the table.
+            sight = arm.eyes.look(min(cameras, key=lambda name: arm.eyes.camera(name).on_wrist))
+            found = [arm.eyes.search(each.label, each.looks, each.ref, sight) for each in objects]
+        except SightError as error:
+            return {"success": False, "reason": str(error)}
+        return {"success": True, "found": [{"refs": refs, "doubtful": doubtful} for refs, doubtful in found]}
+
     def pick_object(target: Target) -> Answer:
         """Pick an object up. The arm plans the grasp, and then moves out of the camera's way."""
-        return _judged(arm, pick(arm, target), holds=True)
+        return _judged(arm, pick(arm, target), "target", holds=True)
 
     def place_object(
         destination: Annotated[
-            Point | str, Field(description="An object, by a point or its ref, or a point on the table.")
+            Point | str | TablePlace, Field(description="An object, by a point or its ref, or a place on the table.")
         ],
         relation: Annotated[
             Relation | None, Field(description="Left out: in a bowl or a box, and on all else.")
         ] = None,
     ) -> Answer:
         """Set down what the gripper holds, and move out of the camera's way."""
-        return _judged(arm, place(arm, destination, relation), holds=False)
+        return _judged(arm, place(arm, destination, relation), "destination", holds=False)
 
     def push_object(target: Target, dx_m: Distance = 0, dy_m: Distance = 0) -> Answer:
         """Push an object over the table with the closed gripper: x away from the arm's base, y to the arm's left."""
         if max(abs(dx_m), abs(dy_m)) < 0.005:
             raise NothingMovedError("Give a distance of 0.005 m or more.")
-        return _judged(arm, push(arm, target, dx_m, dy_m), holds=False)
+        return _judged(arm, push(arm, target, dx_m, dy_m), "target", holds=False)
 
     robot.offer(Tool(locate, moves=False))
+    robot.offer(Tool(find_objects, moves=False, by_hand=True))
     motions: dict[Callable[..., Answer], str] = {pick_object: PICKED, place_object: PLACED, push_object: PUSHED}
     for motion, condition in motions.items() if arm.drive.jaws else ():
         robot.offer(Tool(motion, moves=True, post_condition=condition, hz=arm.hz))
     _add_calibration(robot, arm)
 
 
-def _judged(arm: Arm, steps: Generator[None, None, Outcome], *, holds: bool) -> Answer:
+def _doubts(arm: Arm, thing: Thing) -> str:
+    if thing.doubt_m:
+        return " Part of it is hidden, so that is rough."
+    if thing.fit < POOR_FIT:
+        return " Its outline is no box or round thing, so that may be several things that touch."
+    is_far = math.dist(thing.shape.centre[:2], arm.model.shoulder[:2]) > arm.model.span_m
+    return " It is out of reach." if is_far else ""
+
+
+def _judged(arm: Arm, steps: Generator[None, None, Outcome], key: str, *, holds: bool) -> Answer:
+    """`key` is the argument that may be a point."""
+    arm.eyes.meant = None
     try:
         outcome = yield from steps
     except (SightError, RefusedError) as error:
@@ -108,11 +141,13 @@ def _judged(arm: Arm, steps: Generator[None, None, Outcome], *, holds: bool) -> 
         return outcome.is_done, outcome.words
 
     arm.checks = [check]
-    return (
-        {"success": False, "reason": outcome.words}
-        if outcome.is_done is False
-        else {"success": True, "seen": outcome.words}
-    )
+    if outcome.is_done is False:
+        return {"success": False, "reason": outcome.words}
+    meant = arm.eyes.meant
+    # Where the look could tell, the verdict has these words.
+    seen = {} if outcome.is_done else {"seen": outcome.words}
+    told = {"meant": {key: meant if isinstance(meant, str) else meant.model_dump()}} if meant else {}
+    return {"success": True, **seen, **told}
 
 
 def _add_calibration(robot: "Robot", arm: Arm) -> None:

@@ -100,7 +100,7 @@ class Grasp:
         if self.held and self.goal_m is not None and self.gap_m - self.goal_m < STILL_M:
             return f"{opening}, and no longer squeezes what it held."
         if self.held:
-            return f"{opening}, and holds something {self.gap_m * 1000:.0f} mm wide: something resists it."
+            return f"{opening}, and holds something {self.gap_m * 1000:.0f} mm wide."
         is_empty = self.gap_m <= RESISTS_M or (self.goal_m is not None and self.gap_m - self.goal_m <= RESISTS_M)
         return f"{opening}, and holds nothing." if is_empty else f"{opening}."
 

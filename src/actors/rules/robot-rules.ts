@@ -130,10 +130,25 @@ export class RuleStates {
     });
   }
 
-  /** For the model. */
-  get brief(): string {
+  /** For the model: each sentence, and the Tools that are refused now whatever their arguments. */
+  brief(now: Omit<CallInScene, 'args'>): string {
+    const binds = ({ when }: Forbid): boolean => {
+      try {
+        return (
+          when === undefined || (!/\bargs\b/.test(when) && this.#conditions.get(when)!({ ...now, args: {} }, new Map()))
+        );
+      } catch {
+        return true;
+      }
+    };
     const lines = this.#beliefs.map(([rule, belief]) => {
-      const forbidden = forbiddenBy(rule, belief).map(inWords);
+      const forbidden = [
+        ...new Set(
+          forbiddenBy(rule, belief)
+            .filter(binds)
+            .map(({ tool }) => tool),
+        ),
+      ];
       return `- ${rule.says}${forbidden.length ? ` Forbidden now: ${forbidden.join('; ')}.${doubtOf(belief)}` : ''}`;
     });
     return lines.join('\n');

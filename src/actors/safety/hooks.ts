@@ -27,7 +27,7 @@ import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import { type Ids, idsNamedIn } from '../tools/object-names.ts';
 import { reviewed, sameArguments } from '../tools/results.ts';
-import { unknownRef } from '../tools/unknown-refs.ts';
+import { missingRef, unknownRef } from '../tools/unknown-refs.ts';
 import { baseKindOf, filterBase, minimumClearance, refuseCreep, tooTight } from './base-safety.ts';
 import { checkAllowance, checkBounds } from './controls.ts';
 
@@ -112,6 +112,9 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   const scene = tool.knownRefsOnly && call.segment === 1 && around.evidence.scene.value;
   const unknown = scene && unknownRef(tool.inputSchema, input, scene.snapshot);
   if (unknown) return { block: unknown, kind: 'unknown_ref' };
+  const gone =
+    call.effect === 'motion' && call.segment === 1 && missingRef(input, around.evidence.scene.value?.snapshot);
+  if (gone) return { block: gone, kind: 'not_there' };
   // A call that has started is not refused for the state that its own start has led to.
   const rules = call.segment === 1 && robot.rules.hear(tool) ? await robot.rules.read() : undefined;
   signal.throwIfAborted();

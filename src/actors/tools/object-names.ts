@@ -26,6 +26,23 @@ export function replaceTexts<T>(value: T, replace: (text: string) => string): T 
   ) as T;
 }
 
+const ACTED_ON = /(^|_)(target|object|obj|item|thing)(_|$)/i;
+const A_PLACE = /(^|_)(source|src|from|origin|surface|support|location|container|destination|to|on|in)(_|$)/i;
+
+/** Of the objects that a call names, the one that it acts on, and not where that is from or goes to. */
+export function objectOf<T extends { ref: string; size?: readonly number[] | null }>(
+  args: Arguments,
+  objects: readonly T[],
+): T | undefined {
+  const rankOf = (key: string): number => (A_PLACE.test(key) ? 2 : ACTED_ON.test(key) ? 0 : 1);
+  const volumeOf = ({ size }: T): number => size?.reduce((product, side) => product * side) ?? 0;
+  return Object.entries(args)
+    .flatMap(([key, value]) =>
+      objects.filter(({ ref }) => ref === value).map((object) => ({ object, rank: rankOf(key) })),
+    )
+    .sort((a, b) => a.rank - b.rank || volumeOf(a.object) - volumeOf(b.object))[0]?.object;
+}
+
 function refOf(word: string, ids: Ids): string | undefined {
   return ids.has(word) ? word : [...ids].find(([, id]) => id === word)?.[0];
 }

@@ -13,6 +13,8 @@ export interface OpenCall extends ToolCall {
   /** Why its arguments could not be read. */
   malformed?: string;
   tool?: Tool;
+  /** A routine has made it, and takes its result. */
+  isStep?: boolean;
   /** The pictures that its author saw, if it has points. */
   seen?: readonly SeenPicture[];
   /** The valid arguments, before any hook. Their points are in the cameras' own pixels. */

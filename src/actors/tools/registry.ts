@@ -24,6 +24,10 @@ export class ToolRegistry implements Iterable<Tool> {
     return this;
   }
 
+  remove(name: string): void {
+    this.#tools.delete(name);
+  }
+
   get(name: string): Tool | undefined {
     return this.#tools.get(name);
   }

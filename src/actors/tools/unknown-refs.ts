@@ -30,3 +30,11 @@ export function unknownRef(schema: JsonSchema, input: Arguments, { objects }: Sc
   }
   return undefined;
 }
+
+/** Why a motion must not have these arguments: one names an object that has been seen not to be in its place. */
+export function missingRef(input: Arguments, scene: SceneSnapshot | undefined): string | undefined {
+  const named = Object.values(input).flat();
+  const { ref, on, inside } = scene?.objects.find((object) => object.missing && named.includes(object.ref)) ?? {};
+  const place = inside ? ` in ${inside}` : on ? ` on ${on}` : '';
+  return ref && `${ref} is not there now: it has gone from its place${place}. Look for it elsewhere.`;
+}

@@ -15,7 +15,7 @@ export function userTools({ timeoutMs = 300_000, maxImages = 8 } = {}): Tool[] {
     defineTool({
       name: 'query_user',
       description:
-        'Ask the user one question and wait for the answer. Use it when more than one object or action fits.',
+        'Ask the user one question and wait for the answer. Use it when more than one object or action fits. With no answer, the Task ends.',
       input: z.object({
         question: z.string().trim().min(1),
         candidate_refs: z.array(z.string()).max(20).nullish().describe('Scene Graph refs to choose from.'),

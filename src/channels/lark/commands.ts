@@ -1,7 +1,7 @@
 /** What an authorized user's message or click does. Only `say` ever reaches a model. */
 import { isAllowed } from '../../actors/safety/controls.ts';
 import type { Command, Tool } from '../../protocols/index.ts';
-import type { Harness } from '../../runtime/harness.ts';
+import { type Harness, sessionOf } from '../../runtime/harness.ts';
 import { haltIdle, obey } from '../../runtime/obey.ts';
 import { nearest } from '../../text/nearest.ts';
 import { parseSlash, type Slash } from '../slash.ts';
@@ -42,6 +42,7 @@ export class Visit {
     clear: () => this.#reset(),
     help: (rest) => this.#help(rest.replace(/^\//, '')),
     skill: (rest) => this.#skill(rest),
+    routine: (rest) => this.#routine(rest),
     menu: () => this.#menu(),
   };
 
@@ -99,6 +100,13 @@ export class Visit {
     if (skill) larkUser.skill = undefined;
     const text = skill ? `${words}\n\nUse the Skill "${skill}" for this: call load_skill first.` : words;
     larkUser.prepare({ ...this.#inbound, text }, (request) => this.#deliver(request));
+  }
+
+  #routine(rest: string): void {
+    const text = `/routine ${rest}`;
+    const problem = sessionOf(this.#lark.controlSession).problemWithRoutine(text);
+    if (problem) this.#reply(problem);
+    else this.#larkUser.prepare({ ...this.#inbound, text, parentId: undefined }, (request) => this.#deliver(request));
   }
 
   #deliver(request: Request): void {

@@ -1,4 +1,5 @@
 /** What a user can have the server do. The HTTP API, the console and the MCP door only translate. */
+import { callsRoutine } from '../../actors/deciders/routine-call.ts';
 import { hash } from 'node:crypto';
 import { newId } from '../../actors/new-id.ts';
 import { type Instruction, messageOf, type Reply, type TaskCommand } from '../../protocols/index.ts';
@@ -214,8 +215,11 @@ export class Service {
   }
 
   #admit(user: User, instruction: Instruction, needsModel: boolean): Instruction {
-    const why = needsModel || user.role === 'watch' ? this.cannotStart(user) : undefined;
+    const isRoutine = callsRoutine(instruction.text);
+    const why = (needsModel && !isRoutine) || user.role === 'watch' ? this.cannotStart(user) : undefined;
     if (why) throw new Refusal(user.role === 'watch' ? 'forbidden' : 'unavailable', why);
+    const problem = isRoutine && sessionOf(this.controlSession).problemWithRoutine(instruction.text);
+    if (problem) throw new Refusal('invalid', problem);
     if (!this.#queue.open) throw new Refusal('unavailable', 'Thea is shutting down.');
     if ([...this.jobs.open.values()].filter(({ record }) => record.user === user.name).length >= MAX_OPEN_PER_USER)
       throw new Refusal('too_many', `A user may have ${MAX_OPEN_PER_USER} Tasks that have not ended.`);

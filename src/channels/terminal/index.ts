@@ -127,7 +127,8 @@ export class Terminal {
     this.#interrupted = false;
     const command = commandOf(line);
     const asking = this.#asking;
-    if (command) {
+    if (command === '/routine') this.#instruct(line);
+    else if (command) {
       this.#commands++;
       const context = {
         harness: this.#harness,

@@ -26,6 +26,8 @@ const COMMANDS: Record<string, { does: string; run: (context: SlashContext) => u
   '/stop': { does: 'halt the robot, cancel every Task on it, and hold it (also a bare "stop")', run: stop },
   '/resume': { does: 'let a held robot move again', run: (context) => tell(context, { type: 'resume' }) },
   '/reset': { does: 'end the Task and forget the conversation', run: (context) => tell(context, { type: 'reset' }) },
+  // The terminal hands it to the harness, as an instruction.
+  '/routine': { does: 'run a saved routine with no model: /routine NAME key=value', run: () => {} },
   '/quit': { does: 'halt the robot and leave (also /exit, Ctrl-D)', run: ({ quit }) => quit() },
 };
 

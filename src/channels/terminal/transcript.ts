@@ -1,6 +1,7 @@
 /** One Task, as a person reads it: a line for each change of its view. */
 import { proofInWords } from '../../actors/hardware-driver/notices.ts';
 import type { EventOf, RobotNotice, TaskOutcome, TheaEvent, Verdict } from '../../protocols/index.ts';
+import { opensRoutine, RUN_STEPS, SEARCH_TOOL, type StepOfRoutine } from '../../protocols/routine.ts';
 import { answerIn, statusOf } from '../../protocols/result.ts';
 import { counted, plainLine, showArguments } from '../../text/plain-text.ts';
 import { recordLine } from '../record-line.ts';
@@ -49,8 +50,6 @@ export class Transcript {
   /** The reason that a verdict or a safety check has given, which the result would only repeat. */
   #explained = false;
   #hasGoal = false;
-  /** What goes on once the report stands. */
-  #finishing = '';
   #rewrite = '';
   #progress = '';
   #observed: EventOf<'observation'>['status'] = 'ok';
@@ -69,7 +68,6 @@ export class Transcript {
     const screen = this.#screen;
     switch (event.type) {
       case 'user_message':
-        this.#finishing = event.has_memory ? '  drawing lessons for Memory…' : '';
         this.#hasGoal = event.goal !== undefined;
         return screen.status('  starting…');
       case 'observation':
@@ -85,9 +83,7 @@ export class Transcript {
         if (!this.#streamed && !this.#byHand) screen.speak(event.text);
         this.#streamed = false;
         screen.endSpeech();
-        return event.tool_call_count
-          ? undefined
-          : screen.status(this.#hasGoal ? '  judging the goal…' : this.#finishing);
+        return event.tool_call_count ? undefined : screen.status(this.#hasGoal ? '  judging the goal…' : '');
       case 'goal_verdict': {
         const [label, style] = GOAL_VERDICTS[event.status];
         const words = [
@@ -95,7 +91,7 @@ export class Transcript {
           event.goes_on ? 'The model is told, and goes on.' : '',
         ];
         if (event.status !== 'question') this.#note(label, plainLine(words.join(' ')), style);
-        return screen.status(event.goes_on ? '' : this.#finishing);
+        return screen.status('');
       }
       case 'model_error':
         this.#streamed = false;
@@ -132,6 +128,11 @@ export class Transcript {
       case 'memory_consolidation':
         if (!event.success) return this.#note('! Memory', `Not updated: ${plainLine(event.error ?? '')}`, 'yellow');
         return event.added ? this.#note('· Memory', `${counted(event.added, 'lesson')} kept.`, 'dim') : undefined;
+      case 'routine_ended': {
+        const { name, result } = event;
+        if (!result.success) return screen.line(plainLine(result.reason, 400), { lead: '  ✗ ', style: 'red' });
+        return screen.line(`${plainLine(name)} has run all its steps.`, { lead: '  · ', style: 'dim' });
+      }
       case 'done':
         return this.#showDone(event);
       default:
@@ -146,7 +147,7 @@ export class Transcript {
         this.#explained = false;
         this.#rewrite = this.#progress = '';
         if (USER_TOOLS.includes(event.name)) return;
-        return screen.line(plainLine(`${event.name} ${showArguments(event.arguments)}`), {
+        return screen.line(plainLine(callLine(event, this.#view.turn?.response?.routine)), {
           lead: '  → ',
           style: 'bold',
         });
@@ -195,6 +196,7 @@ export class Transcript {
   #showResult({ id, name, result, executed }: EventOf<'tool_result'>): void {
     const judged = (result.evaluator_verdict as Verdict | undefined)?.failure_reason;
     const own = id === this.#call?.id;
+    if (own && opensRoutine(result)) return;
     if (statusOf(result) === 'unconfirmed') {
       this.#note('? unconfirmed', plainLine(`It answered ${answerIn(result)}`, 400), 'yellow');
       if (this.#byHand) this.#note('· hint', READ_BY_CONDITION, 'dim');
@@ -240,6 +242,14 @@ export class Transcript {
   #note(label: string, text: string, style: Style): void {
     this.#screen.line(text, { lead: `    ${label}  `, style });
   }
+}
+
+/** The steps of a plan each get a line as they run. */
+function callLine({ name, arguments: given }: EventOf<'tool_call'>, of: StepOfRoutine | undefined): string {
+  const labels = (given.objects as { label?: string }[] | undefined)?.map?.((each) => each?.label);
+  if (of && name.endsWith(SEARCH_TOOL) && labels) return `looking for: ${labels.join(', ')}`;
+  const shown = name === RUN_STEPS && Array.isArray(given.steps) ? `(${given.steps.length})` : showArguments(given);
+  return `${of ? `${of.step}/${of.steps} ` : ''}${name} ${shown}`;
 }
 
 export function showNotice(screen: Screen, { status, message }: RobotNotice): void {

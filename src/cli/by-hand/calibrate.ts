@@ -58,7 +58,7 @@ export async function runCalibrate(camera: string, flags: CalibrateFlags): Promi
     for (const warning of harness.warnings) screen.line(warning, { lead: 'Warning: ', style: 'yellow' });
     const calibration = calibrationOf(camera, harness);
     const run = runner(harness, calibration, screen, signal);
-    const plan = `To calibrate ${camera}, the arm will move over the table for up to three minutes, and gently touch it. Clear the table.`;
+    const plan = `To calibrate ${camera}, the arm will move over the table for up to three minutes, and may touch it. Clear the table.`;
     const decider = singleCall(calibration.tool, { camera: calibration.ownName }, { again: true });
     let report: Report = (await asker(flags, screen, signal)(plan))
       ? await run({ instruction: `Calibrate ${camera}`, decider })

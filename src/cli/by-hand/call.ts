@@ -1,7 +1,7 @@
 /** `thea call`: a Task whose one decision is the person's. */
 import { singleCall } from '../../actors/deciders/single-call.ts';
 import { runInTerminal } from '../../channels/terminal/launch.ts';
-import { type Config, ConfigError, type EventOf, type Tool } from '../../protocols/index.ts';
+import { type Config, ConfigError, statusOf, type Tool, type ToolResult } from '../../protocols/index.ts';
 import { sessionOf } from '../../runtime/harness.ts';
 import { nearest } from '../../text/nearest.ts';
 import { showArguments } from '../../text/plain-text.ts';
@@ -15,7 +15,7 @@ export async function runCall(name: string, pairs: string[], flags: LaunchFlags)
   const { llm, evaluation } = settings.config;
   // The configured model decides nothing here, but it is the judge where there is no other.
   const config: Config = { ...options.config, llm, evaluation };
-  let result: EventOf<'tool_result'> | undefined;
+  let result: ToolResult | undefined;
   let cutShort = false;
 
   const code = await runInTerminal({ ...options, config, realTime: flags.inspect }, flags, async (harness) => {
@@ -23,13 +23,13 @@ export async function runCall(name: string, pairs: string[], flags: LaunchFlags)
     const tool = toolNamed(name, [...session.tools]);
     const input = await readToolArguments(tool, pairs, session.config);
     harness.onEvent((event) => {
-      if (event.type === 'tool_result') result = event;
+      if (event.type === 'tool_result' || event.type === 'routine_ended') result = event.result;
       if (event.type === 'halt') cutShort = true;
     });
     return { instruction: `${name} ${showArguments(input)}`.trim(), decider: singleCall(name, input) };
   }).catch(locate);
   // A motion that reported only its start, and was then halted, has not succeeded.
-  return code === 0 && (result?.status !== 'success' || cutShort) ? 3 : code;
+  return code === 0 && (!result || statusOf(result) !== 'success' || cutShort) ? 3 : code;
 }
 
 function toolNamed(name: string, tools: Tool[]): Tool {

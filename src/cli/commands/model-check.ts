@@ -34,7 +34,7 @@ export function command(): Command {
   const launcher = withDeploymentOptions(new Command('model-check'));
   const ownFlags = launcher.options.map((option) => option.conflicts([...chartFlags, 'log']).attributeName());
   return launcher
-    .description('check the statecharts, a recorded run or, with --config, your own rules')
+    .description('check the statecharts, a recorded run or, with --config, your own rules and routines')
     .addOption(
       new Option('--sessions <n>', 'sessions on one robot; any bound replaces the default runs with one').choices([
         '1',
@@ -79,9 +79,13 @@ async function checkModel(options: Options): Promise<boolean> {
   const bounds = await boundsFrom(options);
   say('Bounds');
   const report = await checkCharts(bounds, {
-    onRun: ({ sessions, processes, keeper, turns, segments, extras, states, transitions }) => {
+    onRun: ({ sessions, processes, keeper, routine, turns, segments, extras, states, transitions }) => {
       const who = processes ? '2 processes' : counted(sessions, 'session');
-      const size = keeper ? 'a keeper' : `${who}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
+      const size = keeper
+        ? 'a keeper'
+        : routine
+          ? 'a routine'
+          : `${who}, ${counted(turns, 'Turn')}, ${counted(segments, 'segment')}`;
       say(
         `  ${size}${extras.length ? `, with ${extras.join(' and ')}` : ''}: ${counted(states, 'state')}, ${counted(transitions, 'transition')}`,
       );

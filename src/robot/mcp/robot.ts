@@ -30,7 +30,7 @@ export function mcpRobot(server: McpServer, roles: Roles, config: Config): McpRo
     detections &&
     new WorkingSceneGraph({
       file: graphFile(config, name),
-      detect: async ({ signal }) => perceptionOf(await ask(detections, signal)),
+      detect: async ({ signal }) => perceptionOf(await ask(detections, signal), observe ? prefix : ''),
     });
   /** The graph that the session uses, which may be that of another copy of this adapter. */
   let used = graph;
@@ -108,8 +108,11 @@ function marked({ summary, visuals, facts, missing, ...rest }: Observation, pref
   };
 }
 
-function perceptionOf({ detections, result, robot }: ToolResult): Perception {
-  return { detections: detections ?? result, robot } as Perception;
+function perceptionOf({ detections, result, gone, refs, robot }: ToolResult, cameraPrefix: string): Perception {
+  const found = detections ?? result;
+  for (const each of Array.isArray(found) ? found : [])
+    if (isMapping(each) && isMapping(each.pixel)) each.pixel.camera = `${cameraPrefix}${String(each.pixel.camera)}`;
+  return { detections: found, gone, refs, robot } as Perception;
 }
 
 function graphFile({ state, robot }: Config, server: string): string | undefined {

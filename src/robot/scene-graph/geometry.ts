@@ -11,6 +11,24 @@ type Located = Pick<Sighting, 'position'>;
 export const distance = ({ position: a }: Located, { position: b }: Located): number =>
   Math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2);
 
+export const kindOf = (label: string): string =>
+  label
+    .toLowerCase()
+    .match(/\p{L}[\p{L}\p{N}]*/gu)
+    ?.at(-1)
+    ?.slice(0, 40) ?? 'object';
+
+/** A tracker that restarts gives its old ids to other things. */
+export const isReusedId = ({ id, ref, label }: Sighting, track: Track): boolean =>
+  !!id && id === track.id && ref !== track.ref && kindOf(label) !== kindOf(track.label);
+
+/** Any forward camera sees this far to each side. */
+const AHEAD_RAD = Math.PI / 6;
+
+export function isAhead({ x, y, yaw }: { x: number; y: number; yaw: number }, { position }: Located): boolean {
+  return Math.cos(Math.atan2(position[1] - y, position[0] - x) - yaw) >= Math.cos(AHEAD_RAD);
+}
+
 /** By tracker id, then by label and nearest first. A far one counts only if the known object `mayHaveMoved`. */
 export function match(
   sightings: readonly Sighting[],

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 
 const MAX_DETECTIONS = 1000;
+const MAX_LOOKS_CHARS = 2000;
 const name = z.string().trim().min(1).max(200);
 const vector = z.tuple([z.number(), z.number(), z.number()]);
 const trackId = z.union([name, z.number().transform(String)]);
@@ -27,6 +28,15 @@ export const detectionSchema = z.object({
   on: trackId.nullish().describe('The id, ref or label of what it stands on. Else worked out from sizes.'),
   inside: trackId.nullish().describe('The id, ref or label of its container. Else worked out from sizes.'),
   looked_at: z.boolean().nullish().describe('For a surface: whether what stands on it could be detected from here.'),
+  looks: z
+    .record(z.string(), z.json())
+    .refine((looks) => JSON.stringify(looks).length <= MAX_LOOKS_CHARS, `it has over ${MAX_LOOKS_CHARS} characters`)
+    .nullish()
+    .describe('What your `find_objects` knows it again by. A routine keeps it.'),
+  pixel: z
+    .object({ camera: name, u: z.number(), v: z.number() })
+    .nullish()
+    .describe("Where it is in the Observation's picture. Its ref is drawn there."),
   image: image.nullish().describe('A picture of it, as base64.'),
 });
 
@@ -34,6 +44,16 @@ const pose = z.object({ x: z.number(), y: z.number(), yaw: z.number() });
 
 export const perceptionSchema = z.object({
   detections: z.array(detectionSchema).max(MAX_DETECTIONS),
+  gone: z
+    .array(trackId)
+    .max(MAX_DETECTIONS)
+    .nullish()
+    .describe('The ids or refs of objects that are seen not to be in their places. Left out, that is worked out.'),
+  refs: z
+    .array(name)
+    .max(MAX_DETECTIONS)
+    .nullish()
+    .describe('For a robot whose ids are refs: all that it still knows. Any other of its own is dropped.'),
   robot: z
     .object({
       pose: pose.nullish(),
@@ -52,6 +72,7 @@ const trackSchema = detectionSchema.extend({
   looked_in: z.boolean().default(false),
   /** The robot has carried it since it was last seen, so it may be anywhere. */
   carried: z.boolean().default(false),
+  missing: z.literal(true).optional(),
   earlier: z.array(z.object({ position: vector, on: name.optional(), inside: name.optional() })).optional(),
 });
 

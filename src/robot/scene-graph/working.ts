@@ -1,10 +1,12 @@
+import { objectOf } from '../../actors/tools/object-names.ts';
 import { firstIssue } from '../../protocols/errors.ts';
 import type { Awaitable, Observation, Visual } from '../../protocols/observation.ts';
 import type { Relation, SceneAction, SceneGraphProtocol, SceneSnapshot } from '../../protocols/scene-graph.ts';
 import { GraphFile } from './file.ts';
-import { distance, isSurface, match, restingPlace } from './geometry.ts';
+import { distance, isAhead, isReusedId, isSurface, kindOf, match, restingPlace } from './geometry.ts';
 import { earlierPlaces, hasLeft, noteLeaving, placeOf } from './places.ts';
 import { type Frame, type Perception, perceptionSchema, type SavedGraph, type Sighting, type Track } from './schema.ts';
+import { type Tag, tagged } from './tags.ts';
 
 export { type Detection, detectionSchema, type Perception, perceptionSchema } from './schema.ts';
 
@@ -35,6 +37,8 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
   #tracks: Track[] = [];
   #counts = new Map<string, number>();
   #robot: SavedGraph['robot'];
+  /** Of the latest frame. */
+  #tags: (Tag & { camera: string })[] = [];
 
   constructor(options: WorkingSceneGraphOptions = {}) {
     this.#options = options;
@@ -43,11 +47,23 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     this.#load();
   }
 
-  async refresh({ signal, observation }: { signal: AbortSignal; observation?: Observation }): Promise<void> {
+  async refresh(options: { signal: AbortSignal; observation?: Observation; notThere?: string }): Promise<void> {
+    const { signal, observation, notThere } = options;
+    if (notThere) this.#change(() => this.#miss([notThere]));
     const perception = await this.#options.detect?.({ signal, observation });
     signal.throwIfAborted();
     if (perception) this.ingest(perception);
     else this.#load();
+  }
+
+  async mark(visuals: Visual[]): Promise<Visual[]> {
+    const all = this.#tags.splice(0);
+    return Promise.all(
+      visuals.map(async (visual) => {
+        const tags = all.filter(({ camera }) => camera === visual.name);
+        return tags.length ? tagged(visual, tags) : visual;
+      }),
+    );
   }
 
   /** Takes one frame of detections. A malformed frame throws, and changes nothing. */
@@ -57,8 +73,14 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     this.#change(() => this.#take(parsed.data));
   }
 
-  #take({ detections, robot }: Frame): void {
+  #take({ detections, gone, refs, robot }: Frame): void {
+    if (refs) this.#tracks = this.#tracks.filter(({ id, ref }) => id !== ref || refs.includes(ref));
     if (robot?.pose) this.#robot = { ...this.#robot, pose: robot.pose };
+    const byId = new Map(detections.map((sighting) => [sighting.id, sighting]));
+    // The robot would take the old ref for the new thing.
+    for (const track of this.#tracks)
+      if (byId.has(track.id) && isReusedId(byId.get(track.id)!, track))
+        Object.assign(track, { id: undefined, missing: true });
     const known = match(detections, this.#tracks, (track) => this.#mayHaveMoved(track));
     const held = this.#robot?.holding;
     const before = this.#tracks.filter(({ ref }) => ref !== held).map((track) => [track, placeOf(track)] as const);
@@ -67,13 +89,36 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       this.#robot = { ...this.#robot, holding: robot.holding && (this.#find(robot.holding)?.ref ?? robot.holding) };
     for (const [{ on, inside }, track] of seen) {
       const told = { on: this.#find(on)?.ref, inside: this.#find(inside)?.ref };
-      const place = on || inside ? told : restingPlace(track, this.#tracks);
+      const place =
+        on || inside
+          ? told
+          : restingPlace(
+              track,
+              this.#tracks.filter(({ missing }) => !missing),
+            );
       Object.assign(track, { on: place.on, inside: place.inside });
     }
     for (const [track, place] of before)
       if (track.ref === this.#robot?.holding || hasLeft(place, placeOf(track))) noteLeaving(track, place);
     this.#lift(this.#robot?.holding);
+    const present = new Map(seen.map(([sighting, { ref }]) => [ref, sighting]));
+    const unseen = this.#tracks.filter(({ ref }) => !present.has(ref));
+    this.#miss(gone ?? unseen.filter((track) => this.#wouldBeSeen(track, present)).map(({ ref }) => ref), unseen);
+    this.#tags = seen.flatMap(([{ pixel }, { ref }]) => (pixel ? { ...pixel, ref } : []));
     this.#forget();
+  }
+
+  /** The robot faces its place from close by, and detects what it stood on or in. */
+  #wouldBeSeen(track: Track, present: ReadonlyMap<string, Sighting>): boolean {
+    const [support, pose] = [present.get(track.inside ?? track.on ?? ''), this.#robot?.pose];
+    if (!support || !pose || track.carried || support.looked_at === false) return false;
+    return (!track.inside || support.state === 'open') && this.#inRange(track) && isAhead(pose, track);
+  }
+
+  #miss(names: readonly string[], among = this.#tracks): void {
+    const named = new Set(names);
+    for (const track of among)
+      if ((named.has(track.ref) || named.has(track.id!)) && track.ref !== this.#robot?.holding) track.missing = true;
   }
 
   /** Its file stays as it is, and is no longer written. */
@@ -87,10 +132,12 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
   snapshot(): SceneSnapshot {
     const { halfLifeSec = 600 } = this.#options;
     const objects = this.#tracks.map((track) => {
-      const { ref, label, size, confidence, state, looked_in, looked_at } = track;
+      const { ref, label, size, confidence, state, looked_in, looked_at, missing, looks } = track;
       const earlier = earlierPlaces(track);
       const age_sec = this.#ageSec(track);
-      const inside = state ? this.#tracks.filter((each) => each.inside === ref).map((each) => each.ref) : [];
+      const inside = state
+        ? this.#tracks.filter((each) => each.inside === ref && !each.missing).map((each) => each.ref)
+        : [];
       return {
         ref,
         label,
@@ -100,6 +147,8 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
         age_sec,
         ...(state && { state, contents: looked_in || inside.length ? inside : null }),
         ...(looked_at === false && { looked_at }),
+        ...(missing && { missing }),
+        ...(looks && { looks }),
         ...(earlier.length > 0 && { earlier }),
       };
     });
@@ -107,17 +156,18 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
   }
 
   relations(ref: string): Relation[] {
-    const self = this.#tracks.find((track) => track.ref === ref);
+    const tracks = this.#tracks.filter(({ missing }) => !missing);
+    const self = tracks.find((track) => track.ref === ref);
     if (!self) return [];
     const found: Relation[] = [];
     if (this.#robot?.holding === ref) found.push({ subject: 'robot', relation: 'holding', object: ref });
-    for (const track of this.#tracks)
+    for (const track of tracks)
       for (const relation of ['on', 'inside'] as const) {
         const object = track[relation];
         if (object && (track === self || object === ref)) found.push({ subject: track.ref, relation, object });
       }
     const related = new Set([ref, ...found.flatMap(({ subject, object }) => [subject, object])]);
-    for (const track of this.#tracks)
+    for (const track of tracks)
       if (!related.has(track.ref) && distance(self, track) <= NEAR_M)
         found.push({ subject: ref, relation: 'near', object: track.ref });
     return found;
@@ -143,7 +193,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     const says = (...verbs: string[]): boolean => verbs.some((verb) => words.includes(verb));
     const named = Object.values(input).flatMap((value) => this.#tracks.filter(({ ref }) => ref === value));
     const held = this.#tracks.find(({ ref }) => ref === this.#robot?.holding);
-    const [first] = named;
+    const first = objectOf(input, named);
     if (says('place', 'put', 'drop', 'release')) {
       const object = held ?? (named.length > 1 ? first : undefined);
       const destination = named.find((track) => track !== object);
@@ -165,13 +215,15 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     });
   }
 
-  #record({ ref: asked, ...sighting }: Sighting, known: Track | undefined): Track {
+  #record({ ref: asked, pixel: _, ...sighting }: Sighting, known: Track | undefined): Track {
     const fresh = {
       ...sighting,
       id: sighting.id ?? known?.id,
       size: sighting.size ?? known?.size,
       state: sighting.state ?? known?.state,
       image: sighting.image ?? known?.image,
+      looks: sighting.looks ?? known?.looks,
+      missing: undefined,
       seen_at_ms: this.#now(),
       looked_in: known?.looked_in === true || sighting.state === 'open',
       looked_at:
@@ -186,15 +238,16 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
 
   #newRef(label: string, asked?: string | null): string {
     const isFree = asked && !this.#tracks.some(({ ref }) => ref === asked);
-    const words = label.toLowerCase().match(/\p{L}[\p{L}\p{N}]*/gu);
-    const [kind = '', number] = isFree ? asked.split('_') : [words?.at(-1)?.slice(0, 40) ?? 'object'];
+    const [kind = '', number] = isFree ? asked.split('_') : [kindOf(label)];
     const last = this.#counts.get(kind) ?? 0;
     this.#counts.set(kind, Math.max(last, Number(number ?? last + 1)));
     return `${kind}_${number ?? last + 1}`;
   }
 
   #mayHaveMoved(track: Track): boolean {
-    return track.carried || (this.#find(track.inside)?.state !== 'closed' && this.#inRange(track));
+    return (
+      track.carried || track.missing === true || (this.#find(track.inside)?.state !== 'closed' && this.#inRange(track))
+    );
   }
 
   /** With no pose the camera is taken to be fixed, and so to see every place that it has seen. */
@@ -212,7 +265,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
 
   #lift(ref: string | null | undefined): void {
     const track = this.#tracks.find((each) => each.ref === ref);
-    if (track) Object.assign(track, { on: undefined, inside: undefined, carried: true });
+    if (track) Object.assign(track, { on: undefined, inside: undefined, carried: true, missing: undefined });
   }
 
   /** Its position is a guess until it is seen again. */

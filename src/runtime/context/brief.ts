@@ -1,6 +1,9 @@
 import type { SceneObject, ScenePlace, SceneSnapshot } from '../../protocols/index.ts';
 
-const AXES = 'Centres are (x, y, z) in metres on the map, with z up. Facing 0° is along +x, and 90° along +y.';
+const AXES = 'Centres are (x, y, z) in metres on the map, with z up.';
+const FACING = 'Facing 0° is along +x, and 90° along +y.';
+/** Of the objects that are not where they were, the latest of each label are listed, up to this many. */
+const MAX_MISSING = 6;
 /** A confidence above this changes no decision. */
 const DOUBTFUL = 0.6;
 
@@ -10,11 +13,17 @@ const at = (position: number[]): string => `at (${position.map(toCentimetre).joi
 /** The Scene Graph as the model reads it: one line a ref. Pictures and what is near stay behind the two queries. */
 export function writeBrief({ objects, robot }: SceneSnapshot): string {
   const { pose, holding } = robot ?? {};
-  const where = pose ? `${at([pose.x, pose.y])}, facing ${Math.round((pose.yaw * 180) / Math.PI) + 0}°, ` : '';
+  const facts = [
+    ...(pose ? [at([pose.x, pose.y]), `facing ${Math.round((pose.yaw * 180) / Math.PI) + 0}°`] : []),
+    ...(holding === undefined ? [] : [`holding ${holding ?? 'nothing'}`]),
+  ];
+  const missing = objects.filter((object) => object.missing).sort((a, b) => a.age_sec - b.age_sec);
+  const told = missing.filter(({ label }, index) => missing.findIndex((each) => each.label === label) === index);
+  const listed = objects.filter((object) => !object.missing || told.slice(0, MAX_MISSING).includes(object));
   return [
-    ...(pose || objects.length ? [AXES] : []),
-    ...(robot ? [`Robot: ${where}holding ${holding ?? 'nothing'}`] : []),
-    ...(objects.length ? objects.map(describe) : ['Nothing has been seen yet.']),
+    ...(pose ? [`${AXES} ${FACING}`] : objects.length ? [AXES] : []),
+    ...(facts.length ? [`Robot: ${facts.join(', ')}`] : []),
+    ...(objects.length ? listed.map(describe) : ['No object has a ref yet.']),
   ].join('\n');
 }
 
@@ -23,7 +32,8 @@ function placeOf({ on, inside, position }: ScenePlace): string {
 }
 
 function describe(object: SceneObject): string {
-  const { ref, label, confidence, age_sec, state, contents, looked_at, earlier = [] } = object;
+  const { ref, label, size, confidence, age_sec, state, contents, looked_at, earlier = [] } = object;
+  if (object.missing) return `- ${ref}: ${label}; not there now; was last seen ${placeOf(object)}`;
   const facts = [label, placeOf(object)];
   if (earlier.length) facts.push(`was ${earlier.map(placeOf).join(', then ')}`);
   if (confidence < DOUBTFUL) facts.push(`confidence ${confidence.toFixed(2)}`);
@@ -32,5 +42,6 @@ function describe(object: SceneObject): string {
   if (state) facts.push(state);
   if (contents === null) facts.push('contents unknown');
   else if (contents) facts.push(contents.length ? `contains ${contents.join(', ')}` : 'empty');
+  if (size) facts.push(`${size.map((side) => Math.round(side * 100)).join('×')} cm`);
   return `- ${ref}: ${facts.join('; ')}`;
 }

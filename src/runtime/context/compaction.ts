@@ -41,6 +41,10 @@ export class Compaction {
     this.#taskStart = this.#history.messages.length;
   }
 
+  get taskStart(): number {
+    return this.#taskStart;
+  }
+
   /** Takes the provider's count of the request that was last measured. */
   correct(inputTokens: number): void {
     const least = this.#realWindow() ? CORRECTION.min : 1;

@@ -1,11 +1,15 @@
 import type { ContextWork } from '../../actors/model/ask.ts';
 import { within } from '../../actors/timing.ts';
+import { redactor } from '../../config/secrets.ts';
 import { ConfigError, messageOf } from '../../protocols/errors.ts';
 import type { Config, ContextParts, MemoryProtocol, Message, ModelRequest, Remembered } from '../../protocols/index.ts';
 import type { ModelProtocol, TheaEvent, Tool, ToolDefinition, Visual } from '../../protocols/index.ts';
 import { CLAIM_MARKERS } from '../../protocols/index.ts';
+import { plainLine } from '../../text/plain-text.ts';
 import { Compaction } from './compaction.ts';
+import { shortened } from './finished-tasks.ts';
 import { History } from './history.ts';
+import { Learning, type Learnt } from './learning.ts';
 import { Skills } from './skills.ts';
 import { TaskNotes } from './task-notes.ts';
 import { jsonTokens, messageTokens, textTokens } from './tokens.ts';
@@ -23,7 +27,12 @@ interface Resident {
 interface TaskContext {
   id: string;
   userId: string | undefined;
+  instruction: string;
+  /** Memory learns only from a Task that its model has decided. */
+  byModel: boolean;
   notes: TaskNotes;
+  /** The first `count` messages of this revision of the history, as a request carries them. */
+  earlier?: { revision: number; count: number; messages: Message[] };
   remembered?: Remembered;
   /** Why Memory could not be read. */
   problem?: string;
@@ -37,6 +46,7 @@ export class Context {
   readonly #parts: ContextParts;
   readonly #skills: Skills;
   readonly #compaction: Compaction;
+  readonly #learning: Learning;
   readonly #readTimeoutMs: number;
   readonly #prompt: string;
   /** A Task announces itself before it is admitted, and may be refused while another runs. */
@@ -44,11 +54,12 @@ export class Context {
   #task?: TaskContext;
   #measuring = false;
 
-  constructor(config: Config, parts: ContextParts & { model?: ModelProtocol }) {
+  constructor(config: Config, parts: ContextParts & { model?: ModelProtocol; sceneGraph?: unknown }) {
     if (parts.memory && typeof parts.memory.read !== 'function')
       throw new ConfigError('`memory` needs a read() method. For Memory in files, set memory.dir.');
     this.#parts = parts;
-    this.#prompt = systemPromptOf(config);
+    this.#prompt = systemPromptOf(config, parts.sceneGraph !== undefined);
+    this.#learning = new Learning(parts, config.llm.timeout_sec * 1000);
     this.#skills = new Skills(parts.skills ?? []);
     this.#compaction = new Compaction(config, this.history, () => parts.model?.contextWindow);
     // The whole of this deadline would end the Task.
@@ -60,9 +71,17 @@ export class Context {
     return this.#skills.tools();
   }
 
-  async beginTask({ userId, signal }: { userId?: string; signal: AbortSignal }): Promise<void> {
+  async beginTask({
+    userId,
+    byModel,
+    signal,
+  }: {
+    userId?: string;
+    byModel: boolean;
+    signal: AbortSignal;
+  }): Promise<void> {
     const { id, text } = this.#announced;
-    const task: TaskContext = (this.#task = { id, userId, notes: new TaskNotes(text) });
+    const task: TaskContext = (this.#task = { id, userId, instruction: text, byModel, notes: new TaskNotes(text) });
     this.#skills.loaded = undefined;
     this.#compaction.beginTask();
     const { memory } = this.#parts;
@@ -85,17 +104,20 @@ export class Context {
     if (event.type !== 'done') return;
     this.#writeNotes('', task.userId);
     this.#task = undefined;
+    const { id, userId, instruction, byModel, notes, problem } = task;
+    if (byModel && event.task_status === 'completed')
+      this.#learning.add({ id, userId, instruction, clean: notes.clean, task: notes.completed, problem });
   }
 
   request(tools: readonly Tool[], refreshed: { text: string; images: Visual[] }): ModelRequest {
     const resident = this.#resident(tools);
     const { images } = refreshed;
-    // With no senses, no Memory and a whole history, the Notes would only repeat the message before them.
-    const notes = (refreshed.text || this.#parts.memory || this.#task?.compacted) && this.#task?.notes.brief;
+    // With a whole history, the Notes would only repeat it.
+    const notes = this.#task?.compacted && this.#task.notes.brief;
     const text = [refreshed.text, notes && `## Task Notes\n${notes}`].filter(Boolean).join('\n\n');
     const last: Message[] = [];
     if (text) last.push({ role: 'user', content: `# Current situation\n\n${text}`, images, refreshed: true });
-    const messages = this.#measuring ? last : this.history.messages.concat(last);
+    const messages = this.#measuring ? last : this.#accumulated().concat(last);
     return { purpose: 'decide', system: resident.system, tools: [...resident.tools], messages };
   }
 
@@ -116,18 +138,26 @@ export class Context {
     return sizes;
   }
 
-  /** Null when there is no Memory to write to. */
-  async consolidate(work: ContextWork): Promise<{ added: number } | null> {
-    const { memory } = this.#parts;
-    const task = this.#task;
-    if (task?.problem) throw new Error(`Memory could not be read, so this Task ran without it: ${task.problem}`);
-    if (!task || !memory?.consolidate) return null;
-    const outcome = await memory.consolidate(task.notes.completed, { ...work, userId: task.userId });
-    return { added: outcome?.added ?? 0 };
+  takeLearnt(): Learnt[] {
+    return this.#learning.take();
+  }
+
+  /** Waits for Memory's lessons. No later Task will tell of a failure. */
+  async close(): Promise<void> {
+    for (const { error } of await this.#learning.close())
+      if (error) console.error(`thea: Memory was not updated: ${plainLine(redactor()(error), 600)}`);
   }
 
   reset(): void {
     this.history.replace([]);
+  }
+
+  #accumulated(): readonly Message[] {
+    const [{ messages, revision }, task, count] = [this.history, this.#task, this.#compaction.taskStart];
+    if (!task || !count) return messages;
+    if (task.earlier?.revision !== revision)
+      task.earlier = { revision, count, messages: shortened(messages.slice(0, count)) };
+    return task.earlier.messages.concat(messages.slice(task.earlier.count));
   }
 
   #fixedTokens({ messages }: ModelRequest): number {
@@ -137,10 +167,10 @@ export class Context {
 
   #resident(offered: readonly Tool[]): Resident {
     const { resident: built, remembered } = this.#task ?? {};
-    const skill = this.#skills.loaded;
+    const skill = this.#skills.resident(this.#task?.compacted === true);
     if (built?.offered === offered && built.skill === skill) return built;
     const { systemPrompt, embodimentProfile } = this.#parts;
-    const skills = offered.some(({ name }) => name === 'load_skill') && this.#skills.text;
+    const skills = offered.some(({ name }) => name === 'load_skill') && this.#skills.text(skill);
     const system = [this.#prompt, systemPrompt, embodimentProfile, remembered?.text, skills]
       .filter(Boolean)
       .join('\n\n');
@@ -171,10 +201,11 @@ async function recall(memory: MemoryProtocol, userId: string | undefined, signal
   return remembered;
 }
 
+const REFS = ' Name objects by their Scene Graph refs.';
 const SYSTEM_PROMPT = `You control a robot through Tools, for a person who gives you one instruction at a time.
 
 - Call at most one Tool in each response. Further calls are not run.
-- The last message shows the robot's situation now. Trust it over anything older. Name objects by their Scene Graph refs.
+- The last message shows the robot's situation now. Trust it over anything older.${REFS}
 - An independent evaluator judges physical actions, and its verdict comes with the result. After a failure, read the reason, then try again or change your approach. Never assume that a motion worked.
 - A safety filter may shorten or refuse a motion. \`executed_arguments\` shows what really ran.
 - A result that says the outcome is unknown means that the action may have partly happened: look before you act again.
@@ -183,6 +214,7 @@ const SYSTEM_PROMPT = `You control a robot through Tools, for a person who gives
 - When you have finished, or cannot finish, respond with no Tool Call. That text is your report: say plainly what was and was not done.
 - End your report with a line that holds only ${CLAIM_MARKERS.done} if you did all that was asked, or ${CLAIM_MARKERS.not_done} if you did not. Write it exactly so, whatever language you report in. If you cannot tell, write neither.`;
 
-export function systemPromptOf({ context: { system_prompt: own } }: Config): string {
-  return typeof own === 'object' ? own.replace : [SYSTEM_PROMPT, own].filter(Boolean).join('\n\n');
+export function systemPromptOf({ context: { system_prompt: own } }: Config, hasSceneGraph = true): string {
+  const usual = hasSceneGraph ? SYSTEM_PROMPT : SYSTEM_PROMPT.replace(REFS, '');
+  return typeof own === 'object' ? own.replace : [usual, own].filter(Boolean).join('\n\n');
 }

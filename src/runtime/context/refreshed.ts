@@ -8,14 +8,17 @@ export function requestFor(run: TaskRun, evidence = run.state.evidence): ModelRe
   const { observation, clearance, scene } = evidence;
   const sections: [title: string, text: string | undefined][] = [
     ['Robot', run.session.robot.warning],
-    ['Rules', evidence.rules?.brief],
+    ['Rules', evidence.rules?.brief({ scene: scene.value?.snapshot, tip: observation.value?.tip })],
     ['Scene Graph', scene.problem ? `Unavailable: ${scene.problem}.` : scene.value?.brief],
     ['Observation', describeObservation(evidence)],
     ['Base clearance', clearance.problem ? `Unavailable: ${clearance.problem}.` : describeClearance(clearance.value)],
     ['Your last response', run.state.attempts.advice],
   ];
-  const images = [...(observation.value?.visuals ?? []), ...run.state.pictures];
-  if (images.length) sections.push(['Pictures, in order', listPictures(images)]);
+  const [cameras, earlier] = [evidence.marked ?? observation.value?.visuals ?? [], run.state.pictures];
+  const images = [...cameras, ...earlier];
+  const isTwice = earlier.some(({ name }) => cameras.some((camera) => camera.name === name));
+  const listed = isTwice ? `Now: ${listPictures(cameras)}. Earlier: ${listPictures(earlier)}.` : listPictures(images);
+  if (images.length) sections.push(['Pictures, in order', listed]);
   const text = sections.flatMap(([title, body]) => (body ? [`## ${title}\n${body}`] : [])).join('\n\n');
   return run.session.context.request(run.tools, { text: run.redact(text), images });
 }

@@ -3,7 +3,10 @@ import { defineTool } from '../../actors/tools/define-tool.ts';
 import { ConfigError, messageOf, type Skill, type Tool, type ToolResult } from '../../protocols/index.ts';
 import { clip, oneLine } from '../../text/clip.ts';
 
+/** A longer text would be cut from a result. */
 const MAX_RESOURCE_CHARS = 50_000;
+
+const fitsResult = ({ instructions }: Skill): boolean => JSON.stringify(instructions).length <= MAX_RESOURCE_CHARS;
 
 const skillName = z.string().trim().describe('A name from the list of Skills.');
 const SKILL_INPUT = z.object({ name: skillName });
@@ -22,13 +25,18 @@ export class Skills {
     this.#all = skills;
   }
 
-  /** The catalog, then the loaded Skill. */
-  get text(): string {
+  /** A result holds the loaded Skill, so that the cached prompt stays as it is. This is the one that none holds. */
+  resident(compacted: boolean): Skill | undefined {
+    return compacted || (this.loaded && !fitsResult(this.loaded)) ? this.loaded : undefined;
+  }
+
+  /** The catalog, then that Skill. */
+  text(skill: Skill | undefined): string {
     if (!this.#all.length) return '';
     const catalog = this.#all.map(({ name, description }) => `- \`${name}\`: ${oneLine(description)}`).join('\n');
     const blocks = ['# Skills', 'When one of these fits the instruction, call load_skill before you act.', catalog];
-    if (this.loaded) {
-      const { name, instructions, resources = {} } = this.loaded;
+    if (skill) {
+      const { name, instructions, resources = {} } = skill;
       blocks.push(`# Loaded Skill: ${name}`, instructions);
       const listed = Object.keys(resources).map((resource) => `- ${resource}`);
       if (listed.length) blocks.push(`Resources, for load_skill_resource:\n${listed.join('\n')}`);
@@ -40,7 +48,7 @@ export class Skills {
     if (!this.#all.length) return [];
     const load = defineTool({
       name: 'load_skill',
-      description: "Put one Skill's instructions in the system prompt until this Task ends, in place of any other.",
+      description: "Read one Skill's instructions. They hold until this Task ends, in place of any other's.",
       input: SKILL_INPUT,
       effect: 'read',
       run: ({ name }) => this.#load(name),
@@ -63,7 +71,15 @@ export class Skills {
       return { success: false, kind: 'unknown_skill', reason };
     }
     this.loaded = skill;
-    return { success: true, name, loaded: true, scope: 'task', resources: Object.keys(skill.resources ?? {}) };
+    const instructions = fitsResult(skill) ? skill.instructions : 'They are now in the system prompt.';
+    return {
+      success: true,
+      name,
+      loaded: true,
+      scope: 'task',
+      resources: Object.keys(skill.resources ?? {}),
+      instructions,
+    };
   }
 
   async #read(name: string, resource: string): Promise<ToolResult> {

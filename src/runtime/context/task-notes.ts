@@ -2,11 +2,12 @@ import type { CompletedTask, EventOf, TheaEvent } from '../../protocols/index.ts
 import { answerIn, statusOf } from '../../protocols/result.ts';
 import { oneLine } from '../../text/clip.ts';
 
+const MISHAPS = ['replan_requested', 'question_resolved'];
 const MAX_ENTRIES = 40;
 const MAX_CORRECTIONS = 5;
 const MAX_GOAL_CHARS = 2000;
 const MAX_DETAIL_CHARS = 180;
-/** The model has the instruction and its latest Turns in the history too, and pays for the Notes at each decision. */
+/** After a compaction the model pays for the Notes at each decision. */
 const BRIEF = { entries: 10, goalChars: 300 };
 
 /**
@@ -14,6 +15,8 @@ const BRIEF = { entries: 10, goalChars: 300 };
  * alone: its evidence may quote the post-condition or an Observation's `facts`.
  */
 export class TaskNotes {
+  /** No call has failed, the goal has not, and the user has said nothing more. */
+  clean = true;
   readonly #goal: string;
   /** The latest, which outlast the timeline's entries. */
   readonly #corrections: string[] = [];
@@ -34,6 +37,7 @@ export class TaskNotes {
   /** Returns whether the Notes changed. */
   observe(event: TheaEvent): boolean {
     const steps = this.#steps;
+    if (MISHAPS.includes(event.type) || ('status' in event && event.status === 'failure')) this.clean = false;
     if (event.type === 'model_response') this.#report = event.text;
     if (event.type === 'tool_call') this.#arguments = oneLine(JSON.stringify(event.arguments), MAX_DETAIL_CHARS);
     if (event.type === 'verdict') this.#verdict = { status: event.status, kind: event.kind };

@@ -67,7 +67,7 @@ export function reachFactory(given: Config, factory: string): Promise<Reached> {
   const { evaluation, controls, state } = parseConfig({});
   const robot = { ...given.robot, keeper: false };
   const safety = { ...given.safety, base_tools: {}, resting_tools: [], workspace: undefined };
-  const config = withNoModel(narrow({ ...given, evaluation, controls, state, robot, safety }, 'halt'));
+  const config = withNoModel(narrow({ ...given, evaluation, controls, state, robot, safety, routines: {} }, 'halt'));
   return withOpening({ access: 'halt', modelOptional: true }, async () => {
     const connection = await fromFactory(factory, config);
     const harness = await connection.build({ user_id: 'operator', chat_id: 'operator', transport: 'stop' });

@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { userTools } from '../../actors/tools/user-tools.ts';
 import { parseConfig } from '../../config/parse-config.ts';
-import { ConfigError, MODES, NEEDS_DRIVER } from '../../protocols/index.ts';
+import { ConfigError, messageOf, MODES, NEEDS_DRIVER } from '../../protocols/index.ts';
 import type { Config, Message, Mode, SessionContext, Tool } from '../../protocols/index.ts';
+import { RoutineRuns } from '../../store/routines/runs.ts';
 import { keepHistory, type KeptHistory } from '../../store/saved-session.ts';
 import { type Harness, sessionOf } from '../harness.ts';
 import { openRobot } from '../open-robot.ts';
@@ -90,6 +91,13 @@ export function runsFolder(stateDir: string, transport: string): string {
   return (['terminal', 'server'].includes(transport) ? own || lark : lark || own) || join(stateDir, 'runs');
 }
 
+export const routineRunsOf = ({
+  config,
+  stateDir,
+  mode,
+}: Pick<DeploymentOptions, 'config' | 'stateDir' | 'mode'>): RoutineRuns =>
+  new RoutineRuns(stateDir, mode === 'simulation' ? mode : `robot ${config.robot.id}`);
+
 export class Deployment {
   readonly #options: DeploymentOptions;
   readonly #connection: RobotConnection;
@@ -163,6 +171,14 @@ export class Deployment {
     const framesHz = config.state.frames_hz;
     const attached: Attached = { recorder: recordRuns(harness, { dir, secrets, framesHz, onProblem: log }) };
     this.#attached.set(harness, attached);
+    const runs = routineRunsOf(this.#options);
+    harness.onEvent((event) => {
+      try {
+        runs.hear(event, sessionOf(harness).routines.offered);
+      } catch (error) {
+        log(`This run of a routine was not recorded: ${messageOf(error)}`);
+      }
+    });
     if (history !== 'none') {
       // What was said of a simulated robot must not be resumed on the real one.
       const user = transport === 'terminal' ? '' : `-${user_id}`;

@@ -35,6 +35,8 @@ export interface Decision {
   said: string[];
   sight: Sight;
   text: string;
+  /** A routine made it, so a live model is not asked for it. */
+  by_routine?: true;
   steps: Step[];
   /** The arguments with their defaults. */
   checked?: Arguments;
@@ -157,6 +159,7 @@ class Reader {
           said: this.#said.splice(0),
           sight: this.#sight,
           text: withClaim(line.text, line.claim),
+          ...(line.routine && { by_routine: true }),
           steps: [],
           checks: [],
           segments: [],

@@ -1,7 +1,10 @@
 /** Runs a recording through the charts, under the present configuration, as far as the first difference. */
+import { callsRoutine } from '../../actors/deciders/routine-call.ts';
+import { modelDecider } from '../../actors/model/decide.ts';
 import { parseConfig } from '../../config/parse-config.ts';
 import { type Config, ConfigError, type HarnessParts, type TheaEvent } from '../../protocols/index.ts';
 import { withRule, withSkills } from '../../sim/world/settings.ts';
+import { createModel } from '../assemble.ts';
 import { withNoModel } from '../deployment/connection.ts';
 import { createHarness, sessionOf } from '../harness.ts';
 import { narrow } from '../parts/openers.ts';
@@ -40,10 +43,15 @@ export async function replay(recording: Recording, given: Config, options: Repla
   const absent = toolsNamedIn(config).filter((name) => !offered.some((tool) => tool.name === name));
   const others = absent.map((name) => ({ name, description: '', input_schema: { type: 'object' } }));
   const parts = standIn.parts(config, [...recorded, ...others]);
+  // A routine's steps are played as they were recorded, since its file may have changed.
+  const isLive = live && !callsRoutine(recording.instruction);
+  const model = isLive
+    ? standIn.beside(await createModel(config.llm, { baseDir: config.paths.base_dir }))
+    : standIn.model;
   const harness = await createHarness(config, {
     ...parts,
     tools: [...parts.tools!].map((tool) => ({ ...tool, byHand: absent.includes(tool.name) })),
-    model: live ? undefined : standIn.model,
+    model,
     hooks: [...parts.hooks!, ...hooks],
     rules,
   });
@@ -85,6 +93,7 @@ export async function replay(recording: Recording, given: Config, options: Repla
     const { instruction, goal, user_id: userId } = recording;
     const { termination_reason, error } = await harness.startTask({
       instruction: { text: instruction, userId, goal: goal === instruction ? undefined : goal },
+      decider: callsRoutine(instruction) ? modelDecider(model) : undefined,
       limits: UNBOUNDED,
       signal: over.signal,
     });
@@ -121,7 +130,7 @@ function configFor({ rules, goal }: Recording, given: Config, live = false): Con
   // The arm enforced the workspace, so its refusals are among the recorded results.
   const safety = { ...present.safety, workspace: undefined };
   const unconnected = narrow(live ? present : { ...withNoModel(present), context }, 'none');
-  return { ...unconnected, robot, state, evaluation, safety };
+  return { ...unconnected, robot, state, evaluation, safety, routines: {} };
 }
 
 function toolsNamedIn({ evaluation, safety, controls }: Config): string[] {

@@ -52,6 +52,12 @@ export class StandIn {
     },
   };
 
+  /** This model decides, but for a routine's steps. */
+  beside(live: ModelProtocol): ModelProtocol {
+    const call: ModelProtocol['call'] = (...asked) => (this.decision.by_routine ? this.model : live).call(...asked);
+    return { name: live.name, call };
+  }
+
   readonly withDefaults = (name: string, input: Arguments): Arguments => {
     const { properties } = this.#recording.tools.find((tool) => tool.name === name)?.input_schema ?? {};
     const defaults = Object.entries(isMapping(properties) ? properties : {}).flatMap(([key, schema]) =>

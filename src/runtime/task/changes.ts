@@ -24,6 +24,8 @@ export interface Validated {
 
 export interface Refreshed {
   compact: boolean;
+  /** One is open, and decides this Turn. */
+  routine: boolean;
   evidence: Evidence;
 }
 

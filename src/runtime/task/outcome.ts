@@ -1,9 +1,12 @@
 /** How a Task came out, by Thea's own record. The model's words can lower that, and never raise it. */
+import { RoutineCall } from '../../actors/deciders/routine-call.ts';
 import type { Claim, OutcomeReason, TaskOutcome, TerminationReason } from '../../protocols/index.ts';
 import type { TaskRun } from './task-run.ts';
 
+const ACHIEVED: OutcomeReason[] = ['goal_verified', 'steps_verified'];
 const MISSED: OutcomeReason[] = [
   'goal_not_met',
+  'routine_stopped',
   'last_verdict_failed',
   'motion_failed',
   'no_motion_ran',
@@ -11,10 +14,14 @@ const MISSED: OutcomeReason[] = [
 ];
 
 function reasonOf(run: TaskRun, verified: boolean, claim: Claim | undefined): OutcomeReason {
-  const { goal, motions } = run.state;
+  const { goal, motions, lastRoutine } = run.state;
   if (run.session.config.controls.effects === 'dry_run') return 'dry_run';
   if (verified) return claim === 'not_done' ? 'goal_disputed' : 'goal_verified';
   if (goal?.status === 'failure') return 'goal_not_met';
+  if (run.decider instanceof RoutineCall) {
+    if (lastRoutine?.ending !== 'completed') return 'routine_stopped';
+    if (lastRoutine.verified && !goal && claim === 'done') return 'steps_verified';
+  }
   if (motions.lastVerdict === 'failure') return 'last_verdict_failed';
   if (motions.asked && !motions.calls) return 'no_motion_ran';
   if (motions.failed.length) return 'motion_failed';
@@ -31,7 +38,7 @@ export function outcomeOf(run: TaskRun, termination_reason: TerminationReason, v
   const reason = reasonOf(run, verified && completed, claim);
   return run.redact({
     task_status: completed ? 'completed' : 'aborted',
-    outcome: reason === 'goal_verified' ? 'achieved' : MISSED.includes(reason) ? 'not_achieved' : 'unverified',
+    outcome: ACHIEVED.includes(reason) ? 'achieved' : MISSED.includes(reason) ? 'not_achieved' : 'unverified',
     outcome_reason: reason,
     motions: motions.calls,
     termination_reason,

@@ -1,5 +1,7 @@
 /** The part of the reducer that writes the open Tool Call. */
+import { opensSteps } from '../../actors/routines/tools.ts';
 import { copy } from '../../actors/tools/copy.ts';
+import { objectOf } from '../../actors/tools/object-names.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
 import { pointsIn } from '../../actors/tools/point-schema.ts';
 import { forTheModel, overruled, refusal, resultOf, reviewed, sameArguments } from '../../actors/tools/results.ts';
@@ -11,9 +13,12 @@ import { isMapping } from '../../text/json.ts';
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
 import { causeIn, causeOfNoVerdict, type Change, type CheckedAdmission, type Validated } from './changes.ts';
 import type { Goal } from './goal.ts';
+import { openRoutine } from './reduce-routine.ts';
 import type { TaskState } from './state.ts';
 import type { TaskRun } from './task-run.ts';
 
+/** A routine's steps may give many before anyone looks. */
+const MAX_PICTURES = 12;
 const SKIPPED = {
   one_tool_per_turn: refusal(
     'one_tool_per_turn',
@@ -197,8 +202,11 @@ function close(run: TaskRun, state: TaskState, result: ToolResult, ending?: Call
     const outcome = outcomeOfCall({ ...call, entered: call.entered && !movedNothing(call), ending, success });
     run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome });
   }
-  if (call.visuals.length) state.pictures = [...state.pictures, ...call.visuals];
-  run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
+  if (call.visuals.length) state.pictures = [...state.pictures.slice(-MAX_PICTURES), ...call.visuals];
+  if (result.kind === 'not_there' && segment > 0)
+    state.notThere = objectOf(call.arguments, state.evidence.scene.value?.snapshot.objects ?? [])?.ref;
+  const opens = success && opensSteps(call.tool);
+  if (!opens && !call.isStep) run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
   const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
   if (executed && call.tool!.effect === 'motion' && (success || FAILING.includes(ending))) {
     const others = state.motions.failed.filter((each) => each !== name);
@@ -206,4 +214,6 @@ function close(run: TaskRun, state: TaskState, result: ToolResult, ending?: Call
   }
   const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
   run.emit({ type: 'tool_result', id, name, success, status: statusOf(result), executed, result, duration_ms });
+  if (call.isStep) state.routine?.takeResult(call, result);
+  else if (opens) openRoutine(run, state, call);
 }

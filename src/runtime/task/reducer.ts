@@ -1,4 +1,5 @@
 /** The one writer of a Task's state, its history and its events. It decides nothing, and runs no user code. */
+import type { StepChoice } from '../../actors/routines/routine-run.ts';
 import { openCalls } from '../../actors/tools/open-call.ts';
 import { seenIn } from '../../actors/tools/seen-pictures.ts';
 import type { Choice, Fact, Said, Settled } from '../../protocols/index.ts';
@@ -11,6 +12,7 @@ import { Goal } from './goal.ts';
 import { readSaid } from './instruction.ts';
 import { outcomeOf } from './outcome.ts';
 import { reduceCall } from './reduce-call.ts';
+import { takeStep } from './reduce-routine.ts';
 import { overflows, type TaskState } from './state.ts';
 import type { TaskRun } from './task-run.ts';
 
@@ -32,9 +34,14 @@ export function reduce(run: TaskRun, change: Change, settled: Settled = {}): voi
       return replan(run, state, readSaid(change.said));
     case 'answered':
       stopIfAsked(run, change.text);
-      if (run.questions.answer(change.id, change.text)) goal?.hear(change.text!, 'answer');
-      return;
+      if (!run.questions.answer(change.id, change.text)) return;
+      goal?.hear(change.text!, 'answer');
+      return state.routine?.tell('answer');
     case 'cancel_requested':
+      run.emit({ type: change.type });
+      return state.routine?.tell('cancel');
+    case 'routine_failed':
+      return state.routine?.tell('blind');
     case 'lease_waiting':
       return run.emit({ type: change.type });
     case 'pause':
@@ -45,11 +52,12 @@ export function reduce(run: TaskRun, change: Change, settled: Settled = {}): voi
     case 'turn_started':
       state.turn++;
       state.attempts = { failed: 0, advice: state.attempts.advice };
+      tellOfLessons(run);
       return joinMessages(run, state);
     case 'observation':
-      return observe(run, state, settled);
-    case 'context_compaction':
-    case 'memory_consolidation': {
+      observe(run, state, settled);
+      return change.ok || state.calls.length ? undefined : state.routine?.tell('blind');
+    case 'context_compaction': {
       const figures = change.ok ? (settled.output as object | null) : { error: causeIn(settled) };
       return figures ? run.emit({ type: change.type, success: change.ok, ...figures }) : undefined;
     }
@@ -58,7 +66,7 @@ export function reduce(run: TaskRun, change: Change, settled: Settled = {}): voi
       state.asked = { request: requestFor(run), at: performance.now() };
       return run.detail({ type: 'model_request', request: state.asked.request });
     case 'model_response':
-      return respond(run, state);
+      return state.decision!.step ? takeStep(run, state) : respond(run, state);
     case 'model_error': {
       const failed = 'output' in settled ? decisionOf(settled.output) : undefined;
       const message = failed ? ('cause' in failed && failed.cause) || failed.kind : causeIn(settled);
@@ -71,11 +79,17 @@ export function reduce(run: TaskRun, change: Change, settled: Settled = {}): voi
     case 'done':
       run.alive = false;
       run.questions.close('dismissed');
+      state.routine?.tell('done');
+      tellOfLessons(run);
       state.waiting = state.waiting.map(({ text }) => ({ text: `${UNREAD}\n${text}` }));
       joinMessages(run, state);
       return run.emit({ type: 'done', ...outcomeOf(run, change.reason, change.verified) });
     case 'returned_by':
       if (change.actor === 'model') return decide(run, state, change.value);
+      if (change.actor === 'nextStep') {
+        const { step, seen, outdated, ...response } = change.value as StepChoice;
+        return void (state.decision = { response, durationMs: 0, outdated, seen, step });
+      }
       // With no call open, the evaluator has been asked about the goal.
       if (!state.calls.length) return void (goal!.judged = verdictOf(change.value));
   }
@@ -115,11 +129,21 @@ function replan(run: TaskRun, state: TaskState, said: Said): void {
   state.goal?.hear(said.text, 'correction');
   run.emit({ type: 'replan_requested', text: said.text });
   run.questions.close('superseded');
+  state.replanned = true;
+  state.routine?.tell('replan');
+}
+
+/** Those of earlier Tasks. Their tokens count here, since those Tasks have ended. */
+function tellOfLessons(run: TaskRun): void {
+  for (const { spent, ...event } of run.session.context.takeLearnt()) {
+    for (const usage of spent) run.spend('memory', run.session.model.name, usage, performance.now());
+    run.emit({ type: 'memory_consolidation', ...event });
+  }
 }
 
 function joinMessages(run: TaskRun, state: TaskState): void {
   const { session } = run;
-  if (!session.admits(run)) return;
+  if (state.routine || !session.admits(run)) return;
   const messages = [...session.takeNotices(), ...state.waiting];
   state.waiting = [];
   for (const { text, images } of messages) {
@@ -138,6 +162,7 @@ function observe(run: TaskRun, state: TaskState, settled: Settled): void {
     taken: run.session.robot.mark(),
   };
   const { observation, clearance, scene, rules } = state.evidence;
+  if (scene.value) state.notThere = undefined;
   if (goal && request) goal.evidence = request;
   else if (goal && !state.motions.segments) goal.before ??= observation.value;
   const partial = clearance.problem ?? scene.problem ?? observation.value?.missing?.length;

@@ -33,7 +33,14 @@ export async function sense(run: TaskRun, signal: AbortSignal): Promise<Evidence
 
 export async function refresh(run: TaskRun, signal: AbortSignal): Promise<Refreshed> {
   const evidence = await sense(run, signal);
-  return { evidence, compact: run.session.context.compactionDue(() => requestFor(run, evidence)) };
+  const { visuals = [] } = evidence.observation.value ?? {};
+  const graph = run.session.parts.sceneGraph;
+  if (graph?.mark && evidence.scene.value && visuals.length)
+    evidence.marked = await within(run.limits.senseTimeoutMs / 2, signal, () => graph.mark!(visuals)).catch(
+      () => undefined,
+    );
+  const routine = run.state.routine !== undefined;
+  return { evidence, routine, compact: !routine && run.session.context.compactionDue(() => requestFor(run, evidence)) };
 }
 
 /** Between segments. The cameras are read only if a hook is there to look. */
@@ -57,7 +64,7 @@ async function perceive(
   if (!graph) return {};
   try {
     const snapshot = await within(run.limits.senseTimeoutMs, outer, async (signal) => {
-      await graph.refresh?.({ turn: run.turn, observation, signal });
+      await graph.refresh?.({ turn: run.turn, observation, notThere: run.state.notThere, signal });
       return graph.snapshot();
     });
     return { value: { snapshot, brief: writeBrief(snapshot) } };

@@ -1,8 +1,10 @@
 /** The data of one Task that its charts do not hold. Actors read it and return values; only the reducer writes it. */
+import type { RoutineRun } from '../../actors/routines/routine-run.ts';
 import type { RuleStates } from '../../actors/rules/robot-rules.ts';
 import type { OpenCall } from '../../actors/tools/open-call.ts';
 import type { Claim, Mark, ModelRequest, ModelResponse, Observation, Reading, Said } from '../../protocols/index.ts';
 import type { SceneSnapshot, SeenPicture, Sensed, ToolResult, VerdictStatus, Visual } from '../../protocols/index.ts';
+import type { RoutineEnding, StepOfRoutine } from '../../protocols/routine.ts';
 import type { Goal } from './goal.ts';
 
 export const MAX_WAITING = { messages: 100, chars: 500_000 };
@@ -11,6 +13,8 @@ export interface Evidence extends Reading {
   scene: Sensed<{ snapshot: SceneSnapshot; brief: string }>;
   taken: Mark;
   rules?: RuleStates;
+  /** The Observation's pictures with the Scene Graph's refs on them. */
+  marked?: Visual[];
 }
 
 export interface TaskState {
@@ -23,10 +27,22 @@ export interface TaskState {
   /** Failed attempts at this Turn's decision, and what the model is told of the last. */
   attempts: { failed: number; advice?: string };
   asked?: { request: ModelRequest; at: number };
-  decision?: { response: ModelResponse; durationMs: number; outdated: boolean; seen: readonly SeenPicture[] };
+  decision?: {
+    response: ModelResponse;
+    durationMs: number;
+    outdated: boolean;
+    seen: readonly SeenPicture[];
+    step?: StepOfRoutine;
+  };
   /** The calls of this Turn that have no result yet. */
   calls: readonly Readonly<OpenCall>[];
   result?: ToolResult;
+  /** The ref that the latest call did not find in its place, until the Scene Graph has heard. */
+  notThere?: string;
+  /** While one is open, it decides each Turn, and messages wait. */
+  routine?: RoutineRun;
+  lastRoutine?: { ending: RoutineEnding; verified: boolean };
+  replanned?: true;
   motions: Readonly<Motions>;
   goal?: Readonly<Goal>;
   report: { text: string; claim?: Claim };

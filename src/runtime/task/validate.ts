@@ -1,3 +1,5 @@
+import { problemWithSteps } from '../../actors/routines/check-steps.ts';
+import { opensSteps } from '../../actors/routines/tools.ts';
 import { hasUnusedClearance } from '../../actors/safety/base-safety.ts';
 import { isAllowed } from '../../actors/safety/controls.ts';
 import { copy } from '../../actors/tools/copy.ts';
@@ -17,11 +19,12 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<Valid
   if (call.name === INTERNAL_TOOL)
     return refuse('internal_tool_not_model_callable', 'The harness evaluates actions by itself. You cannot call this.');
   const tool = run.toolNamed(call.name);
-  if (!tool || (tool.byHand && !run.decider.byHand)) {
+  const searches = call.isStep && run.state.routine?.searchTool === call.name;
+  if (!tool || (tool.byHand && !run.decider.byHand && !searches)) {
     const names = run.tools.map(({ name }) => name).join(', ') || 'none';
     return refuse('unknown_tool', `There is no Tool named "${call.name}". The Tools are: ${names}.`);
   }
-  if (!isAllowed(tool.name, config, run.userId))
+  if (!searches && !isAllowed(tool.name, config, run.userId))
     return refuse('tool_not_allowed', `${tool.name} is not on the allow-list for this user.`);
   if (call.malformed) return refuse('invalid_tool_arguments', `${call.malformed} Nothing ran. Send the call again.`);
   const bad = (problem: string): Validated =>
@@ -33,6 +36,9 @@ export async function validate(run: TaskRun, signal: AbortSignal): Promise<Valid
   if ('problem' in checked) return bad(checked.problem);
   const stray = config.controls.extra_arguments === 'refuse' && strayArgument(tool.inputSchema, call.input);
   if (stray) return bad(stray);
+  const { seen } = run.state.decision!;
+  const amiss = opensSteps(tool) && (await problemWithSteps(tool.opens(checked.value), run.tools, seen));
+  if (amiss) return refuse('invalid_tool_arguments', `Nothing ran. In ${tool.name}, ${amiss.replace(/\.$/, '')}.`);
   const { effects } = config.controls;
   const grounded = effects !== 'all' && tool.effect === 'motion' ? refusal(effects, 'Nothing may move.') : undefined;
   if (!grounded && !run.options.judge && judges.missing && postConditionOf(tool, config))

@@ -15,6 +15,9 @@ const FEWEST_PIXELS = 30;
 /** From further away, the smallest object covers too few. */
 const CLOSE_LOOK_M = 1.3;
 
+const isCloseUp = (camera: View['camera'], place: Vector): boolean =>
+  Math.hypot(...place.map((value, axis) => value - camera.eye[axis]!)) < CLOSE_LOOK_M && isInFrame(camera, place);
+
 export async function projectSight({ state, views }: Sight): Promise<Observation> {
   const arm = state.robot.reach < STOWED.reach + 0.05 ? 'stowed' : 'stretched out';
   return {
@@ -76,6 +79,7 @@ export class Knowledge {
     // No `idOf`: an id such as `bruised_apple` would tell a model judge what only the pictures may.
     this.sceneGraph = {
       refresh: (options) => graph.refresh(options),
+      mark: (visuals) => graph.mark(visuals),
       snapshot: () => graph.snapshot(),
       relations: (ref) => graph.relations(ref),
       update: (action) => {
@@ -131,7 +135,15 @@ export class Knowledge {
         const detection = patch.pixels >= FEWEST_PIXELS && !seen.has(id) && describe(id, state);
         if (!detection) continue;
         const confidence = Math.min(0.99, 1 - 2 / Math.sqrt(patch.pixels));
-        seen.set(id, { ...detection, confidence, looked_at: isFurniture(id) ? this.#lookAt(id, view) : undefined });
+        const pixel = isFurniture(id)
+          ? undefined
+          : { camera: view.name, u: (patch.left + patch.right) / 2, v: patch.top };
+        seen.set(id, {
+          ...detection,
+          confidence,
+          pixel,
+          looked_at: isFurniture(id) ? this.#lookAt(id, view) : undefined,
+        });
         if (view.name === 'front' && patch.pixels > (this.#bestViews.get(id)?.zoom.patch.pixels ?? 0))
           this.#bestViews.set(id, { zoom: { shapes, camera: view.camera, patch } });
       }
@@ -139,11 +151,22 @@ export class Knowledge {
     const believed = this.find(this.#graph.snapshot().robot?.holding ?? '')?.believed;
     const seenElsewhere = believed !== undefined && seen.has(believed) && state.holding !== believed;
     const held = state.holding && (mistake?.swap(state.holding) ?? state.holding);
-    const holding = this.gripInDoubt || seenElsewhere ? held : undefined;
+    const isFirstLook = this.#graph.snapshot().robot?.holding === undefined;
+    const holding = this.gripInDoubt || seenElsewhere || isFirstLook ? held : undefined;
     this.gripInDoubt = false;
     const { x, y, yaw } = state.robot;
     const detections = Array.from(seen.values(), (each) => mistake?.report(each) ?? each);
-    return { detections, robot: { pose: { x, y, yaw: turnBetween(0, yaw) }, holding } };
+    return { detections, gone: this.#gone(state, views), robot: { pose: { x, y, yaw: turnBetween(0, yaw) }, holding } };
+  }
+
+  /** The objects whose places are in a picture from close by, and are empty. */
+  #gone({ objects }: WorldState, views: View[]): string[] {
+    const isWatched = (place: Vector): boolean => views.some(({ camera }) => isCloseUp(camera, place));
+    return this.#graph.snapshot().objects.flatMap(({ ref, position, on }) => {
+      const { believed } = this.find(ref)!;
+      const hasLeft = on && isObject(believed) && objects[believed]!.place !== this.#graph.idOf(on);
+      return hasLeft && isWatched(position) ? ref : [];
+    });
   }
 
   /** Refs are numbered in this order. In a scene it is left to right, so that it says nothing of which is which. */
@@ -156,8 +179,7 @@ export class Knowledge {
     const piece = FURNITURE[id];
     const ends = [-1, 1].map((side) => {
       const end: Vector = [...spotOn(piece, side * (widthOf(piece) / 2 - 0.08), 0.14), piece.size[2]];
-      const close = Math.hypot(...end.map((value, axis) => value - camera.eye[axis]!)) < CLOSE_LOOK_M;
-      if (close && isInFrame(camera, end)) this.#endsLookedAt.add(`${id} ${side}`);
+      if (isCloseUp(camera, end)) this.#endsLookedAt.add(`${id} ${side}`);
       return this.#endsLookedAt.has(`${id} ${side}`);
     });
     return ends.every(Boolean);

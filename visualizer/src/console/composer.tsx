@@ -10,7 +10,9 @@ export function Composer({ connection, hidden }: { connection: Connection; hidde
   const [sending, setSending] = useState(false);
   const { consoleAccess, shown, session, open } = connection;
   const ready = open && !sending && text.trim() !== '';
-  const starts = consoleAccess ? !consoleAccess.cannotStart : !session?.live?.busy;
+  // A routine needs no model.
+  const runsRoutine = parseSlash(text.trim())?.command === 'routine' && consoleAccess?.role !== 'watch';
+  const starts = consoleAccess ? runsRoutine || !consoleAccess.cannotStart : !session?.live?.busy;
   const joins = Boolean(shown?.running) && (!consoleAccess || consoleAccess.user === shown!.user);
   // These two never wait for an earlier message, and never reach the model.
   const urgent = (['stop', 'cancel'] as const).find((name) => name === parseSlash(text.trim())?.command);

@@ -30,6 +30,7 @@ LEAST_POSES = 8
 WORST_MEDIAN_MM = 8
 # A fit can be small in error and still wrong. The fingers' outline then fits badly at most poses.
 USUALLY_ALIKE = 0.6
+SAG = math.radians(0.3)
 UNKNOWN_TABLE_M = 0.03
 KNOWN_TABLE_M = 0.0005
 BLIND = "The camera sees too little of the gripper, so after any shift of its picture it must be calibrated again."
@@ -57,8 +58,8 @@ class Calibrator:
             self._table_by = record.table_by
             self._evidence = Evidence(self._model.zeros, 1e-6, arm.table_m, KNOWN_TABLE_M)
         else:
-            error = math.radians(arm.drive.tuning.zero_error_deg)
-            self._evidence = Evidence(0 * self._model.zeros, error, arm.table_m, UNKNOWN_TABLE_M)
+            self._evidence = Evidence(0 * self._model.zeros, 1e-6, arm.table_m, UNKNOWN_TABLE_M)
+        self._gives_way = False
 
     def run(self, clicks: list[tuple[float, float] | None] | None) -> Steps:
         """Gives the report, or raises `CalibrationError`."""
@@ -147,7 +148,7 @@ class Calibrator:
             yield from arm.grip(CLOSED_M)
         for number, station in enumerate(ON_WRIST, 1):
             yield f"Pose {number} of {len(ON_WRIST)}"
-            if (yield from visit(arm, station)):
+            if (yield from self._visit(station)):
                 yield from arm.wait(LATENCY_SEC)
                 frames.append(arm.eyes.take(self.name))
         pairs = wrist.pairs_of(frames)
@@ -168,10 +169,18 @@ class Calibrator:
         estimate = wrist.fit(model, frames, pairs, estimate, evidence)
         return estimate, wrist.errors_left_out(model, frames, pairs, estimate, evidence)
 
+    def _visit(self, station: Station) -> Generator[None, None, bool]:
+        """A stiff arm would press on the table with all its force before its encoders showed it, and knows its zeros."""
+        arm, tuning = self._arm, self._arm.drive.tuning
+        is_there = yield from visit(arm, station)
+        if not self._others and (tuning.gives_way or np.abs(arm.guard.trim * self._model.turns).max() > SAG):
+            self._gives_way, self._evidence.zero_error = True, math.radians(tuning.zero_error_deg)
+        return is_there
+
     def _wave_at(self, stations: list[Station]) -> Iterator[str | None]:
         for station in stations:
             yield f"Pose {len(self.waves) + 1}"
-            if (yield from visit(self._arm, station)):
+            if (yield from self._visit(station)):
                 self.waves.append((yield from self._wave()))
 
     def _wave(self) -> Generator[None, None, Wave]:
@@ -217,12 +226,13 @@ class Calibrator:
         yield from self._touch(estimate, frames, anywhere=False)
         if not self._evidence.touches:
             self._evidence.table_error_m = KNOWN_TABLE_M
-            why = "did not find it" if self._may_touch() else "may not go below safety.workspace.floor_m"
+            why = "may not go below safety.workspace.floor_m" if self._gives_way else "is too stiff to feel for it"
+            why = "did not find it" if self._may_touch() else why
             self._notes.append(f"The table is taken to be at z {self._evidence.table_m:g} m, since the arm {why}.")
 
     def _may_touch(self) -> bool:
         guard = self._arm.guard
-        return guard.floor_is_table or guard.workspace.floor_m < 0
+        return self._gives_way and (guard.floor_is_table or guard.workspace.floor_m < 0)
 
     def _touch(self, estimate: Estimate, frames: list[Frame], *, anywhere: bool) -> Iterator[str | None]:
         arm, model = self._arm, self._model

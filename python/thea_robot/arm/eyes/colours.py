@@ -14,13 +14,13 @@ LEAST_HUE = 0.07
 LEAST_LIGHT = 0.1
 # A shadow leaves at least this much of the table's light, as a logarithm.
 DEEPEST_SHADOW = -1.4
+MIX = np.array([[0.7071, -0.7071, 0], [0.4082, 0.4082, -0.8165], [1 / 3, 1 / 3, 1 / 3]], np.float32)
 
 
 def colours_of(rgb: Pixels) -> Array:
     """Two of hue and one of light, all logarithms. So shade changes only the last, and by the same on any surface."""
     logs = np.log(cv2.GaussianBlur(rgb, (3, 3), 0.7).astype(np.float32) + DARK)
-    mix = np.array([[0.7071, -0.7071, 0], [0.4082, 0.4082, -0.8165], [1 / 3, 1 / 3, 1 / 3]], np.float32)
-    return np.asarray(cv2.transform(logs, mix))
+    return np.asarray(cv2.transform(logs, MIX))
 
 
 def hue_distance(colours: Array, other: Array) -> Array:
@@ -95,6 +95,15 @@ def palette_of(colours: Array) -> list[list[float]]:
         palette.append(np.median(left[near], axis=0).tolist())
         left = left[~near]
     return palette or [np.median(colours, axis=0).tolist()]
+
+
+def palette_to_hex(palette: list[list[float]]) -> list[str]:
+    rgb = np.exp(np.array(palette) @ np.linalg.inv(MIX).T) - DARK
+    return [f"#{bytes(each).hex()}" for each in rgb.round().clip(0, 255).astype(np.uint8)]
+
+
+def palette_from_hex(colours: list[str]) -> list[list[float]]:
+    return [(MIX @ np.log(np.array([*bytes.fromhex(each[1:])], float) + DARK)).tolist() for each in colours]
 
 
 def matches(colours: Array, palette: list[list[float]]) -> Pixels:

@@ -10,7 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from thea_robot.arm.calibration.kept import Kept
 from thea_robot.arm.eyes.camera import Calibration, Camera, Frame
 from thea_robot.arm.eyes.colours import matches
+from thea_robot.arm.eyes.search import Looks, matches_of
 from thea_robot.arm.eyes.segment import SNAP, Found, snapped, thing_at
+from thea_robot.arm.eyes.shape import Shape
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import outline
 from thea_robot.arm.eyes.things import Thing, Things, kind_of
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from thea_robot.arm.arm import Arm
 
 KEPT_FRAMES = 12
+BLANK = 16
 CONTAINERS = ("bowl", "basket", "bin", "tray", "dish", "plate", "container")
 # A thing is looked for this far from where it was. One that is further away may be another of its kind.
 SAME_PLACE_M = 0.02
@@ -42,6 +45,15 @@ class Point(BaseModel):
     label: Annotated[str, Field(max_length=80)] | None = Field(default=None, description="Such as `red block`.")
 
 
+class TablePlace(BaseModel):
+    """A place on the table."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    x_m: float
+    y_m: float
+
+
 class Eyes:
     def __init__(self, arm: "Arm") -> None:
         self._arm = arm
@@ -49,6 +61,10 @@ class Eyes:
         self.kept = Kept(arm)
         self.things = Things(arm.folder)
         self._frames: OrderedDict[str, Frame] = OrderedDict()
+        # By frame: the things that points on it have meant, where they then stood.
+        self._pointed: dict[str, dict[str, Shape]] = {}
+        # What the point of the latest motion has meant: a ref, or a place on the table.
+        self.meant: str | TablePlace | None = None
         self._sizes: dict[str, tuple[int, int]] = {}
 
     def camera(self, name: str) -> Camera:
@@ -80,8 +96,9 @@ class Eyes:
     def keep(self, frame: Frame) -> None:
         """It is being shown, so a point may come for it."""
         self._frames[frame.id] = frame
+        self._frames.move_to_end(frame.id)
         while len(self._frames) > KEPT_FRAMES:
-            self._frames.popitem(last=False)
+            self._pointed.pop(self._frames.popitem(last=False)[0], None)
 
     def sight_of(self, frame: Frame) -> Sight:
         name = frame.camera
@@ -90,6 +107,8 @@ class Eyes:
             raise SightError(f"The camera {name} is not calibrated. {again}")
         if calibration.size not in (None, frame.size):
             raise SightError(f"The camera {name} was calibrated at another size of picture. {again}")
+        if np.ptp(frame.rgb[::8, ::8], axis=(0, 1)).max() < BLANK:
+            raise SightError(f"The picture of {name} is blank. Check the camera, its cap and the light.")
         model = self._arm.model
         return Sight(frame, calibration.view(model, frame.q, *frame.size), model, self._arm.table_m)
 
@@ -103,6 +122,8 @@ class Eyes:
         if seen and seen not in self._frames:
             raise SightError("That picture is too old. Point again, in the latest one.")
         frame = self._frames[seen] if seen else self.take(point.camera)
+        # The later steps of a plan point at it too.
+        self.keep(frame)
         width, height = frame.size
         if not (0 <= point.u <= width and 0 <= point.v <= height):
             raise SightError(f"That point is outside the picture, which is {width} by {height}.")
@@ -114,6 +135,40 @@ class Eyes:
         A point on something in a bowl means the bowl with `outer`, or if its label says so.
         """
         pixel = (min(point.u, sight.view.width - 1), min(point.v, sight.view.height - 1))
+        earlier = self._pointed.setdefault(sight.frame.id, {}) if sight.frame.id in self._frames else {}
+        for ref, shape in earlier.items():
+            moved = self.things.get(ref)
+            has_moved = moved and np.linalg.norm(moved.shape.centre - shape.centre) > SAME_PLACE_M
+            if has_moved and outline(sight.view, shape.points())[int(pixel[1]), int(pixel[0])]:
+                return moved
+        thing = self._thing_at(point, pixel, sight, outer=outer)
+        if thing:
+            earlier[thing.ref] = thing.shape
+        return thing
+
+    def search(self, label: str, looks: Looks, ref: str | None, sight: Sight) -> tuple[list[str], list[str]]:
+        """The refs of what looks like that, and of what may. One new thing that does takes over `ref`."""
+        known, before = self.in_view(sight), {each.ref for each in self.things.all()}
+        if ref in (each.ref for each in known):
+            return [str(ref)], []
+        is_container = kind_of(label) in CONTAINERS or looks.is_bowl
+        found: dict[str, bool] = {}
+        for match in matches_of(looks, sight, known, is_container=is_container):
+            point = Point(camera=sight.frame.camera, u=match.pixel[0], v=match.pixel[1])
+            if thing := self._thing_at(point, match.pixel, sight, outer=is_container, unnamed=label):
+                found[thing.ref] = found.get(thing.ref, True) and match.is_sure
+        if ref and [*found.values()] == [True] and not before & found.keys():
+            new = self.things.get(found.popitem()[0])
+            assert new
+            self.things.forget(new)
+            return [self.things.put(dataclasses.replace(new, ref=ref)).ref], []
+        # A ref means one thing, so another that was known beside it is no stand-in.
+        sure = [each for each, is_sure in found.items() if is_sure and not (ref and each in before - {ref})]
+        return sure, [each for each in found if each not in sure]
+
+    def _thing_at(
+        self, point: Point, pixel: tuple[float, float], sight: Sight, *, outer: bool, unnamed: str = "object"
+    ) -> Thing | None:
         if sight.arm[int(pixel[1]), int(pixel[0])] and not snapped(sight.things, pixel, SNAP * sight.view.width):
             raise SightError("That point is on the arm, or the arm hides it. Move the arm aside, and point again.")
         for known in (each for each in self.things.standing() if each.is_container):
@@ -134,10 +189,9 @@ class Eyes:
         first = same[0] if same else None
         for stale in same[1:]:
             self.things.forget(stale)
-        thing = self.things.add(found, sight.frame, _label(point.label) or (first.label if first else "object"), first)
-        return (
-            self.things.put(dataclasses.replace(thing, doubt_m=CUT_OFF_M)) if sight.edges[found.mask].any() else thing
-        )
+        thing = self.things.add(found, sight.frame, _label(point.label) or (first.label if first else unnamed), first)
+        is_rough = sight.edges[found.mask].any()
+        return self.things.put(dataclasses.replace(thing, doubt_m=CUT_OFF_M)) if is_rough else thing
 
     def find_again(self, thing: Thing, sight: Sight) -> Thing | None:
         """Measured anew, if it is still about where it was."""
@@ -149,7 +203,7 @@ class Eyes:
                 like &= ~outline(sight.view, other.shape.points())
         u, v = sight.view.project(shape.centre)[0]
         seed = snapped(like, (u, v), (SAME_PLACE_M + thing.doubt_m) * sight.view.pixels_per_m(shape.centre))
-        found = seed and thing_at(sight, (seed[1], seed[0]), shape.bottom)
+        found = seed and thing_at(sight, (seed[1], seed[0]), shape.bottom, outer=thing.is_container)
         if found and self._is_same(thing, found, sight) and (thing.doubt_m == CUT_OFF_M or _is_as_large(thing, found)):
             return self.things.add(found, sight.frame, thing.label, thing)
         # It may be there, but run together with its neighbours.
@@ -158,11 +212,14 @@ class Eyes:
 
     def in_view(self, sight: Sight) -> list[Thing]:
         """The known things that are seen where they were."""
+        return [thing for thing, is_there in self.check(sight) if is_there]
+
+    def check(self, sight: Sight) -> list[tuple[Thing, bool | None]]:
+        """Of each known thing, whether it is in its place. None where this camera cannot tell."""
         standing = self.things.standing()
         return [
-            thing
+            (thing, sight.shows(thing.shape, thing.palette, [each.shape for each in standing if each is not thing]))
             for thing in standing
-            if sight.shows(thing.shape, thing.palette, [each.shape for each in standing if each is not thing])
         ]
 
     def _is_same(self, thing: Thing, found: Found, sight: Sight) -> bool:

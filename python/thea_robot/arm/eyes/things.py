@@ -38,6 +38,8 @@ class Thing:
     missed: tuple[float, ...] = ()
     on: str | None = None
     inside: str | None = None
+    # How well `shape` explains its outline, from 0 to 1.
+    fit: float = 1.0
 
     @property
     def is_container(self) -> bool:
@@ -53,6 +55,8 @@ class Stored(BaseModel):
     things: dict[str, Thing] = {}
     # The last number of each kind, since a ref is never used twice.
     counts: dict[str, int] = {}
+    # The latest refs that were given up, since their things had gone.
+    forgotten: list[str] = []
     held: str | None = None
     # The joints at which it was picked up, where it was level.
     held_at: list[float] | None = None
@@ -71,6 +75,10 @@ class Things:
     @property
     def held_at(self) -> list[float] | None:
         return self._stored.held_at
+
+    @property
+    def forgotten(self) -> list[str]:
+        return [ref for ref in self._stored.forgotten if ref not in self._stored.things]
 
     def all(self) -> list[Thing]:
         with self._lock:
@@ -91,7 +99,7 @@ class Things:
             ref = known.ref if known else f"{kind}_{self._stored.counts[kind]}"
         is_in_place = known and abs(known.shape.bottom - found.shape.bottom) < 0.01 and known.doubt_m < 0.02
         thing = Thing(ref, label, frame.camera, found.shape, found.palette, found.is_hollow, _crop(frame, found))
-        thing = dataclasses.replace(thing, missed=known.missed) if known else thing
+        thing = dataclasses.replace(thing, fit=found.fit, missed=known.missed if known else ())
         return self.put(
             dataclasses.replace(thing, on=known.on, inside=known.inside) if known and is_in_place else thing
         )
@@ -109,6 +117,7 @@ class Things:
     def forget(self, thing: Thing) -> None:
         with self._lock:
             self._stored.things.pop(thing.ref, None)
+            self._stored.forgotten = [*self.forgotten[1 - MAX_THINGS :], thing.ref]
             self._save()
 
     def hold(self, thing: Thing | None, q: list[float] | None = None) -> None:

@@ -29,7 +29,7 @@ def pick(arm: "Arm", target: Target) -> Generator[None, None, Outcome]:
         raise SightError("The gripper already holds something. Put that down first, with place_object.")
     thing = named(arm, target)
     if not thing:
-        raise SightError("Only the table is seen at that point. Point at the middle of the object.")
+        raise SightError("Nothing stands out from the table at that point. Point at the middle of the object.")
     thing, sight = yield from seen_now(arm, thing)
     approach = yield from _hover_over(arm, thing, sight)
     # From here on it may be touched.

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from thea_robot.arm.errors import RefusedError
-from thea_robot.arm.eyes.eyes import Point, SightError
+from thea_robot.arm.eyes.eyes import CONTAINERS, Point, SightError, TablePlace
 from thea_robot.arm.eyes.shape import Shape
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import outline
-from thea_robot.arm.eyes.things import Thing
+from thea_robot.arm.eyes.things import Thing, kind_of
 from thea_robot.arm.hands.arrival import arrived_near
 from thea_robot.arm.hands.grasps import HOVER_M, SIDE_M
 from thea_robot.arm.hands.outcome import Outcome
@@ -49,23 +49,27 @@ class Spot:
     pile_m: float | None = None
 
 
-def place(arm: "Arm", destination: Target, relation: Relation | None) -> Generator[None, None, Outcome]:
+def place(arm: "Arm", destination: Target | TablePlace, relation: Relation | None) -> Generator[None, None, Outcome]:
     eyes = arm.eyes
     arm.guard.sync()
     if not arm.holds():
         eyes.things.hold(None)
         raise SightError("The gripper holds nothing. If it did, that has been dropped: look for it.")
-    held, other = eyes.things.held, named(arm, destination, outer=relation in (None, "in"))
+    held = eyes.things.held
+    other = None if isinstance(destination, TablePlace) else named(arm, destination, outer=relation in (None, "in"))
+    if (
+        not other
+        and isinstance(destination, Point)
+        and (relation == "in" or kind_of(destination.label or "") in CONTAINERS)
+    ):
+        raise SightError("Nothing stands out from the table at that point. Point at the middle of the container.")
     if other and held and other.ref == held.ref:
         raise SightError(f"{held.ref} is in the gripper. Name where it should go.")
     if other:
         other, before = yield from seen_now(arm, other)
         spots = _spots_at(arm, other, relation, before)
     else:
-        assert isinstance(destination, Point)
-        before = eyes.look(destination.camera)
-        rest = eyes.sight_for(destination).view.at_height(np.array([destination.u, destination.v]), arm.table_m)
-        spots = [Spot(rest, arm.table_m, 0.025, "on the table, where it was sent")]
+        before, spots = _on_table(arm, destination)
     spot, hover = yield from _hover_over(arm, spots)
     is_held = yield from _lower(arm, spot, is_measured=before.points is not None)
     corners = arm.guard.clearance.sample(arm.guard.resting_pose).corners[-1]
@@ -89,6 +93,24 @@ def place(arm: "Arm", destination: Target, relation: Relation | None) -> Generat
     )
 
 
+def _on_table(arm: "Arm", destination: Target | TablePlace) -> tuple[Sight, list[Spot]]:
+    """Nobody may have looked at a place that is given by its numbers, so it must be seen to be bare."""
+    eyes, held = arm.eyes, arm.eyes.things.held
+    if isinstance(destination, Point):
+        sight = eyes.look(destination.camera)
+        rest = eyes.sight_for(destination).view.at_height(np.array([destination.u, destination.v]), arm.table_m)
+        eyes.meant = TablePlace(x_m=round(rest[0], 3), y_m=round(rest[1], 3))
+    else:
+        assert isinstance(destination, TablePlace)
+        sight = eyes.look(held.camera if held else next(iter(eyes.cameras)))
+        rest = np.array([destination.x_m, destination.y_m, arm.table_m])
+        across_m = 2 * held.shape.radius if held else BESIDE_M
+        room = outline(sight.view, Shape(*rest, across_m, across_m, 0, 0, is_round=True).points())
+        if room.any() and sight.things[room].mean() > 0.3:
+            raise SightError("Something stands at that place, or hides it. Point at a free place instead.")
+    return sight, [Spot(rest, arm.table_m, 0.025, "on the table, where it was sent")]
+
+
 def _spots_at(arm: "Arm", other: Thing, relation: Relation | None, sight: Sight) -> list[Spot]:
     assert arm.grasp.held
     shape, radius = other.shape, math.hypot(*arm.grasp.held.half_size[:2])
@@ -106,13 +128,13 @@ def _spots_at(arm: "Arm", other: Thing, relation: Relation | None, sight: Sight)
             raise SightError(f"No bare table is seen beside {other.ref}. Point at a free place instead.")
         middle = arm.model.over_table(0, 0.45, arm.table_m)
         return sorted(spots, key=lambda each: float(np.linalg.norm(each.rest - middle)))
-    if relation == "on" or (relation is None and not other.is_container):
+    if relation != "in" and not other.is_container:
         if above := [each.ref for each in arm.eyes.in_view(sight) if each.on == other.ref]:
             raise SightError(f"{above[0]} already stands on {other.ref}. Put it on that one, or elsewhere.")
         rest = np.array([shape.x, shape.y, shape.top])
         return [Spot(rest, shape.top, min(shape.sides) / 2, f"on {other.ref}", on=other)]
-    if other.is_hollow is False:
-        raise SightError(f"{other.ref} has no hollow that the camera can see. Put it on that, or elsewhere.")
+    if other.is_hollow is False or (not other.is_container and min(shape.sides) < 2 * radius):
+        raise SightError(f"{other.ref} has no hollow for it that the camera can see. Put it on that, or elsewhere.")
     contents = [each.shape for each in arm.eyes.things.standing() if each.inside == other.ref]
     room_m = min(shape.sides) / 2 - radius
     # The fingers go in only where there is room to open them.

@@ -33,8 +33,8 @@ def push(arm: "Arm", target: Target, dx_m: float, dy_m: float) -> Generator[None
         raise SightError("The gripper holds something. Put that down first, with place_object.")
     thing = named(arm, target)
     if not thing:
-        raise SightError("Only the table is seen at that point. Point at the middle of the object.")
-    thing, _ = yield from seen_now(arm, thing)
+        raise SightError("Nothing stands out from the table at that point. Point at the middle of the object.")
+    thing, before = yield from seen_now(arm, thing)
     way = np.array([dx_m, dy_m, 0])
     hover, start, end = _line_for(arm, thing, way)
     yield from arm.move_above(hover, 0)
@@ -50,6 +50,14 @@ def push(arm: "Arm", target: Target, dx_m: float, dy_m: float) -> Generator[None
     again = arm.eyes.find_again(dataclasses.replace(thing, shape=there, doubt_m=float(np.linalg.norm(way))), after)
     if not again or again.shape is there:
         return Outcome(None, f"The push was made, but the camera does not make {thing.ref} out afterwards.")
+    shift = again.shape.centre - thing.shape.centre
+    if np.linalg.norm(shift[:2]) > 2 * thing.shape.radius and before.shows(again.shape, thing.palette, []):
+        arm.eyes.things.forget(again)
+        return Outcome(False, f"{thing.ref} is not seen after the push. One like it stood there before. Look again.")
+    for each in arm.eyes.things.standing():
+        if thing.ref in (each.inside, each.on):
+            carried = each.shape.moved(each.shape.x + shift[0], each.shape.y + shift[1], each.shape.bottom)
+            arm.eyes.things.put(dataclasses.replace(each, shape=carried, doubt_m=0.01))
     off_m = float(np.linalg.norm((again.shape.centre - wanted)[:2]))
     is_done = off_m <= min(0.01 + 0.2 * np.linalg.norm(way), 0.5 * np.linalg.norm(way))
     advice = "" if is_done else " Push it again, for the rest of the way."

@@ -21,11 +21,15 @@ def named(arm: "Arm", target: Target, *, outer: bool = False) -> Thing | None:
     """None for a point on the bare table."""
     eyes = arm.eyes
     if isinstance(target, Point):
-        return eyes.locate(target, eyes.sight_for(target), outer=outer)
+        found = eyes.locate(target, eyes.sight_for(target), outer=outer)
+        eyes.meant = found.ref if found else None
+        return found
     if thing := eyes.things.get(target):
         return thing
     known = ", ".join(each.ref for each in eyes.things.standing()) or "none"
-    raise SightError(f"No object has that ref. Point at it in a picture instead. The known ones are: {known}.")
+    raise SightError(
+        f"No object has that ref. Point at it in a picture instead, as in front:223,101. The known ones are: {known}."
+    )
 
 
 def look_at(arm: "Arm", name: str, focus: list[Array]) -> Generator[None, None, Sight]:

@@ -135,6 +135,8 @@ export class McpConnection {
       stops.push(
         job.onEvent((event) => {
           if (event.type === 'tool_result') result = event;
+          if (event.type === 'routine_ended' && result)
+            result = { ...result, name, success: event.result.success, result: event.result };
           this.#tell(extra, progressOf(event, this.#service.console));
         }),
       );
