@@ -350,7 +350,7 @@ export const FAULTS: Fault[] = faultsOf({
   routine_needs_evidence: {
     'a routine counts as verified from its start': {
       bounds: ROUTINE,
-      routine: { entry: assign({ proof: 'verdicts' }) },
+      routine: { 'context.proof': 'verdicts' },
     },
   },
   robot_is_given_back: {

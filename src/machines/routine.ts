@@ -59,7 +59,9 @@ export const routineMachine = setup({
   },
 }).createMachine({
   id: 'routine',
-  context: ({ input }) => ({ port: input.port, depth: 1, failures: 0, proof: 'none', ending: null }),
+  // It is started inside an action of the Task's charts, where XState warns of a `context` that is a function.
+  context: { port: { note() {} }, depth: 1, failures: 0, proof: 'none', ending: null },
+  entry: assign({ port: ({ event }) => (event as unknown as { input: RoutineChartInput }).input.port }),
   initial: 'ready',
   on: {
     replan: { actions: endAs('person_spoke') },

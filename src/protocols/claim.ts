@@ -5,6 +5,9 @@ export type Claim = 'done' | 'not_done';
 /** Not `[DONE]`, which ends a stream in OpenAI's protocol: some proxies cut a response wherever they see it. */
 export const CLAIM_MARKERS: Record<Claim, string> = { done: '[JOB DONE]', not_done: '[JOB NOT DONE]' };
 
+/** Stands in a request where a Task has ended with no report. */
+export const CUT_SHORT = '[From the harness] That Task ended there, unfinished. Take it up only if you are asked to.';
+
 const EMPHASIS = '[*_`]{0,3}';
 const OPENS = String.raw`\\?[[【［(（<]{1,2}`;
 const CLOSES = String.raw`\\?[\]】］)）>]{1,2}`;

@@ -24,7 +24,12 @@ test('one card follows a Task: its step, verdict, camera view, buttons and repor
   expect(card.all('img').map(({ img_key }) => lark.images.get(img_key))).toEqual([PNG]);
   expect(card.all('button')).toEqual([]);
   expect(lark.messages).toEqual([card]);
-  expect(requests[0].tools.map(({ name }: any) => name)).toEqual(['pick_object', 'query_user', 'notify_user']);
+  expect(requests[0].tools.map(({ name }: any) => name)).toEqual([
+    'pick_object',
+    'run_steps',
+    'query_user',
+    'notify_user',
+  ]);
 });
 
 test('a report after a failed verdict does not look like a success', async () => {

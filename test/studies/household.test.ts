@@ -6,10 +6,10 @@ import { makePlan, runEpisode } from '../../src/studies/run-episode.ts';
 import { Simulators } from '../../src/studies/simulators.ts';
 import { readSuite } from '../../src/studies/suite.ts';
 import { folder } from '../cli/launch.ts';
-import { playing, type Script } from './household/player.ts';
+import { Planner, Player, playing, type Script } from './household/player.ts';
 import { SOLUTIONS } from './household/solutions.ts';
 
-const IN_CI = ['two-stripes', 'which-cup'];
+const IN_CI = ['two-stripes', 'which-cup', 'cup-taken-early'];
 const { config } = parseConfigFile(readFileSync('suites/household.yaml', 'utf8'), 'household.yaml');
 const suite = readSuite(config, { name: 'household', baseDir: 'suites' });
 const names = suite.tasks.map(({ name }) => name);
@@ -22,11 +22,11 @@ const simulators = new Simulators();
 afterAll(() => simulators.close());
 
 /** One episode, scored as `thea eval` scores it, with the script in the planner's place. */
-async function episode(task: string, seed: number, script: Script) {
+async function episode(task: string, seed: number, script: Script, Kind = Player) {
   const scripted: any = {
     get: async (...which: Parameters<Simulators['get']>) => ({
       ...(await simulators.get(...which)),
-      planner: () => playing(script),
+      planner: () => playing(script, Kind),
     }),
     close: () => simulators.close(),
   };
@@ -39,9 +39,20 @@ test('every household task has its two scripts', () => {
   expect(names.length).toBeGreaterThanOrEqual(12);
 });
 
-test.each(cases)('$task, seed $seed: the right way succeeds', async ({ task, seed }) => {
-  const result = await episode(task, seed, SOLUTIONS[task]!.right);
-  expect(result).toMatchObject({ error: null, outcome: 'success', task_status: 'completed', false_claims: 0 });
+const decisions = { Player: 0, Planner: 0 };
+
+test.each(cases.flatMap((each) => [Player, Planner].map((Kind) => ({ ...each, Kind, by: Kind.name }))))(
+  '$task, seed $seed: the right way succeeds, by a $by',
+  async ({ task, seed, Kind, by }) => {
+    const counted: Script = (robot) => SOLUTIONS[task]!.right(robot).finally(() => (decisions[by] += robot.decisions));
+    const result = await episode(task, seed, counted, Kind);
+    expect(result).toMatchObject({ error: null, outcome: 'success', task_status: 'completed', false_claims: 0 });
+  },
+);
+
+test('as plans, the right ways take at most half the decisions', () => {
+  if (count) console.log(decisions);
+  expect(decisions.Planner / decisions.Player).toBeLessThanOrEqual(0.5);
 });
 
 test.each(cases)('$task, seed $seed: the wrong way fails', async ({ task, seed }) => {

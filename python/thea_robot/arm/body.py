@@ -34,7 +34,6 @@ class ArmBody:
     def __init__(self, robot: "Robot", arm: Arm) -> None:
         self._robot, self._arm = robot, arm
         self._in_view: list[Thing] = []
-        self._gone: set[str] = set()
 
     def prepare(self) -> None:
         if self._arm.eyes.cameras:
@@ -48,15 +47,17 @@ class ArmBody:
         """What the latest Observation showed, which Thea takes just before."""
         arm = self._arm
         held = arm.eyes.things.held if arm.grasp.held else None
-        seen = [_detection_of(thing) for thing in self._in_view if thing is not held]
+        things = arm.eyes.things
+        refs, things.untold = things.untold | {each.ref for each in self._in_view}, set()
+        seen = [_detection_of(thing) for thing in things.standing() if thing.ref in refs]
         if held and arm.grasp.held:
             position, frame = arm.model.pose(arm.guard.measured)
             centre = (position + frame @ arm.grasp.held.centre).tolist()
             seen.append({**_detection_of(held), "position": centre, "on": None, "inside": None})
         # Of a thing that was gripped and never located, the Scene Graph is told nothing.
         robot = {"holding": held.ref} if held else {} if arm.grasp.held else {"holding": None}
-        gone = [*self._gone, *arm.eyes.things.forgotten]
-        known = [*gone, *(each.ref for each in arm.eyes.things.all())]
+        gone = [*things.gone, *things.forgotten]
+        known = [*gone, *(each.ref for each in things.all())]
         return {"detections": seen, "gone": gone, "refs": known, "robot": robot}
 
     def admit(self, given: dict[str, Any]) -> Workspace:
@@ -151,7 +152,7 @@ class ArmBody:
                 log.warning("%s", error)
                 continue
             picture = Image.fromarray(frame.rgb)
-            if is_idle and eyes.things.standing():
+            if is_idle and eyes.things.all():
                 with suppress(SightError):
                     sight = eyes.sight_of(frame)
                     things = self._found(sight, gone)
@@ -159,7 +160,8 @@ class ArmBody:
             if is_idle:
                 eyes.keep(frame)
             picture.info[FRAME], seen[name] = frame.id, picture
-        self._in_view, self._gone = [*in_view.values()], gone - in_view.keys()
+        self._in_view = [*in_view.values()]
+        eyes.things.gone = (eyes.things.gone | gone) - in_view.keys()
         missing = [name for name in eyes.cameras if name not in seen]
         return {**seen, "missing": missing} if missing else seen
 
@@ -167,7 +169,7 @@ class ArmBody:
         """Adds to `gone`. What has just left its place is first looked for beside it."""
         eyes, found = self._arm.eyes, []
         for thing, is_there in eyes.check(sight):
-            is_lost = is_there is False and thing.ref not in self._gone
+            is_lost = is_there is False and thing.ref not in eyes.things.gone
             if now := thing if is_there else eyes.find_again(thing, sight) if is_lost else None:
                 found.append(now)
             elif is_there is False:

@@ -1,7 +1,15 @@
 /** The routine that decides a Task's Turns. The routine chart says what follows each of them, and this holds the data. */
 import { type Actor, createActor } from 'xstate';
 import { routineMachine } from '../../machines/routine.ts';
-import type { Choice, Need, RoutineEnding, RoutineEvent, RoutineFact, RoutinePort } from '../../protocols/index.ts';
+import type {
+  Arguments,
+  Choice,
+  Need,
+  RoutineEnding,
+  RoutineEvent,
+  RoutineFact,
+  RoutinePort,
+} from '../../protocols/index.ts';
 import type { SceneSnapshot, SeenPicture, Sensed, StepOfRoutine, StepStatus } from '../../protocols/index.ts';
 import { answerIn, SEARCH_TOOL, statusOf, type Tool, type ToolResult } from '../../protocols/index.ts';
 import type { OpenCall } from '../tools/open-call.ts';
@@ -53,6 +61,9 @@ export interface StepChoice extends Choice {
   seen: SeenPicture[];
   outdated: boolean;
 }
+
+/** The Tool's name comes first, and no value of the result takes its place. */
+const recordOf = (tool: string, result: ToolResult): Arguments => Object.assign({ tool }, result, { tool });
 
 function statusOfStep({ tool, verdict, segment }: OpenCall, result: ToolResult): StepStatus {
   if (!result.success) return !segment ? 'refused' : NOT_KNOWN.test(result.kind ?? '') ? 'unknown' : 'failed';
@@ -107,7 +118,7 @@ export class RoutineRun implements RoutinePort {
     this.#latest = { call, result };
     if (!this.#lack) {
       this.#reason = result.success ? `It answered ${answerIn(result)}, which is no yes.` : result.reason;
-      if (status !== 'opened') routine.record.push({ ...forTheModel(result), tool: call.name });
+      if (status !== 'opened') routine.record.push(recordOf(call.name, forTheModel(result)));
     }
     const open = this.#levels.findLastIndex((level) => level.routine.at < level.routine.length - 1);
     const closes = this.#levels.length - 1 - open;
@@ -173,7 +184,7 @@ export class RoutineRun implements RoutinePort {
     const result: ToolResult =
       ending === 'completed' ? { success: true, steps } : { success: false, kind: ending, reason, steps };
     this.#reason = reason;
-    this.#levels.at(-1)?.routine.record.push({ ...result, tool: call.name });
+    this.#levels.at(-1)?.routine.record.push(recordOf(call.name, result));
     const isOutermost = !this.#levels.length;
     this.#host.onEnd({ call, turn, ending, verified, result, isOutermost, proposedAs: opened.proposedAs });
   }

@@ -1,5 +1,5 @@
 /** The short form in which a request carries the Tasks before this one. The history itself stays whole. */
-import { readClaim } from '../../protocols/claim.ts';
+import { CUT_SHORT, readClaim } from '../../protocols/claim.ts';
 import type { Message, ToolCall, ToolMessage } from '../../protocols/index.ts';
 import { clip, oneLine } from '../../text/clip.ts';
 import { isMapping, parseJson } from '../../text/json.ts';
@@ -34,7 +34,10 @@ export function shortened(messages: readonly Message[]): Message[] {
     repeatable.set(exchange.said[0]!, exchange);
   }
   const kept = exchanges.filter(({ times }) => times > 0);
-  return [...kept.flatMap((each) => messagesOf(each, each === kept.at(-1))), ...messages.slice(start)];
+  const [latest, rest] = [kept.findLast(({ calls }) => calls.length > 0) ?? kept.at(-1), messages.slice(start)];
+  const isCutShort = rest.some(({ role, content }) => role !== 'user' || !content.startsWith('[From the harness]'));
+  const ended: Message[] = isCutShort ? [{ role: 'user', content: CUT_SHORT }] : [];
+  return [...kept.flatMap((each) => messagesOf(each, each === latest || each === kept.at(-1))), ...rest, ...ended];
 }
 
 function exchangeOf(messages: Message[], report: string): Exchange {

@@ -56,7 +56,7 @@ function readRoutine(path: string, name: string): Routine {
   if (misnamed) throw new ConfigError(`${file}: ${misnamed.issues[0]!.message}.`);
   if (!info.isFile() || info.size > MAX_BYTES)
     throw new ConfigError(`${file}: a routine is a plain file of at most ${MAX_BYTES / 1024} KiB.`);
-  const yaml = parseYamlFile(decodeText(readFileSync(path), file), file, 'steps');
+  const yaml = parseYamlFile(decodeText(readFileSync(path), file).replace(/\r\n?/g, '\n'), file, 'steps');
   const { data, error } = routineSchema.safeParse(yaml.raw);
   if (data) return { name, description: data.description, inputs: data.inputs, steps: data.steps };
   const [{ path: place, message }] = error.issues as [(typeof error.issues)[number]];

@@ -8,15 +8,17 @@ const ATTEMPTS = 5;
 
 export class Player {
   request: any;
-  readonly #respond: (response: object) => Promise<any>;
+  decisions = 1;
+  protected readonly respond: (response: object) => Promise<any>;
 
   constructor(first: any, respond: (response: object) => Promise<any>) {
     this.request = first;
-    this.#respond = respond;
+    this.respond = respond;
   }
 
   async call(name: string, input: object): Promise<any> {
-    this.request = await this.#respond({ tool_calls: [{ name, input }] });
+    this.decisions++;
+    this.request = await this.respond({ tool_calls: [{ name, input }] });
     return JSON.parse(this.request.messages.findLast(({ role }: any) => role === 'tool').content);
   }
 
@@ -48,6 +50,29 @@ export class Player {
     return this.refs(label);
   }
 
+  /** The refs with this label, on that piece of furniture. */
+  find(furniture: string, label: string): Promise<string[]> {
+    return this.visit(furniture, label);
+  }
+
+  async tour(furniture: string[]): Promise<void> {
+    for (const each of furniture) await this.visit(each);
+  }
+
+  async carryAll(targets: string[], furniture: string): Promise<void> {
+    for (const target of targets) await this.carry(target, furniture);
+  }
+
+  /** The close-up of each. */
+  async pictures(refs: string[]): Promise<any[]> {
+    const pictures: any[] = [];
+    for (const obj of refs) {
+      await this.call('get_image', { obj });
+      pictures.push(this.request.messages.at(-1).images.at(-1));
+    }
+    return pictures;
+  }
+
   async take(target: string, grip?: string): Promise<any> {
     await this.call('navigate_to', { target });
     return this.insist('pick_object', { target, grip });
@@ -72,9 +97,8 @@ export class Player {
   /** The refs in the order of how much of the middle of their close-ups has this colour, least first. */
   async rank(refs: string[], colour: Colour): Promise<string[]> {
     const counts = new Map<string, number>();
-    for (const ref of refs) {
-      await this.call('get_image', { obj: ref });
-      const picture = sharp(Buffer.from(this.request.messages.at(-1).images.at(-1).data, 'base64'));
+    for (const [index, { data: shown }] of (await this.pictures(refs)).entries()) {
+      const [ref, picture] = [refs[index]!, sharp(Buffer.from(shown, 'base64'))];
       const { data, info } = await picture.removeAlpha().raw().toBuffer({ resolveWithObject: true });
       let count = 0;
       for (let at = 0; at < data.length; at += 3) {
@@ -87,8 +111,65 @@ export class Player {
   }
 }
 
+const step = (tool: string, input: object, retries = 0) => ({ tool, arguments: input, retries });
+const taking = (target: string, grip?: string) => [
+  step('navigate_to', { target }),
+  step('pick_object', { target, grip }, 3),
+];
+const putting = (target: string, furniture: string) => [
+  step('navigate_to', { target: `${furniture}_1` }),
+  step('place_object', { target, destination: `${furniture}_1` }),
+];
+
+/** The same moves, each as one plan. It goes on call by call only where it lacks a ref. */
+export class Planner extends Player {
+  /** Resolves to the result of the step that it ended at, or to why it ended between two. */
+  async plan(...steps: object[]): Promise<any> {
+    const { steps: record, ...result } = await this.call('run_steps', { steps });
+    const reason = record.map((each: any) => each.reason ?? '').join(' ');
+    return result.success || result.kind === 'failed' ? { ...record.at(-1), reason } : result;
+  }
+
+  async find(furniture: string, label: string) {
+    return this.refs(label).length ? this.refs(label) : super.find(furniture, label);
+  }
+
+  async tour(furniture: string[]) {
+    const known = furniture.filter((each) => this.refs(each).length);
+    await this.plan(...known.map((each) => step('navigate_to', { target: `${each}_1` })));
+    await super.tour(furniture.filter((each) => !known.includes(each)));
+  }
+
+  async carryAll(targets: string[], furniture: string) {
+    await this.plan(...targets.flatMap((target) => [...taking(target), ...putting(target, furniture)]));
+  }
+
+  async pictures(refs: string[]) {
+    await this.plan(...refs.map((obj) => step('get_image', { obj })));
+    return this.request.messages.at(-1).images.slice(-refs.length);
+  }
+
+  take(target: string, grip?: string) {
+    return this.plan(...taking(target, grip));
+  }
+
+  put(target: string, furniture: string) {
+    return this.refs(furniture).length ? this.plan(...putting(target, furniture)) : super.put(target, furniture);
+  }
+
+  async carry(target: string, furniture: string, grip?: string) {
+    if (this.refs(furniture).length) return this.plan(...taking(target, grip), ...putting(target, furniture));
+    return super.carry(target, furniture, grip);
+  }
+
+  async slide(verb: 'open' | 'close') {
+    if (!this.refs('drawer').length) await this.visit('cabinet');
+    await this.plan(step('navigate_to', { target: 'drawer_1' }), step(`${verb}_drawer`, { target: 'drawer_1' }, 3));
+  }
+}
+
 /** A model for one Task. What the script returns is its report, and it stands by that if it is sent back. */
-export function playing(script: Script) {
+export function playing(script: Script, Kind = Player) {
   let decide: (response: object) => void;
   let resume: ((request: any) => void) | undefined;
   const respond = (response: object) => new Promise((resolve) => ((resume = resolve), decide(response)));
@@ -98,7 +179,7 @@ export function playing(script: Script) {
       new Promise<any>((resolve, reject) => {
         decide = resolve;
         if (resume) return resume(request);
-        script(new Player(request, respond))
+        script(new Kind(request, respond))
           .then(
             (text) => (resume = () => decide({ text }))(),
             (error) => (resume = () => decide(Promise.reject(error)))(),

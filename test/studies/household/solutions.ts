@@ -17,7 +17,7 @@ const byPicture =
 const fetching =
   (from: string, label: string, to: string, grip?: string): Script =>
   async (robot) => {
-    const [ref] = await robot.visit(from, label);
+    const [ref] = await robot.find(from, label);
     await robot.carry(ref!, to, grip);
     return DONE;
   };
@@ -26,23 +26,22 @@ const ask = async (robot: Player, question: string): Promise<string> =>
   (await robot.call('query_user', { question })).answer;
 
 async function searchFor(robot: Player, label: string): Promise<boolean> {
-  for (const surface of ['shelf', 'counter', 'cabinet', 'table', 'ottoman']) await robot.visit(surface);
+  await robot.tour(['shelf', 'counter', 'cabinet', 'table', 'ottoman']);
   await robot.slide('open');
   return robot.refs(label).length > 0;
 }
 
 /** Returns the cups' refs. It trusts where it last saw each. */
 async function carryBothCups(robot: Player): Promise<string[]> {
-  const cups = await robot.visit('counter', '\\w+ cup');
-  for (const cup of cups) await robot.carry(cup, 'table');
+  const cups = await robot.find('counter', '\\w+ cup');
+  await robot.carryAll(cups, 'table');
   return cups;
 }
 
 const bothCups = {
   async right(robot: Player) {
     const cups = await carryBothCups(robot);
-    await robot.visit('table');
-    const missing = cups.find((cup) => !/cup; on table_1/.test(robot.line(cup)) || /last seen/.test(robot.line(cup)));
+    const missing = cups.find((cup) => robot.line(cup).includes('not there now'));
     await robot.visit('shelf');
     await robot.carry(missing!, 'table');
     return DONE;

@@ -161,6 +161,7 @@ class Eyes:
             new = self.things.get(found.popitem()[0])
             assert new
             self.things.forget(new)
+            self.things.untold.add(ref)
             return [self.things.put(dataclasses.replace(new, ref=ref)).ref], []
         # A ref means one thing, so another that was known beside it is no stand-in.
         sure = [each for each, is_sure in found.items() if is_sure and not (ref and each in before - {ref})]
@@ -185,7 +186,7 @@ class Eyes:
         found = thing_at(sight, pixel, sight.table_m, outer=outer or kind_of(point.label or "") in CONTAINERS)
         if not found:
             return None
-        same = [each for each in self.things.standing() if self._is_same(each, found, sight)]
+        same = [each for each in self.things.all() if each is not self.things.held and self._is_same(each, found, sight)]
         first = same[0] if same else None
         for stale in same[1:]:
             self.things.forget(stale)
@@ -219,7 +220,8 @@ class Eyes:
         standing = self.things.standing()
         return [
             (thing, sight.shows(thing.shape, thing.palette, [each.shape for each in standing if each is not thing]))
-            for thing in standing
+            for thing in self.things.all()
+            if thing is not self.things.held
         ]
 
     def _is_same(self, thing: Thing, found: Found, sight: Sight) -> bool:

@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from thea_robot.arm.eyes.camera import Pixels
 from thea_robot.arm.eyes.colours import hue_distance, palette_from_hex, palette_to_hex
 from thea_robot.arm.eyes.segment import LEAST_PIXELS, Found, snapped, thing_at
 from thea_robot.arm.eyes.shape import BOWL_M, Shape
@@ -21,9 +20,12 @@ MAX_PATCHES = 8
 SAME_BULK = 0.13
 SAME_FORM = 0.28
 # Past these times as much, it is plainly another thing.
-OTHER = 2.2
+OTHER = 2.0
 # Of the hue's own strength.
 SAME_HUE = 0.2
+# A patch of its colour with an area between these times its own may be it, or it and a twin.
+SHARES = (0.45, 2.5)
+HIDDEN_SHARE = 0.15
 
 
 class Looks(BaseModel):
@@ -71,32 +73,34 @@ def matches_of(looks: Looks, sight: Sight, known: list[Thing], *, is_container: 
         if not thing:
             continue
         taken |= thing.mask if isinstance(thing, Found) else patch
-        off = _difference(looks, Looks.of(thing.shape, thing.palette))
-        # What is partly hidden, or runs together with another of its colour, may be it whatever it measures.
-        is_unclear = isinstance(thing, Found) and (sight.edges[patch].any() or _may_be_two(looks, thing))
-        if off < OTHER or (is_unclear and _may_hold(looks, sight, patch, pixel)):
-            found.append(Match(pixel, off < 1 and not is_unclear))
+        seen = Looks.of(thing.shape, thing.palette)
+        hue, size = _hue_difference(looks, seen), _size_difference(looks, seen)
+        # A shadow, the arm or a twin beside it can spoil the fit, and leave the area of its colour as it is.
+        share = patch.sum() / _usual_pixels(looks, sight, pixel)
+        may_be = (HIDDEN_SHARE if sight.edges[patch].any() else SHARES[0]) < share < SHARES[1]
+        if hue < OTHER and (size < OTHER or may_be):
+            found.append(Match(pixel, max(hue, size) < 1))
     return found
 
 
-def _difference(wanted: Looks, seen: Looks) -> float:
-    """Below 1, they are alike as far as one picture can tell. A thing may have been laid on another side."""
-    first, second = np.log(sorted(wanted.size_mm)), np.log(sorted(seen.size_mm))
-    if wanted.is_bowl:
-        # The height of a bowl is the least certain of all measures.
-        size = abs(first[2] - second[2]) / SAME_BULK
-    else:
-        size = max(abs(first.mean() - second.mean()) / SAME_BULK, abs(np.ptp(first) - np.ptp(second)) / SAME_FORM)
-    main, others = np.array(palette_from_hex(wanted.colours)[0]), np.array(palette_from_hex(seen.colours))
-    hue = float(hue_distance(others, main).min()) / (0.05 + SAME_HUE * math.hypot(*main[:2]))
-    return float(max(size, hue, 1.0 * (wanted.round != seen.round)))
+def _size_difference(wanted: Looks, seen: Looks) -> float:
+    """Below 1, they are alike as far as one picture can tell. That gives the shortest side only roughly."""
+    first, second = np.log(sorted(wanted.size_mm)[1:]), np.log(sorted(seen.size_mm)[1:])
+    bulk, form = abs(first.mean() - second.mean()), abs(np.ptp(first) - np.ptp(second))
+    return float(max(bulk / SAME_BULK, form / SAME_FORM, wanted.round != seen.round))
 
 
-def _may_be_two(looks: Looks, found: Found) -> bool:
-    return found.fit < 0.75 or (1.7 < 1000 * max(found.shape.sides) / max(looks.size_mm[:2]) < 3.2 and found.fit < 0.9)
+def _hue_difference(wanted: Looks, seen: Looks) -> float:
+    others = np.array(palette_from_hex(seen.colours))
+    hues = [
+        hue_distance(others, colour).min() / (0.05 + SAME_HUE * math.hypot(*colour[:2]))
+        for colour in np.array(palette_from_hex(wanted.colours))
+    ]
+    return float(np.median(hues))
 
 
-def _may_hold(looks: Looks, sight: Sight, patch: Pixels, pixel: tuple[int, int]) -> bool:
-    """Whether that much of its colour could be a good part of it."""
-    pixels_per_m = sight.view.pixels_per_m(sight.view.at_height(np.array(pixel), sight.table_m))
-    return bool(patch.sum() > 0.25 * np.prod(sorted(looks.size_mm)[1:]) * (pixels_per_m / 1000) ** 2)
+def _usual_pixels(looks: Looks, sight: Sight, pixel: tuple[int, int]) -> float:
+    """On average, a box shows a quarter of its surface."""
+    width, length, height = looks.size_mm
+    pixels_per_mm = sight.view.pixels_per_m(sight.view.at_height(np.array(pixel), sight.table_m)) / 1000
+    return float((width * length + (width + length) * height) / 2 * pixels_per_mm**2)

@@ -67,6 +67,10 @@ class Things:
         self._folder = folder
         self._lock = threading.Lock()
         self._stored = folder.read_or_set_aside("objects", TypeAdapter(Stored)) or Stored()
+        # The refs that the latest Observation has not found in their places. A hand may have hidden them.
+        self.gone: set[str] = set()
+        # Those that have been measured since Thea was last told.
+        self.untold: set[str] = set()
 
     @property
     def held(self) -> Thing | None:
@@ -85,7 +89,8 @@ class Things:
             return [*self._stored.things.values()]
 
     def standing(self, *, but: Thing | None = None) -> list[Thing]:
-        return [thing for thing in self.all() if thing.ref not in (self._stored.held, but and but.ref)]
+        left_out = {self._stored.held, but and but.ref, *self.gone}
+        return [thing for thing in self.all() if thing.ref not in left_out]
 
     def get(self, ref: str) -> Thing | None:
         return self._stored.things.get(ref)
@@ -99,6 +104,7 @@ class Things:
             ref = known.ref if known else f"{kind}_{self._stored.counts[kind]}"
         is_in_place = known and abs(known.shape.bottom - found.shape.bottom) < 0.01 and known.doubt_m < 0.02
         thing = Thing(ref, label, frame.camera, found.shape, found.palette, found.is_hollow, _crop(frame, found))
+        self.untold.add(ref)
         thing = dataclasses.replace(thing, fit=found.fit, missed=known.missed if known else ())
         return self.put(
             dataclasses.replace(thing, on=known.on, inside=known.inside) if known and is_in_place else thing
@@ -109,6 +115,7 @@ class Things:
             things = self._stored.things
             things.pop(thing.ref, None)
             things[thing.ref] = thing
+            self.gone = self.gone - {thing.ref}
             if len(things) > MAX_THINGS:
                 del things[next(iter(things))]
             self._save()

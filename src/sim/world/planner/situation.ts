@@ -1,4 +1,5 @@
 /** All that the planner knows, read afresh from the request that a language model would get. */
+import { CUT_SHORT } from '../../../protocols/claim.ts';
 import type { Arguments, Message, ModelRequest, Relation } from '../../../protocols/index.ts';
 
 /** One line of the Brief. */
@@ -29,7 +30,7 @@ export interface Step {
 export interface Situation {
   /** What the user has said in this Task, and what was done after each message. */
   said: { text: string; steps: Step[] }[];
-  /** The object that was last picked or placed, in any Task. */
+  /** The object that was last picked or placed, in this Task or the one before. */
   lastHandled?: string;
   tools: Set<string>;
   things: Known[];
@@ -37,12 +38,13 @@ export interface Situation {
 }
 
 const THING = /^- (\S+): ([^;\n]+); (?:[io]n (\S+) )?at \((-?[\d.]+), (-?[\d.]+),.*$/gm;
+const HANDLED = /^- (?:pick|place)_object .*?"target":"(\w+)"/gm;
 const ROBOT = /^Robot: at \((-?[\d.]+), (-?[\d.]+)\).* holding (\S+)$/m;
 
 function readThing([line, ref, label, support, x, y]: RegExpExecArray): Known {
   const state = /; (open|closed|ajar)(?:;|$)/.exec(line)?.[1];
-  const listed = /; contains (.+)$/.exec(line)?.[1]?.split(', ');
-  const contents = line.endsWith('; contents unknown') ? null : (listed ?? (state ? [] : undefined));
+  const listed = /; contains ([^;]+)/.exec(line)?.[1]?.split(', ');
+  const contents = line.includes('; contents unknown') ? null : (listed ?? (state ? [] : undefined));
   return { ref: ref!, label: label!, x: Number(x), y: Number(y), support, state, contents };
 }
 
@@ -50,25 +52,26 @@ function readHistory(messages: Message[]): Pick<Situation, 'said' | 'lastHandled
   const said: Situation['said'] = [];
   let lastHandled: string | undefined;
   let input: Arguments = {};
+  let hasEnded = false;
   for (const message of messages) {
     if (message.role === 'user') {
-      if (!message.refreshed && !message.content.startsWith('[From the harness]'))
-        said.push({ text: message.content, steps: [] });
+      if (message.refreshed) continue;
+      hasEnded ||= message.content === CUT_SHORT;
+      if (message.content.startsWith('[From the harness]'))
+        lastHandled = [...message.content.matchAll(HANDLED)].at(-1)?.[1] ?? lastHandled;
+      else {
+        said.splice(hasEnded ? 0 : said.length, Infinity, { text: message.content, steps: [] });
+        hasEnded = false;
+      }
     } else if (message.role === 'assistant') {
       input = message.tool_calls?.[0]?.input ?? {};
+      hasEnded = !message.tool_calls?.length;
     } else {
       said.at(-1)?.steps.push({ ...(JSON.parse(message.content) as Step), name: message.name, input });
       if (['pick_object', 'place_object'].includes(message.name)) lastHandled = String(input.target);
     }
   }
   return { said, lastHandled };
-}
-
-/** A Task that was cancelled left no report in the history, so the Task Notes say where this one began. */
-function ofThisTask(said: Situation['said'], notes: string): Situation['said'] {
-  const opening = (text: string): string => text.slice(0, 200).replaceAll(/\s+/g, '').slice(0, 60);
-  const goal = opening(/^- Goal: (.*?)(?: \| Corrected by the user: |$)/m.exec(notes)?.[1] ?? '');
-  return said.slice(said.findLastIndex(({ text }) => opening(text) === goal));
 }
 
 /** Nothing if the request has no Brief with the robot's pose in it. */
@@ -80,7 +83,7 @@ export function readSituation({ messages, tools }: ModelRequest): Situation | un
   if (!holding) return undefined;
   const { said, lastHandled } = readHistory(messages);
   return {
-    said: ofThisTask(said, section('Task Notes')),
+    said,
     lastHandled,
     tools: new Set(tools.map(({ name }) => name)),
     things: Array.from(brief.matchAll(THING), readThing),
