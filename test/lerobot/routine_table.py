@@ -1,4 +1,4 @@
-"""Serves the emulated SO-101 as fast as it can be simulated: routine_table.py FOLDER RIG SET
+"""Serves the emulated SO-101 as fast as it can be simulated: routine_table.py FOLDER RIG SET KIND
 
 Only the trial calls `lay_out` and `score`. A folder with no calibration first gets one.
 """
@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 from tabletop import Rig
-from tabletop_trial import KINDS, calibrate, draw_scene, opened, point_at
+from tabletop_trial import calibrate, draw_scene, opened, point_at
 from thea_robot.arm.hands.park import park
 
 folder, rig, number = Path(sys.argv[1]), Rig(int(sys.argv[2])), int(sys.argv[3])
 random = np.random.default_rng([rig.seed, 500 + number])
 things = {}
 while "other" not in things:
-    things = draw_scene(random, KINDS[(2 * rig.seed + number) % 4])
+    things = draw_scene(random, sys.argv[4])
 target = things["target"]
 side = target["size"][0]
 # Of the target's colour: one just like it, one half as large again, and one of another form.

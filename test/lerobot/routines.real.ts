@@ -9,8 +9,10 @@ import { folder } from '../cli/launch.ts';
 import { call, scripted } from '../support/rig.ts';
 import { PYTHON } from './table.ts';
 
-/** The first rig's seed, how many rigs, and the layouts of each kind for each of a rig's two routines. */
+/** The first rig's seed, how many rigs, and the layouts of each kind for each of a rig's routines. */
 const [FIRST, RIGS, LAYOUTS] = (process.env.ROUTINE_RIGS ?? '4 1 4').split(' ').map(Number) as [number, number, number];
+/** Of the block of each routine. */
+const KINDS = (process.env.ROUTINE_KINDS ?? 'plain textured').split(' ');
 const USUAL = ['bowl', 'target', 'other'];
 const TRAPS = [
   ['bowl', 'target', 'twin'],
@@ -21,7 +23,7 @@ const TRAPS = [
 ];
 
 async function tryRoutine(site: ReturnType<typeof folder>, rig: number, set: number, tally: Record<string, number>) {
-  const args = [join(process.cwd(), 'test/lerobot/routine_table.py'), site.dir, String(rig), String(set)];
+  const args = [join(process.cwd(), 'test/lerobot/routine_table.py'), site.dir, String(rig), String(set), KINDS[set]!];
   const env = { MUJOCO_GL: 'osmesa', LP_NUM_THREADS: '0', OMP_NUM_THREADS: '1' };
   const steps: object[] = [];
   const model = scripted();
@@ -86,7 +88,7 @@ test('a saved routine finds its objects in new layouts, and takes no other', { t
   const tally: Record<string, number> = { wrong_in_traps: 0, wrong_in_layouts: 0, falsely_achieved: 0 };
   for (let rig = FIRST; rig < FIRST + RIGS; rig++) {
     const site = folder();
-    for (const set of [0, 1]) await tryRoutine(site, rig, set, tally);
+    for (const set of KINDS.keys()) await tryRoutine(site, rig, set, tally);
   }
   console.log(tally);
   expect(tally.succeeded! / tally.layouts!).toBeGreaterThanOrEqual(0.9);

@@ -71,7 +71,7 @@ function judged({ result, verdict }: OpenCall): ToolResult {
   const { unconfirmed: _, ...answered } = result!;
   if (verdict?.status !== 'failure') return verdict?.status === 'success' ? (answered as ToolResult) : result!;
   const own = result!.success ? undefined : result!;
-  const reason = [own?.reason, verdict.failure_reason].filter(Boolean).join(' ');
+  const reason = [...new Set([own?.reason, verdict.failure_reason])].filter(Boolean).join(' ');
   return { ...answered, success: false, kind: verdict.kind ?? own?.kind ?? 'evaluation_failed', reason };
 }
 

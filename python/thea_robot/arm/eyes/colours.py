@@ -107,9 +107,10 @@ def palette_from_hex(colours: list[str]) -> list[list[float]]:
 
 
 def matches(colours: Array, palette: list[list[float]]) -> Pixels:
-    """A thing that has been turned shows its faces in another light."""
+    """A thing that has been turned shows its faces in another light. One with a strong hue is known in a shadow too."""
     found = np.zeros(colours.shape[:-1], bool)
     for colour in np.array(palette, np.float32):
         strength = float(np.hypot(*colour[:2]))
-        found |= (hue_distance(colours, colour) < 0.06 + 0.28 * strength) & (np.abs(colours[..., 2] - colour[2]) < 0.7)
+        is_as_light = np.abs(colours[..., 2] - colour[2]) < np.interp(strength, [0.2, 0.45], [0.7, -DEEPEST_SHADOW])
+        found |= (hue_distance(colours, colour) < 0.06 + 0.28 * strength) & is_as_light
     return found

@@ -15,7 +15,7 @@ from thea_robot.arm.eyes.segment import SNAP, Found, snapped, thing_at
 from thea_robot.arm.eyes.shape import Shape
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import outline
-from thea_robot.arm.eyes.things import Thing, Things, kind_of
+from thea_robot.arm.eyes.things import CONTAINERS, Thing, Things, kind_of
 from thea_robot.call_context import frames_seen
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 KEPT_FRAMES = 12
 BLANK = 16
-CONTAINERS = ("bowl", "basket", "bin", "tray", "dish", "plate", "container")
 # A thing is looked for this far from where it was. One that is further away may be another of its kind.
 SAME_PLACE_M = 0.02
 # How far off a thing may be of which only a part was seen.
@@ -186,7 +185,9 @@ class Eyes:
         found = thing_at(sight, pixel, sight.table_m, outer=outer or kind_of(point.label or "") in CONTAINERS)
         if not found:
             return None
-        same = [each for each in self.things.all() if each is not self.things.held and self._is_same(each, found, sight)]
+        same = [
+            each for each in self.things.all() if each is not self.things.held and self._is_same(each, found, sight)
+        ]
         first = same[0] if same else None
         for stale in same[1:]:
             self.things.forget(stale)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
 from thea_robot.arm.eyes.camera import Frame, Pixels
 from thea_robot.arm.eyes.colours import Table, colours_of, matches
@@ -52,8 +53,12 @@ class Sight:
     @cached_property
     def things(self) -> Pixels:
         """The pixels of all that stands on the table."""
-        found = self.table.solid if self.points is None else self.points[..., 2] > self.table_m + RAISED_M
-        return opened(found & ~self.arm)
+        if self.points is None:
+            return opened(self.table.solid & ~self.arm)
+        raised = (self.points[..., 2] > self.table_m + RAISED_M) & ~self.arm
+        # The floor of a bowl is hardly higher than the table.
+        enclosed = binary_fill_holes(opened(raised)) & self.table.distinct & np.isfinite(self.points[..., 2])
+        return opened(raised | (enclosed & ~self.arm))
 
     def like(self, palette: list[list[float]]) -> Pixels:
         return opened(matches(self.colours, palette) & self.things)

@@ -13,10 +13,11 @@ from pydantic import BaseModel, TypeAdapter
 
 from thea_robot.arm.eyes.camera import Frame
 from thea_robot.arm.eyes.segment import Found
-from thea_robot.arm.eyes.shape import Shape
+from thea_robot.arm.eyes.shape import BOWL_M, Shape
 from thea_robot.arm.folder import Folder
 
 MAX_THINGS = 60
+CONTAINERS = ("bowl", "basket", "bin", "tray", "dish", "plate", "container")
 PICTURE_PIXELS = 96
 
 
@@ -43,7 +44,8 @@ class Thing:
 
     @property
     def is_container(self) -> bool:
-        return self.shape.looks_hollow if self.is_hollow is None else self.is_hollow
+        seems_so = self.shape.looks_hollow or (kind_of(self.label) in CONTAINERS and min(self.shape.sides) > BOWL_M)
+        return seems_so if self.is_hollow is None else self.is_hollow
 
     def describe(self) -> str:
         x, y, z = self.shape.centre

@@ -21,6 +21,8 @@ CROWDED = 0.4
 LANDED_M = 0.007
 # How far a thing may have been knocked by a grasp that missed.
 KNOCKED_M = 0.04
+# Jaws that have closed to this share of their first gap are losing what they hold.
+SLIPPING = 0.8
 
 
 def pick(arm: "Arm", target: Target) -> Generator[None, None, Outcome]:
@@ -37,8 +39,12 @@ def pick(arm: "Arm", target: Target) -> Generator[None, None, Outcome]:
         dataclasses.replace(thing, doubt_m=KNOCKED_M, missed=(*thing.missed[-3:], approach.grip.heading))
     )
     missed = yield from _close_on(arm, thing, approach)
+    gripped_m = arm.grasp.gap_m
     yield from arm.move_to(*arm.model.pose(approach.hover)[0])
     after = yield from look_at(arm, thing.camera, [thing.shape.centre])
+    if not missed and approach.grip.width_m != RIM_M and arm.holds() and arm.grasp.gap_m < SLIPPING * gripped_m:
+        missed = yield from _put_back(arm, thing, approach)
+        after = yield from look_at(arm, thing.camera, [thing.shape.centre])
     others = [each.shape for each in arm.eyes.things.standing(but=thing)]
     is_left = after.shows(thing.shape, thing.palette, others)
     if missed or not arm.holds():
@@ -89,7 +95,9 @@ def _close_on(arm: "Arm", thing: Thing, approach: Approach) -> Generator[None, N
     if not arm.holds():
         yield from arm.grip(approach.grip.open_m)
         return "The jaws closed on nothing."
-    if wanted_m != RIM_M and not 0.45 * wanted_m < gap_m < 1.5 * wanted_m + 0.01:
+    # A round thing that is gripped off its middle is squeezed out on the way.
+    least = 0.7 if thing.shape.is_round else 0.45
+    if wanted_m != RIM_M and not least * wanted_m < gap_m < 1.5 * wanted_m + 0.01:
         yield from arm.grip(approach.grip.open_m)
         return f"The jaws stopped {1000 * gap_m:.0f} mm apart, but {thing.ref} looks {1000 * wanted_m:.0f} mm wide."
     q = arm.guard.resting_pose
@@ -103,6 +111,18 @@ def _close_on(arm: "Arm", thing: Thing, approach: Approach) -> Generator[None, N
         arm.grasp.hold(q, shape.centre, shape.yaw, half, min(shape.bottom, arm.table_m))
     arm.eyes.things.hold(arm.eyes.things.put(dataclasses.replace(thing, missed=())), q.tolist())
     return None
+
+
+def _put_back(arm: "Arm", thing: Thing, approach: Approach) -> Generator[None, None, str]:
+    """It would fall on the way to any other place."""
+    yield from arm.move_above(approach.hover)
+    with suppress(BlockedError, RefusedError):
+        yield from arm.move_to(*approach.tip)
+    yield from arm.grip(approach.grip.open_m)
+    arm.eyes.things.hold(None)
+    arm.eyes.things.put(thing)
+    yield from arm.move_to(*arm.model.pose(approach.hover)[0])
+    return f"{thing.ref} was sliding out of the jaws, and was let go where it had stood."
 
 
 def _advice(arm: "Arm", thing: Thing, sight: Sight) -> str:

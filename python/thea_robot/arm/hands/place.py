@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from thea_robot.arm.errors import RefusedError
-from thea_robot.arm.eyes.eyes import CONTAINERS, Point, SightError, TablePlace
+from thea_robot.arm.eyes.eyes import Point, SightError, TablePlace
 from thea_robot.arm.eyes.shape import Shape
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.silhouette import outline
-from thea_robot.arm.eyes.things import Thing, kind_of
+from thea_robot.arm.eyes.things import CONTAINERS, Thing, kind_of
 from thea_robot.arm.hands.arrival import arrived_near
 from thea_robot.arm.hands.grasps import HOVER_M, SIDE_M
 from thea_robot.arm.hands.outcome import Outcome
@@ -88,9 +88,8 @@ def place(arm: "Arm", destination: Target | TablePlace, relation: Relation | Non
     outcome = _judge(arm, dataclasses.replace(held, shape=turned.moved(*spot.rest)), spot, before, after)
     if is_held:
         return outcome
-    return (
-        Outcome(True, f"{name} slipped out of the jaws, but the camera sees it {spot.words}.") if outcome else slipped
-    )
+    # One picture cannot tell what has fallen into a bowl from what has fallen just behind it.
+    return Outcome(None, f"{name} slipped out of the jaws, and may be {spot.words}.") if outcome else slipped
 
 
 def _on_table(arm: "Arm", destination: Target | TablePlace) -> tuple[Sight, list[Spot]]:
