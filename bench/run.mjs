@@ -132,6 +132,18 @@ row('locate: worst of 20 (median)', `${worst.toFixed(2)} s (${usual.toFixed(2)})
 row("The kit's peak memory, with the simulator", `${eyes.mb.toFixed(0)} MB`, 'under 500 MB', eyes.mb < 500);
 row('A calibration', `${eyes.calibrate_sec.toFixed(0)} s`, 'at most 180 s', eyes.calibrate_sec <= 180);
 
+const { single, plan, routine, tenth_over_first: growthOfJob, most_added_ms: addedMs } = measure('routines');
+for (const [how, { sec, idle: share, calls }, most] of [
+  ['single calls', single],
+  ['run_steps', plan, 3],
+  ['a routine', routine, 0],
+]) {
+  const figure = `${sec.toFixed(1)} s, ${(100 * share).toFixed(0)}% idle, ${calls} model calls`;
+  row(`A pick and a place by ${how}`, figure, most === undefined ? '' : `at most ${most} calls`, !(calls > most));
+}
+row("The tenth such Task's tokens over the first's", `${growthOfJob.toFixed(2)}×`, 'at most 1.2×', growthOfJob <= 1.2);
+row('Added between two steps, worst of 12', `${addedMs.toFixed(0)} ms`, 'at most 50 ms', addedMs <= 50);
+
 const { lost, twice, split, torn, p99: stopMs } = measure('service');
 row(
   'thea serve under load: Tasks lost, run twice',

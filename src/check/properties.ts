@@ -34,7 +34,7 @@ export const PROPERTIES = {
   halts_repeat:
     'After a halt has failed, each reminder sends another, until one is confirmed or the robot is recovered.',
   goal_is_judged:
-    'A Task with a goal has it judged after each report, on fresh evidence, and is `achieved` only by that verdict. A false claim is sent back at most twice, and an admitted failure never.',
+    'A Task with a goal has it judged after each report, on fresh evidence, and is then `achieved` only by that verdict. A false claim is sent back at most twice, and an admitted failure never.',
   broken_hook_halts: "A motion's hook that throws or hangs halts the robot at once.",
   lost_verdict_halts: 'A motion whose evaluator cannot be reached is halted at once.',
   broken_task_halts: 'A Task that has moved the robot, and whose chart or host then dies, is halted at once.',

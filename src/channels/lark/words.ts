@@ -105,6 +105,7 @@ const en = {
 /reset or /clear: forget your history
 /skill [name [task]]: list the Skills, or use one
 /tool_name key=value: ask for one Tool
+/routine name key=value: run a saved routine
 /help [tool], /menu`,
 };
 
@@ -214,6 +215,7 @@ const zh: Words = {
 /reset 或 /clear：清除你的历史记录
 /skill [名称 [任务]]：列出或使用技能
 /<工具> key=value：请求使用某个工具
+/routine 名称 键=值：运行已保存的例程
 /help [工具]、/menu`,
 };
 
