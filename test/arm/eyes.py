@@ -269,8 +269,6 @@ class Calibrating(Case):
         self.assertEqual(self.rig.call("calibrate_camera", camera="front", clicks=clicks)["success"], False)
         self.assertFalse((self.folder / "calibration.json").exists())
 
-
-class Calibrating(Case):
     def test_a_stiff_arm_is_not_pressed_into_the_table_and_keeps_its_zeros(self):
         self.open(depth=False, known=False)
         report = self.rig.call("calibrate_camera", camera="front")

@@ -215,7 +215,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
     });
   }
 
-  #record({ ref: asked, pixel: _, ...sighting }: Sighting, known: Track | undefined): Track {
+  #record({ ref: asked, ...sighting }: Sighting, known: Track | undefined): Track {
     const fresh = {
       ...sighting,
       id: sighting.id ?? known?.id,
@@ -224,6 +224,7 @@ export class WorkingSceneGraph implements SceneGraphProtocol {
       image: sighting.image ?? known?.image,
       looks: sighting.looks ?? known?.looks,
       missing: undefined,
+      pixel: undefined,
       seen_at_ms: this.#now(),
       looked_in: known?.looked_in === true || sighting.state === 'open',
       looked_at:

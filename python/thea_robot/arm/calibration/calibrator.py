@@ -170,7 +170,7 @@ class Calibrator:
         return estimate, wrist.errors_left_out(model, frames, pairs, estimate, evidence)
 
     def _visit(self, station: Station) -> Generator[None, None, bool]:
-        """A stiff arm would press on the table with all its force before its encoders showed it, and knows its zeros."""
+        """A stiff arm knows its zeros, and would press on the table with all its force before it felt that."""
         arm, tuning = self._arm, self._arm.drive.tuning
         is_there = yield from visit(arm, station)
         if not self._others and (tuning.gives_way or np.abs(arm.guard.trim * self._model.turns).max() > SAG):
