@@ -20,7 +20,7 @@ export async function checkOwnRules({ json, ...flags }: LaunchFlags & { json?: b
     }));
     const usable = [...all].filter(({ name, byHand }) => !byHand && isAllowed(name, config, undefined));
     const checked = session.routines.offered.map((routine) =>
-      checkRoutine(routine, robot.rules.all, usable, (tool) => robot.rules.hear(tool)),
+      checkRoutine(routine, robot.rules.all, usable, (tool) => robot.rules.hear(tool), config),
     );
     const unread = [...session.routines.problems].map(([name, problem]): RoutineReport => ({
       name,

@@ -5,6 +5,9 @@ export const RUN_STEPS = 'run_steps';
 /** A robot with a Tool of this name finds objects by their looks. */
 export const SEARCH_TOOL = 'find_objects';
 
+/** A Tool that takes hold of something. A second try does no harm, and the gripper is full until a later step empties it. */
+export const isGrasp = (tool: string): boolean => /(^|_)(pick|grasp|grab)(_|$)/.test(tool);
+
 export const MAX_STEPS = 50;
 export const MAX_RETRIES = 3;
 /** A routine may call one that calls one more. */

@@ -58,9 +58,14 @@ test('the model check names the step that a rule would refuse', async () => {
   };
   const site = folder({
     'arm.ts': ARM,
-    'config.yaml': JSON.stringify({ controls: { rules } }),
+    'config.yaml': JSON.stringify({
+      controls: { rules, sandbox: { pick_object: { target: { one_of: ['cup', 'knife'] } } } },
+    }),
     'routines/fine.yaml': routine([pick('cup')]),
     'routines/any.yaml': routine([pick('$it', { retries: 1 })], { it: {} }),
+    'routines/misspelt.yaml': routine([{ tool: 'pick_object', arguments: { targt: 'cup' } }]),
+    'routines/plate.yaml': routine([pick('plate')]),
+    'routines/ref.yaml': routine([pick('knife_1')]),
     'routines/sharp.yaml': routine([pick('knife')]),
     'routines/twice.yaml': routine([pick('cup'), { tool: 'fine' }]),
     'routines/wrong.yaml': routine([{ tool: 'fly' }]),
@@ -69,9 +74,14 @@ test('the model check names the step that a rule would refuse', async () => {
   expect([code, stdout.split('\n').filter((line) => line.includes(' routine '))]).toEqual([
     1,
     [
+      expect.stringMatching(/^may be refused routine any, at step 1 .* by the sandbox/),
       'may be refused routine any, at step 1 (pick_object), by once, after a failed try: Pick once.',
       "may be refused routine any, at step 1 (pick_object), by knives, when args.target == 'knife': No knives.",
       'passes routine fine: from their initial states, no rule refuses a step.',
+      expect.stringMatching(/^CANNOT RUN routine misspelt: step 1, pick_object: .*target/),
+      expect.stringMatching(/^REFUSED routine plate, at step 1 .* by the sandbox: target must be one of cup, knife/),
+      expect.stringMatching(/^may be refused routine ref, at step 1 .* by the sandbox/),
+      "may be refused routine ref, at step 1 (pick_object), by knives, when args.target == 'knife': No knives.",
       'REFUSED routine sharp, at step 1 (pick_object), by knives: No knives.',
       'REFUSED routine twice, at step 2.1 (pick_object), by once: Pick once.',
       'CANNOT RUN routine wrong: step 1: there is no Tool named "fly" that it may use',

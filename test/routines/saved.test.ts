@@ -101,6 +101,17 @@ describe('its object', () => {
     expect(done).toEqual(moved);
   });
 
+  test.each([
+    ['a place for it that is not seen', { label: 'tray' }, 'No tray is seen.'],
+    ['itself as the only place', { label: 'red cup' }, 'No other red cup is seen.'],
+    ['a place whose looks nothing can check', { label: 'bowl', looks: { size: 9 } }, 'does not look quite like it'],
+  ])('is not picked up with %s', async (_, find, words) => {
+    const job = routine([pick('$cup'), place('$to')], { cup: { find: { label: 'red cup' } }, to: { find } });
+    const { harness, done, record } = await table({ routines: { job }, decisions: [call('job')] });
+    await runTask(harness);
+    expect([done, record().reason]).toEqual([[], expect.stringContaining(words)]);
+  });
+
   test('has a twin, and the model that called the routine is told', async () => {
     const { harness, things, done, record } = await table({ routines: { job: FINDING }, decisions: [call('job')] });
     things.set('d', 'red cup');
@@ -139,6 +150,25 @@ describe('its object', () => {
       ending === 'completed' ? ['wave', 'pick cup_2'] : [],
     ]);
     expect(results.at(-1).kind).toBe('unknown_tool');
+  });
+
+  test('is searched for again when a failed try has lost it', async () => {
+    const job = routine([pick('$cup', { retries: 1 })], { cup: { find: { label: 'red cup', looks: { red: 1 } } } });
+    const lose = (count: number) => void (count === 1 && at.things.delete('a'));
+    const at = await table({ routines: { job }, run: lose, parts: { evaluator: judging('failure') } });
+    const asked: unknown[] = [];
+    const run = ({ objects }: any) => {
+      asked.push(objects[0].ref);
+      at.things.set('a', 'red cup');
+      return { success: true, found: [{ refs: ['cup_1'], doubtful: [] }] };
+    };
+    const input = z.object({ objects: z.array(z.any()) });
+    at.harness.addTools(defineTool({ name: 'find_objects', description: '', input, effect: 'read', run }));
+    expect((await at.harness.run('/routine job')).outcome).toBe('achieved');
+    expect([asked, at.done]).toEqual([
+      [undefined, 'cup_1'],
+      ['pick cup_1', 'pick cup_1'],
+    ]);
   });
 });
 
@@ -204,6 +234,22 @@ steps:
     expect(log.events.at(-1)).toMatchObject({ outcome: 'achieved' });
     const replayed = await replay(recordingOf(log, 'log'), parseConfig({}), {});
     expect([replayed.decisions, replayed.difference]).toEqual([4, undefined]);
+  });
+
+  test('keeps steps that add up, and names what it leaves out', async () => {
+    const [red, blue] = ['cup_1', 'cup_2'].map((target) => call('pick_object', { target }));
+    const put = call('place_object', { destination: 'bowl_1' });
+    const evaluator = judging('success', 'failure', 'success', 'success', 'failure', 'success');
+    const at = await table({ decisions: [red, put, blue, put, put, put], parts: { evaluator } });
+    const { routine: saved, notes } = routineFrom(await logged(at, 'Tidy'), 'job', 'log');
+    expect(saved.steps.map(({ tool }) => tool)).toEqual(['pick_object', 'place_object', 'place_object']);
+    expect([saved.inputs.cup!.find!.label, notes.slice(0, 2)]).toEqual([
+      'blue cup',
+      [
+        'Left out, as it was done over: pick_object {"target":"cup_1"}',
+        'Left out, as it failed: place_object {"destination":"bowl_1"}',
+      ],
+    ]);
   });
 
   test('keeps what a point meant, or asks for it, and never its pixels', async () => {

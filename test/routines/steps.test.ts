@@ -21,6 +21,8 @@ test('each step is a Turn with its own checks and verdict, and the model gets on
   expect(checkRun(events)).toEqual([]);
 });
 
+const BROKE = { success: false, kind: 'mcp_tool_error', reason: 'The link is lost.', run_id: 'run' };
+
 describe('a plan ends, and no later step runs,', () => {
   const ends = async (options: any, ending: string, ran: number, on?: (event: any, at: any) => void) => {
     const at = await table({ decisions: [BOTH], ...options });
@@ -39,6 +41,9 @@ describe('a plan ends, and no later step runs,', () => {
 
   test.each([
     ['a Tool that throws', { run: () => Promise.reject(new Error('lost')) }],
+    ['a breakdown that is judged a success', { run: () => BROKE }],
+    ['a breakdown that is judged a failure', { run: () => BROKE, parts: { evaluator: judging('failure') } }],
+    ['a failure that is judged a success', { run: () => ({ success: false, reason: 'No.', run_id: 'run' }) }],
     ['no verdict', { parts: { evaluator: judging({}) } }],
   ])('at %s, which is never tried again', async (_, options) => {
     await ends({ ...options, decisions: [plan(pick('cup_1', { retries: 3 }), place('bowl_1'))] }, 'failed', 1);
@@ -136,6 +141,13 @@ test("a plan cannot reach past its user's allow-list, and its texts stay as they
   const { harness, done } = await table({ config, decisions: [plan(place('bowl_1')), plan(pick('$cup'))] });
   await runTask(harness);
   expect(done).toEqual(['pick $cup']);
+});
+
+test("a thing that is gone is refused by its detector's id too", async () => {
+  const decisions = [call('wave'), call('place_object', { destination: 'c' })];
+  const { harness, things, done, record } = await table({ decisions });
+  await runTask(harness, { on: ({ type }: any) => type === 'tool_call' && things.delete('c') });
+  expect([done, record().kind]).toEqual([['wave'], 'not_there']);
 });
 
 test('a model may propose a routine, and nothing is saved', async () => {

@@ -1,6 +1,7 @@
 /** One routine that has begun: where it stands, and which object each of its words means. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Arguments, SceneObject, SceneSnapshot } from '../../protocols/index.ts';
-import type { Description, RoutineStep } from '../../protocols/routine.ts';
+import { type Description, isGrasp, type RoutineStep } from '../../protocols/routine.ts';
 import { isMapping } from '../../text/json.ts';
 import { inputNamed, replaceWords, unescaped, wordsIn } from './schema.ts';
 import type { Opened } from './tools.ts';
@@ -28,6 +29,8 @@ export class OpenRoutine {
   readonly opened: Opened;
   /** The index of the step that runs or is next. */
   at = 0;
+  /** The latest try has failed, and may have knocked or dropped an object. */
+  hasFailed = false;
   /** For whoever called it: each try of each step, with its result. */
   readonly record: Arguments[] = [];
   /** By the word that stands for each: `$name`, or a ref. */
@@ -65,11 +68,14 @@ export class OpenRoutine {
     const [objects, held] = [scene?.objects ?? [], scene?.robot?.holding];
     if (!this.#hasLooked && this.opened.saved && canSearch) this.#wantUnseen(objects.filter(({ ref }) => ref !== held));
     this.#hasLooked = true;
+    if (this.hasFailed && canSearch) this.#wantLost(objects);
+    this.hasFailed = false;
     const all = [...this.#wanted.values()];
     const unsearched = all.filter(({ looks, found }) => canSearch && looks && !found);
     if (unsearched.length) return { need: 'search', wanted: unsearched };
-    // What only a label describes may come into view late, as from a drawer.
-    const used = wordsIn(this.step.arguments).map((word) => this.#wanted.get(word));
+    // What only a label describes may come into view late, as from a drawer. A grasp brings nothing into view.
+    const due = this.opened.routine.steps.slice(this.at, this.at + (isGrasp(this.step.tool) ? 2 : 1));
+    const used = wordsIn(due.map((step) => step.arguments)).map((word) => this.#wanted.get(word));
     for (const wanted of all.filter((each) => !each.settled && (each.found ?? used.includes(each)))) {
       if (wanted.ref !== undefined && wanted.ref === held) wanted.settled = true;
       const lack = wanted.settled ? undefined : this.#identify(wanted, objects);
@@ -102,11 +108,19 @@ export class OpenRoutine {
         this.#wanted.set(ref, { label, looks, formerRef: ref });
   }
 
+  #wantLost(objects: SceneObject[]): void {
+    const used = wordsIn(this.argumentsOf(this.step));
+    for (const [word, { label, looks, ref }] of this.#wanted)
+      if (looks && used.includes(ref!) && !objects.some((each) => each.ref === ref && !each.missing))
+        this.#wanted.set(word, { label, looks, formerRef: ref });
+  }
+
   #identify(wanted: Wanted, objects: readonly SceneObject[]): Lack | undefined {
     const taken = [...this.#wanted.values()].flatMap((other) => (other === wanted ? [] : (other.ref ?? [])));
     const alike = objects.filter(({ label, missing }) => label === wanted.label && !missing);
     // An old sighting is doubtful by its age alone, and going there is how to look.
-    const isSure = ({ confidence, age_sec }: SceneObject): boolean => confidence >= DOUBTFUL || age_sec >= 1;
+    const isSure = ({ confidence, age_sec, looks }: SceneObject): boolean =>
+      (confidence >= DOUBTFUL || age_sec >= 1) && (!wanted.looks || isDeepStrictEqual(looks, wanted.looks));
     const { refs, doubtful } = wanted.found ?? {
       refs: alike.filter(isSure).map(({ ref }) => ref),
       doubtful: alike.filter((each) => !isSure(each)).map(({ ref }) => ref),
@@ -114,7 +128,8 @@ export class OpenRoutine {
     const among = [...refs, ...doubtful].filter((ref) => !taken.includes(ref));
     // Another of its kind is no stand-in for the one that it has begun with.
     if (wanted.ref !== undefined && !among.includes(wanted.ref)) return undefined;
-    if (!among.length) return { need: 'gone', reason: `No ${wanted.label} is seen.` };
+    const other = refs.length || doubtful.length ? 'other ' : '';
+    if (!among.length) return { need: 'gone', reason: `No ${other}${wanted.label} is seen.` };
     if (among.length > 1 || !refs.includes(among[0]!)) {
       const reason =
         among.length > 1

@@ -3,6 +3,7 @@ import { type Actor, createActor } from 'xstate';
 import { routineMachine } from '../../machines/routine.ts';
 import type {
   Arguments,
+  CallOutcome,
   Choice,
   Need,
   RoutineEnding,
@@ -13,14 +14,11 @@ import type {
 import type { SceneSnapshot, SeenPicture, Sensed, StepOfRoutine, StepStatus } from '../../protocols/index.ts';
 import { answerIn, SEARCH_TOOL, statusOf, type Tool, type ToolResult } from '../../protocols/index.ts';
 import type { OpenCall } from '../tools/open-call.ts';
-import { forTheModel } from '../tools/results.ts';
+import { brokeDown, forTheModel } from '../tools/results.ts';
 import { type Lack, OpenRoutine, takeFound } from './open-routine.ts';
 import { opensSteps, type RoutineTool } from './tools.ts';
 
 export const ASK = 'query_user';
-/** After these nobody knows what has happened, or something other than the step has ended it. */
-const NOT_KNOWN =
-  /^(evaluator_|missing_|tool_|robot_|hook_|query_user_|blocked_by_hook|safety_halt|superseded|cancelled|interrupted|journal_)/;
 
 const REASONS: Partial<Record<RoutineEnding, string>> = {
   too_deep: 'Routines are nested too deep.',
@@ -65,8 +63,11 @@ export interface StepChoice extends Choice {
 /** The Tool's name comes first, and no value of the result takes its place. */
 const recordOf = (tool: string, result: ToolResult): Arguments => Object.assign({ tool }, result, { tool });
 
-function statusOfStep({ tool, verdict, segment }: OpenCall, result: ToolResult): StepStatus {
-  if (!result.success) return !segment ? 'refused' : NOT_KNOWN.test(result.kind ?? '') ? 'unknown' : 'failed';
+function statusOfStep(call: OpenCall, result: ToolResult, outcome: CallOutcome): StepStatus {
+  const { tool, verdict, segment, result: answered } = call;
+  // A Tool that has broken down is not called again, whatever a judge makes of the scene.
+  const isKnown = outcome !== 'unknown' && !(answered && brokeDown(answered));
+  if (!result.success) return !segment ? 'refused' : isKnown ? 'failed' : 'unknown';
   if (opensSteps(tool)) return 'opened';
   if (statusOf(result) === 'unconfirmed') return 'unconfirmed';
   return tool!.effect !== 'motion' ? 'done' : verdict?.status === 'success' ? 'verified' : 'unjudged';
@@ -112,12 +113,13 @@ export class RoutineRun implements RoutinePort {
     return this.#choice;
   }
 
-  takeResult(call: OpenCall, result: ToolResult): void {
+  takeResult(call: OpenCall, result: ToolResult, outcome: CallOutcome): void {
     const routine = this.#top;
-    const status = this.#lack ? this.#takeObjects(this.#lack, result) : statusOfStep(call, result);
+    const status = this.#lack ? this.#takeObjects(this.#lack, result) : statusOfStep(call, result, outcome);
     this.#latest = { call, result };
     if (!this.#lack) {
       this.#reason = result.success ? `It answered ${answerIn(result)}, which is no yes.` : result.reason;
+      routine.hasFailed = status === 'failed';
       if (status !== 'opened') routine.record.push(recordOf(call.name, forTheModel(result)));
     }
     const open = this.#levels.findLastIndex((level) => level.routine.at < level.routine.length - 1);
@@ -161,7 +163,7 @@ export class RoutineRun implements RoutinePort {
   #takeObjects(lack: Lack, result: ToolResult): StepStatus {
     if (lack.need === 'search') {
       if (result.success && takeFound(lack.wanted, result.found)) return 'done';
-      this.#reason = `Its objects could not be looked for. ${result.success ? 'The answer was malformed.' : result.reason}`;
+      this.#reason = `Its objects could not be looked for. ${result.success ? '`found` must have two lists of refs, `refs` and `doubtful`, for each.' : result.reason}`;
     } else if (lack.need === 'doubt' && result.success) {
       const ref = lack.among.find((each) => each === String(result.answer).trim().toLowerCase());
       if (ref !== undefined) Object.assign(lack.wanted, { ref, settled: true });

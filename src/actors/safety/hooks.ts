@@ -112,15 +112,15 @@ async function admit(request: HookRequest, around: Surroundings, signal: AbortSi
   const scene = tool.knownRefsOnly && call.segment === 1 && around.evidence.scene.value;
   const unknown = scene && unknownRef(tool.inputSchema, input, scene.snapshot);
   if (unknown) return { block: unknown, kind: 'unknown_ref' };
+  const ids = (around.checked.ids = idsNamedIn(input, idsOf(around)));
   const gone =
-    call.effect === 'motion' && call.segment === 1 && missingRef(input, around.evidence.scene.value?.snapshot);
+    call.effect === 'motion' && call.segment === 1 && missingRef(input, around.evidence.scene.value?.snapshot, ids);
   if (gone) return { block: gone, kind: 'not_there' };
   // A call that has started is not refused for the state that its own start has led to.
   const rules = call.segment === 1 && robot.rules.hear(tool) ? await robot.rules.read() : undefined;
   signal.throwIfAborted();
   if (performance.now() - readAt > config.safety.stale_reading_sec * 1000)
     clearance = await readClearance(around, signal);
-  const ids = (around.checked.ids = idsNamedIn(input, idsOf(around)));
   const blocked =
     apply(filterBase(tool, input, clearance, config)) ??
     apply(refuseCreep(tool, input, clearance, config, obstacleSide(robot, task.id, config, clearance.value))) ??

@@ -6,6 +6,7 @@ import type { Robot } from '../hardware-driver/robot.ts';
 import { copy } from '../tools/copy.ts';
 import { readEnvelope } from '../tools/envelope.ts';
 import type { OpenCall } from '../tools/open-call.ts';
+import { brokeDown } from '../tools/results.ts';
 
 /** The data behind its replies, which no chart holds. */
 export type RunnerReport =
@@ -24,9 +25,6 @@ export interface Segment {
   watchFrames(signal: AbortSignal): (() => void) | undefined;
   context(signal: AbortSignal, giveUp: AbortSignal, live: () => boolean): ToolContext;
 }
-
-/** Failures by which a Tool, or the server behind it, broke down. Neither says how the robot was left. */
-const BREAKDOWNS = ['tool_protocol_violation', 'mcp_tool_error'];
 
 /** Before the deadline of a halt, a call that has still not answered is given up on, so that its halt can be confirmed. */
 const LAST_CHANCE_MS = 1500;
@@ -141,15 +139,12 @@ async function stopRemotely(
   }
 }
 
-function returnedOf(
-  { success, unconfirmed, moved, run_id, kind }: ToolResult,
-  rests: boolean,
-  segment: number,
-): Returned {
+function returnedOf(result: ToolResult, rests: boolean, segment: number): Returned {
+  const { success, unconfirmed, moved, run_id, kind } = result;
   const ends = !success && (kind === 'query_user_timeout' || kind === 'query_user_cancelled') ? kind : null;
   // There is nothing to judge of a call that has moved nothing.
   if (!success && moved === false && segment === 1) return { success, hasRunId: false, ends, motion: 'ended' };
-  const motion = rests ? 'ended' : !success && BREAKDOWNS.includes(kind as string) ? 'unknown' : undefined;
+  const motion = rests ? 'ended' : brokeDown(result) ? 'unknown' : undefined;
   return {
     success,
     hasRunId: run_id !== undefined,

@@ -6,6 +6,10 @@ import type { OpenCall } from './open-call.ts';
 
 const UNKNOWN = 'The action may have partly happened: its outcome is unknown.';
 
+/** Its Tool or its server has raised an error or given no readable answer. Neither says how the robot was left. */
+export const brokeDown = ({ success, kind }: ToolResult): boolean =>
+  !success && (kind === 'tool_protocol_violation' || kind === 'mcp_tool_error');
+
 const REASONS: Record<Exclude<CallEnding, 'returned' | 'refused'>, (cause: string) => string> = {
   missing_evaluation_run_id: () => 'The Tool gave no run_id, so its outcome could not be judged.',
   superseded: () => 'The user sent a new message, so this call was ended. Read it and decide again.',

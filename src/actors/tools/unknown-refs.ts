@@ -1,5 +1,6 @@
-import type { Arguments, JsonSchema, SceneSnapshot } from '../../protocols/index.ts';
+import type { Arguments, JsonSchema, SceneObject, SceneSnapshot } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
+import type { Ids } from './object-names.ts';
 import { formsOf, isPointSchema } from './point-schema.ts';
 
 const REF = /^([\p{L}\p{N}_-]+)_\d+$/u;
@@ -32,9 +33,13 @@ export function unknownRef(schema: JsonSchema, input: Arguments, { objects }: Sc
 }
 
 /** Why a motion must not have these arguments: one names an object that has been seen not to be in its place. */
-export function missingRef(input: Arguments, scene: SceneSnapshot | undefined): string | undefined {
+export function missingRef(input: Arguments, scene: SceneSnapshot | undefined, ids: Ids): string | undefined {
   const named = Object.values(input).flat();
-  const { ref, on, inside } = scene?.objects.find((object) => object.missing && named.includes(object.ref)) ?? {};
+  const objects = scene?.objects ?? [];
+  const present = objects.flatMap((object) => (object.missing ? [] : [object.ref, ids.get(object.ref)]));
+  const isNamed = ({ ref }: SceneObject): boolean =>
+    named.includes(ref) || (ids.has(ref) && named.includes(ids.get(ref)) && !present.includes(ids.get(ref)));
+  const { ref, on, inside } = objects.find((object) => object.missing && isNamed(object)) ?? {};
   const place = inside ? ` in ${inside}` : on ? ` on ${on}` : '';
   return ref && `${ref} is not there now: it has gone from its place${place}. Look for it elsewhere.`;
 }

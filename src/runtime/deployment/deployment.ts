@@ -174,7 +174,7 @@ export class Deployment {
     const runs = routineRunsOf(this.#options);
     harness.onEvent((event) => {
       try {
-        runs.hear(event, sessionOf(harness).routines.offered);
+        if (config.controls.effects === 'all') runs.hear(event, sessionOf(harness).routines.offered);
       } catch (error) {
         log(`This run of a routine was not recorded: ${messageOf(error)}`);
       }

@@ -7,7 +7,7 @@ import { pointsIn } from '../../actors/tools/point-schema.ts';
 import { forTheModel, overruled, refusal, resultOf, reviewed, sameArguments } from '../../actors/tools/results.ts';
 import { pointedAt } from '../../actors/tools/seen-pictures.ts';
 import type { CallEnding, EvaluationRequest, Kept, Point, Settled, ToolResult } from '../../protocols/index.ts';
-import { admits, leavesUnderWay, messageOf, outcomeOfCall } from '../../protocols/index.ts';
+import { admits, type CallOutcome, leavesUnderWay, messageOf, outcomeOfCall } from '../../protocols/index.ts';
 import { statusOf, verdictOf } from '../../protocols/index.ts';
 import { isMapping } from '../../text/json.ts';
 import { INTERRUPTED, resultMessage } from '../context/history.ts';
@@ -198,22 +198,22 @@ function close(run: TaskRun, state: TaskState, result: ToolResult, ending?: Call
   const { id, name, segment, startedAt } = call;
   const { success } = result;
   state.calls = state.calls.slice(1);
-  if (call.checkedAt !== undefined) {
-    const outcome = outcomeOfCall({ ...call, entered: call.entered && !movedNothing(call), ending, success });
-    run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome });
-  }
+  const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
+  const outcome = (): CallOutcome =>
+    outcomeOfCall({ ...call, entered: executed && !movedNothing(call), ending, success });
+  if (call.checkedAt !== undefined)
+    run.session.robot.rules.tell({ type: 'outcome', call_id: run.callId, outcome: outcome() });
   if (call.visuals.length) state.pictures = [...state.pictures.slice(-MAX_PICTURES), ...call.visuals];
   if (result.kind === 'not_there' && segment > 0)
     state.notThere = objectOf(call.arguments, state.evidence.scene.value?.snapshot.objects ?? [])?.ref;
   const opens = success && opensSteps(call.tool);
   if (!opens && !call.isStep) run.session.context.history.append(resultMessage(call, run.redact(forTheModel(result))));
-  const executed = segment > 0 && (call.checkedAt === undefined || call.entered === true);
   if (executed && call.tool!.effect === 'motion' && (success || FAILING.includes(ending))) {
     const others = state.motions.failed.filter((each) => each !== name);
     state.motions = { ...state.motions, failed: success ? others : [...others, name] };
   }
   const duration_ms = executed ? Math.round(performance.now() - startedAt) : 0;
   run.emit({ type: 'tool_result', id, name, success, status: statusOf(result), executed, result, duration_ms });
-  if (call.isStep) state.routine?.takeResult(call, result);
+  if (call.isStep) state.routine?.takeResult(call, result, outcome());
   else if (opens) openRoutine(run, state, call);
 }

@@ -1,16 +1,13 @@
 /** A recorded Task as a routine: the motions that worked, with objects in place of pixels and refs. */
 import { Document, visit } from 'yaml';
-import { escaped, replaceWords, ROUTINE_VERSION, wordsIn } from '../../actors/routines/schema.ts';
+import { escaped, replaceWords, ROUTINE_VERSION } from '../../actors/routines/schema.ts';
 import { type Arguments, ConfigError, type EventOf, type SceneObject } from '../../protocols/index.ts';
-import { MAX_STEPS, type Routine, type RoutineInput, type RoutineStep } from '../../protocols/routine.ts';
+import { isGrasp, MAX_STEPS, type Routine, type RoutineInput, type RoutineStep } from '../../protocols/routine.ts';
 import { oneLine } from '../../text/clip.ts';
 import { isMapping } from '../../text/json.ts';
-import { counted } from '../../text/plain-text.ts';
 import { isPoint, readPoint } from '../../text/point-text.ts';
 import type { RunLog } from '../run-log/read.ts';
 
-/** A second try at these does no harm. One at a push or a move by some distance would go too far. */
-const GRASPS = /(^|_)(pick|grasp|grab)(_|$)/;
 const RETRIES = 2;
 
 interface Motion {
@@ -26,7 +23,7 @@ export function routineFrom(log: RunLog, name: string, file: string): { routine:
     throw new ConfigError(`${file} does not hold a whole Task from its instruction on, so steps may be missing.`);
   const objects = objectsIn(log);
   const tried = motionsIn(log, first.task_id);
-  const kept = withoutFailedTries(tried, objects);
+  const kept = withoutFailedTries(tried);
   if (!kept.length) throw new ConfigError(`No motion succeeded in ${file}, so there is nothing to keep.`);
   if (kept.length > MAX_STEPS)
     throw new ConfigError(`${file} has ${kept.length} motions, and a routine has at most ${MAX_STEPS} steps.`);
@@ -34,12 +31,12 @@ export function routineFrom(log: RunLog, name: string, file: string): { routine:
   const inputs = new Inputs(objects);
   const steps = kept.map(({ tool, arguments: given }): RoutineStep => {
     const entries = Object.entries(given).map(([key, value]) => [key, inputs.inPlaceOf(value, key)]);
-    return { tool, arguments: Object.fromEntries(entries), ...(GRASPS.test(tool) && { retries: RETRIES }) };
+    return { tool, arguments: Object.fromEntries(entries), ...(isGrasp(tool) && { retries: RETRIES }) };
   });
   const done = log.events.findLast((event) => event.type === 'done');
   const doubted = kept.filter(({ status }) => status === 'unconfirmed').map(({ tool }) => tool);
   const notes = [
-    tried.length > kept.length && `Left out as failed or done over: ${counted(tried.length - kept.length, 'call')}.`,
+    ...tried.filter((motion) => !kept.includes(motion)).map(leftOut),
     (done?.task_status !== 'completed' || done.outcome === 'not_achieved') &&
       'That Task did not reach its goal, so steps may be missing.',
     doubted.length > 0 && `The answer of ${doubted[0]} was unconfirmed, and a routine stops at such an answer.`,
@@ -89,28 +86,24 @@ function objectsIn({ lines }: RunLog): Map<string, Seen> {
   return objects;
 }
 
-/** A failure may undo what came before it, as a drop does a pick. The steps from there on are then done over. */
-function withoutFailedTries(motions: Motion[], objects: ReadonlyMap<string, Seen>): Motion[] {
-  const actOf = ({ tool, arguments: given }: Motion): string | undefined => {
-    const named = wordsIn(given).flatMap((word) => objects.get(word) ?? []);
-    return named.length
-      ? JSON.stringify([tool, named.map((each) => (each.hasTwin ? each.ref : each.label))])
-      : undefined;
-  };
+/** A grasp that comes again after another motion has failed has lost what it held. All else that worked may add up. */
+function withoutFailedTries(motions: Motion[]): Motion[] {
   const kept: Motion[] = [];
-  let failed = false;
+  let dropped = false;
   for (const motion of motions) {
     if (motion.status === 'failure') {
-      failed = true;
+      dropped ||= !isGrasp(motion.tool);
       continue;
     }
-    const last = kept.at(-1);
-    if (failed && last && actOf(motion) !== undefined && actOf(motion) === actOf(last)) kept.pop();
+    if (dropped && isGrasp(motion.tool) && kept.at(-1)?.tool === motion.tool) kept.pop();
     kept.push(motion);
-    failed = false;
+    dropped = false;
   }
   return kept;
 }
+
+const leftOut = ({ tool, arguments: given, status }: Motion): string =>
+  `Left out, as it ${status === 'failure' ? 'failed' : 'was done over'}: ${tool} ${oneLine(JSON.stringify(given), 120)}`;
 
 class Inputs {
   readonly all: Record<string, RoutineInput> = {};

@@ -37,11 +37,13 @@ function Step({ connection, run, running, step }: Props & { step: StepView }): J
   if (!('type' in step)) {
     const [tone, word, why] = standing(step, running);
     const input = step.rewritten?.rewritten_arguments ?? step.call!.arguments;
+    const within = step.response?.routine;
     // The request for approval shows them itself.
     const asked = running && run.view.asking?.type === 'approval_requested' && !step.result;
     return (
       <li class="call">
         <span>
+          {within && `${within.step}/${within.steps} `}
           <b>{step.call!.name}</b> {Object.values(input).map(argument).join(', ').slice(0, 300)}
         </span>
         <span class={`tag ${tone}`}>{word}</span>
