@@ -235,6 +235,24 @@ class Handling(Case):
         self.table.on_step = knock
         self.assertIn("seen elsewhere", self.do("place_object", "failure", destination=self.at("blue")))
 
+    def test_a_bowl_that_was_nudged_is_measured_again_before_and_after_a_place(self):
+        for is_late in (False, True):
+            self.open(depth=False)
+            self.table.add("red", (0.5, 0.17), CUBE, RED)
+            self.table.add("bowl", (0.45, -0.1), [0.13, 0.13, 0.04], GREEN, hollow=True)
+            self.locate("red", "bowl")
+            self.do("pick_object", target="red_1")
+            if not is_late:
+                self.move("bowl", np.add(self.table.where("bowl"), [0, 0.06, 0]))
+                self.do("place_object", destination="bowl_1")
+                self.assertLess(math.dist(self.table.where("red")[:2], self.table.where("bowl")[:2]), 0.045)
+                continue
+            aside = np.add(self.table.where("bowl"), [0.085, 0, 0])
+            self.table.on_step = lambda aside=aside: self.table.tip()[0][1] < 0 and self.move("bowl", aside)
+            verdict = attempt(self.rig, "place_object", destination="bowl_1")
+            self.assertGreater(math.dist(self.table.where("red")[:2], aside[:2]), 0.065)
+            self.assertNotEqual(verdict.status, "success", verdict.evidence)
+
     def test_a_pick_inside_a_keep_out_box_is_refused(self):
         self.open()
         self.table.add("red", (0.5, 0.15), CUBE, RED)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,9 @@ from thea_robot.verdicts import Request, Verdict
 if TYPE_CHECKING:
     from thea_robot.robot import Robot
 
+# Low enough for the Brief to mention it.
+ROUGH = 0.5
+
 log = logging.getLogger("thea_robot")
 
 
@@ -49,7 +53,11 @@ class ArmBody:
         held = arm.eyes.things.held if arm.grasp.held else None
         things = arm.eyes.things
         refs, things.untold = things.untold | {each.ref for each in self._in_view}, set()
-        seen = [_detection_of(thing) for thing in things.standing() if thing.ref in refs]
+        seen = [
+            _detection_of(thing) | {"confidence": ROUGH if thing.doubts or thing.camera in arm.eyes.doubted else 1}
+            for thing in things.standing()
+            if thing.ref in refs
+        ]
         if held and arm.grasp.held:
             position, frame = arm.model.pose(arm.guard.measured)
             centre = (position + frame @ arm.grasp.held.centre).tolist()
@@ -110,6 +118,8 @@ class ArmBody:
             lines.append(f"{arm.grasp.describe()} It opens to {1000 * drive.gap_of(1):.0f} mm.")
         x, y, z, pitch, yaw = (round(each, 3) + 0.0 for each in dataclasses.astuple(tip))
         lines.append(f"Its tip is at x {x:.3f} m, y {y:.3f} m, z {z:.3f} m, pitch {round(pitch)}°, yaw {round(yaw)}°.")
+        if drive.knows_links:
+            lines.append(f"It reaches at most {model.span_m:.2f} m from its shoulder.")
         if limp := drive.limp():
             lines.append(f"Until the next motion, these have no torque: {', '.join(limp)}.")
         lines += [*drive.trouble(), *self._poses(), workspace.describe()]
@@ -178,12 +188,15 @@ class ArmBody:
 
 
 def _detection_of(thing: Thing) -> dict[str, object]:
+    shape = thing.shape
+    # Its own sides, and first the one that lies nearer to x.
+    sides = shape.sides if abs(math.cos(shape.yaw)) > abs(math.sin(shape.yaw)) else shape.sides[::-1]
     return {
         "id": thing.ref,
         "ref": thing.ref,
         "label": thing.label,
         "position": thing.shape.centre.tolist(),
-        "size": np.ptp(thing.shape.points(), axis=0).tolist(),
+        "size": [*sides, shape.height],
         "state": "open" if thing.is_container else None,
         "on": thing.on,
         "inside": thing.inside,

@@ -31,7 +31,6 @@ PLACED = "The object that the gripper held now rests at its destination, and the
 PUSHED = "The object has moved over the table by the distance that was asked for."
 
 MAX_POINTS = 12
-POOR_FIT = 0.8
 Answer = Generator[Any, None, dict[str, object]]
 Target = Annotated[Point | str, Field(description="A point on it, with a label, or its ref.")]
 Distance = Annotated[float, Field(ge=-0.5, le=0.5)]
@@ -70,7 +69,8 @@ def add_eye_tools(robot: "Robot", arm: Arm) -> None:
         for name, sight in sights.items():
             measured = arm.eyes.kept.cameras.get(name)
             if measured and not measured.calibration.on_wrist and has_shifted(measured, sight):
-                lines.append(f"The picture of {name} has shifted since its calibration, so these may be off.")
+                arm.eyes.doubted.add(name)
+                lines.append(f"The picture of {name} has shifted, so these may be off. A pick first checks the camera.")
             arm.eyes.keep(sight.frame)
             pictures[name] = marked(sight, arm.eyes.in_view(sight))
             pictures[name].info[FRAME] = sight.frame.id
@@ -117,10 +117,8 @@ def add_eye_tools(robot: "Robot", arm: Arm) -> None:
 
 
 def _doubts(arm: Arm, thing: Thing) -> str:
-    if thing.doubt_m:
-        return " Part of it is hidden, so that is rough."
-    if thing.fit < POOR_FIT:
-        return " Its outline is no box or round thing, so that may be several things that touch."
+    if thing.doubts:
+        return f" {thing.doubts}"
     is_far = math.dist(thing.shape.centre[:2], arm.model.shoulder[:2]) > arm.model.span_m
     return " It is out of reach." if is_far else ""
 
@@ -146,7 +144,7 @@ def _judged(arm: Arm, steps: Generator[None, None, Outcome], key: str, *, holds:
     meant = arm.eyes.meant
     # Where the look could tell, the verdict has these words.
     seen = {} if outcome.is_done else {"seen": outcome.words}
-    told = {"meant": {key: meant if isinstance(meant, str) else meant.model_dump()}} if meant else {}
+    told: dict[str, object] = {"meant": {key: meant if isinstance(meant, str) else meant.model_dump()}} if meant else {}
     return {"success": True, **seen, **told}
 
 

@@ -25,6 +25,10 @@ KEPT_FRAMES = 12
 BLANK = 16
 # A thing is looked for this far from where it was. One that is further away may be another of its kind.
 SAME_PLACE_M = 0.02
+# Two things cannot share a footprint, so one that is off by less than this share of its width has been nudged.
+OVERLAP = 0.75
+# A bowl that cannot be measured must fill this much of its outline. With less it may be centimetres off.
+UNMOVED = 0.65
 # How far off a thing may be of which only a part was seen.
 CUT_OFF_M = 0.025
 
@@ -64,6 +68,8 @@ class Eyes:
         self._pointed: dict[str, dict[str, Shape]] = {}
         # What the point of the latest motion has meant: a ref, or a place on the table.
         self.meant: str | TablePlace | None = None
+        # The cameras whose pictures have shifted, until the gripper has shown that they are where they were.
+        self.doubted: set[str] = set()
         self._sizes: dict[str, tuple[int, int]] = {}
 
     def camera(self, name: str) -> Camera:
@@ -148,8 +154,8 @@ class Eyes:
     def search(self, label: str, looks: Looks, ref: str | None, sight: Sight) -> tuple[list[str], list[str]]:
         """The refs of what looks like that, and of what may. One new thing that does takes over `ref`."""
         known, before = self.in_view(sight), {each.ref for each in self.things.all()}
-        if ref in (each.ref for each in known):
-            return [str(ref)], []
+        if ref and ref in {each.ref for each in known}:
+            return [ref], []
         is_container = kind_of(label) in CONTAINERS or looks.is_bowl
         found: dict[str, bool] = {}
         for match in matches_of(looks, sight, known, is_container=is_container):
@@ -185,6 +191,8 @@ class Eyes:
         found = thing_at(sight, pixel, sight.table_m, outer=outer or kind_of(point.label or "") in CONTAINERS)
         if not found:
             return None
+        if not snapped(outline(sight.view, found.shape.points()), pixel, 2 * SNAP * sight.view.width):
+            raise SightError("What is there runs together with its neighbours, so it cannot be measured.")
         same = [
             each for each in self.things.all() if each is not self.things.held and self._is_same(each, found, sight)
         ]
@@ -198,6 +206,10 @@ class Eyes:
     def find_again(self, thing: Thing, sight: Sight) -> Thing | None:
         """Measured anew, if it is still about where it was."""
         shape = thing.shape
+        above = [each for each in self.things.standing() if each.on == thing.ref]
+        if any(sight.shows(each.shape, each.palette, []) for each in above):
+            # Its top is covered, so a new measure would be of a part.
+            return thing if sight.shows(shape, thing.palette, []) is not False else None
         like = sight.like(thing.palette)
         for other in self.things.standing(but=thing):
             is_twin = matches(np.array(other.palette, np.float32), thing.palette).all()
@@ -210,6 +222,8 @@ class Eyes:
             return self.things.add(found, sight.frame, thing.label, thing)
         # It may be there, but run together with its neighbours.
         others = [each.shape for each in self.things.standing(but=thing)]
+        if thing.is_container:
+            return thing if sight.shows(shape, thing.palette, others, UNMOVED) else None
         return thing if sight.shows(shape, thing.palette, others) else None
 
     def in_view(self, sight: Sight) -> list[Thing]:
@@ -227,7 +241,7 @@ class Eyes:
 
     def _is_same(self, thing: Thing, found: Found, sight: Sight) -> bool:
         off = found.shape.centre - thing.shape.centre
-        is_near = np.linalg.norm(off[:2]) < max(SAME_PLACE_M, thing.shape.radius / 2) + thing.doubt_m
+        is_near = np.linalg.norm(off[:2]) < max(SAME_PLACE_M, OVERLAP * min(thing.shape.sides)) + thing.doubt_m
         is_level = abs(found.shape.bottom - thing.shape.bottom) < 0.015 + thing.doubt_m
         is_alike = matches(sight.colours[found.mask], thing.palette).mean() > 0.5
         return bool(is_near and is_level and is_alike and 0.4 < found.shape.radius / thing.shape.radius < 2.5)

@@ -41,8 +41,8 @@ class Looks(BaseModel):
 
     @staticmethod
     def of(shape: Shape, palette: list[list[float]]) -> "Looks":
-        sizes = (max(1, round(1000 * each)) for each in (*sorted(shape.sides), shape.height))
-        return Looks(colours=palette_to_hex(palette), size_mm=tuple(sizes), round=shape.is_round)
+        width, length, height = (max(1, round(1000 * each)) for each in (*sorted(shape.sides), shape.height))
+        return Looks(colours=palette_to_hex(palette), size_mm=(width, length, height), round=shape.is_round)
 
 
 @dataclass(frozen=True)

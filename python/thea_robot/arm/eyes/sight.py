@@ -63,7 +63,7 @@ class Sight:
     def like(self, palette: list[list[float]]) -> Pixels:
         return opened(matches(self.colours, palette) & self.things)
 
-    def shows(self, shape: Shape, palette: list[list[float]], others: list[Shape]) -> bool | None:
+    def shows(self, shape: Shape, palette: list[list[float]], others: list[Shape], least: float = 0.45) -> bool | None:
         """Whether a thing of those colours is there. None if too little of that place is in view, or it is in doubt."""
         whole = grown(outline(self.view, shape.points()), -1)
         seen = whole & ~self.arm
@@ -81,7 +81,7 @@ class Sight:
                 np.abs(points[:, 2] - shape.centre[2]) < shape.height / 2 + 0.01
             )
         share = found.mean()
-        return True if share > 0.45 else False if share < 0.15 else None
+        return True if share > least else False if share < 0.15 else None
 
 
 def opened(mask: Pixels) -> Pixels:

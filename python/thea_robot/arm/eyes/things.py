@@ -19,6 +19,8 @@ from thea_robot.arm.folder import Folder
 MAX_THINGS = 60
 CONTAINERS = ("bowl", "basket", "bin", "tray", "dish", "plate", "container")
 PICTURE_PIXELS = 96
+POOR_FIT = 0.8
+KNOWN_M = 0.02
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Thing:
     fit: float = 1.0
 
     @property
+    def doubts(self) -> str | None:
+        if self.doubt_m > KNOWN_M:
+            return "It touches the arm or the edge of the picture, so that is rough."
+        if self.fit < POOR_FIT:
+            return "Its outline is no box or round thing, so that may be several things that touch."
+        return None
+
+    @property
     def is_container(self) -> bool:
         seems_so = self.shape.looks_hollow or (kind_of(self.label) in CONTAINERS and min(self.shape.sides) > BOWL_M)
         return seems_so if self.is_hollow is None else self.is_hollow
@@ -62,6 +72,8 @@ class Stored(BaseModel):
     held: str | None = None
     # The joints at which it was picked up, where it was level.
     held_at: list[float] | None = None
+    # The camera has seen that thing go from its place, so it is the one in the jaws.
+    is_held_sure: bool = False
 
 
 class Things:
@@ -81,6 +93,10 @@ class Things:
     @property
     def held_at(self) -> list[float] | None:
         return self._stored.held_at
+
+    @property
+    def is_held_sure(self) -> bool:
+        return self._stored.is_held_sure
 
     @property
     def forgotten(self) -> list[str]:
@@ -104,7 +120,7 @@ class Things:
             if not known:
                 self._stored.counts[kind] = self._stored.counts.get(kind, 0) + 1
             ref = known.ref if known else f"{kind}_{self._stored.counts[kind]}"
-        is_in_place = known and abs(known.shape.bottom - found.shape.bottom) < 0.01 and known.doubt_m < 0.02
+        is_in_place = known and abs(known.shape.bottom - found.shape.bottom) < 0.01 and known.doubt_m < KNOWN_M
         thing = Thing(ref, label, frame.camera, found.shape, found.palette, found.is_hollow, _crop(frame, found))
         self.untold.add(ref)
         thing = dataclasses.replace(thing, fit=found.fit, missed=known.missed if known else ())
@@ -129,8 +145,9 @@ class Things:
             self._stored.forgotten = [*self.forgotten[1 - MAX_THINGS :], thing.ref]
             self._save()
 
-    def hold(self, thing: Thing | None, q: list[float] | None = None) -> None:
+    def hold(self, thing: Thing | None, q: list[float] | None = None, *, is_sure: bool = False) -> None:
         with self._lock:
+            self._stored.is_held_sure = is_sure
             self._stored.held, self._stored.held_at = thing.ref if thing else None, q
             self._save()
 

@@ -9,6 +9,7 @@ from thea_robot.arm.errors import BlockedError, RefusedError
 from thea_robot.arm.eyes.eyes import SightError
 from thea_robot.arm.eyes.sight import Sight
 from thea_robot.arm.eyes.things import Thing
+from thea_robot.arm.grasp import RESISTS_M
 from thea_robot.arm.hands.grasps import RIM_M, Approach, approaches, grips_for
 from thea_robot.arm.hands.outcome import Outcome
 from thea_robot.arm.hands.targets import Target, look_at, named, seen_now
@@ -56,6 +57,9 @@ def pick(arm: "Arm", target: Target) -> Generator[None, None, Outcome]:
     if is_left:
         arm.eyes.things.hold(None)
         return Outcome(False, f"{held}, but {thing.ref} is still seen in its place. Put down what is held, and look.")
+    if arm.grasp.gap_m < RESISTS_M:
+        return Outcome(None, f"{held}, which is so little that they may be empty. {thing.ref} is not in its place.")
+    arm.eyes.things.hold(arm.eyes.things.held, arm.eyes.things.held_at, is_sure=True)
     return Outcome(True, f"{held}, and {thing.ref} has gone from its place.")
 
 

@@ -55,7 +55,7 @@ def place(arm: "Arm", destination: Target | TablePlace, relation: Relation | Non
     if not arm.holds():
         eyes.things.hold(None)
         raise SightError("The gripper holds nothing. If it did, that has been dropped: look for it.")
-    held = eyes.things.held
+    held, is_sure = eyes.things.held, eyes.things.is_held_sure
     other = None if isinstance(destination, TablePlace) else named(arm, destination, outer=relation in (None, "in"))
     if (
         not other
@@ -86,6 +86,8 @@ def place(arm: "Arm", destination: Target | TablePlace, relation: Relation | Non
     side = corners[4] - corners[0]
     turned = dataclasses.replace(held.shape, yaw=math.atan2(side[1], side[0]))
     outcome = _judge(arm, dataclasses.replace(held, shape=turned.moved(*spot.rest)), spot, before, after)
+    if is_held and outcome.is_done and not is_sure and after.shows(held.shape, held.palette, []) is not False:
+        return Outcome(None, f"Something is now {spot.words}, but {name} was not seen to leave its old place.")
     if is_held:
         return outcome
     # One picture cannot tell what has fallen into a bowl from what has fallen just behind it.
@@ -104,7 +106,7 @@ def _on_table(arm: "Arm", destination: Target | TablePlace) -> tuple[Sight, list
         sight = eyes.look(held.camera if held else next(iter(eyes.cameras)))
         rest = np.array([destination.x_m, destination.y_m, arm.table_m])
         across_m = 2 * held.shape.radius if held else BESIDE_M
-        room = outline(sight.view, Shape(*rest, across_m, across_m, 0, 0, is_round=True).points())
+        room = outline(sight.view, Shape(rest[0], rest[1], rest[2], across_m, across_m, 0, 0, is_round=True).points())
         if room.any() and sight.things[room].mean() > 0.3:
             raise SightError("Something stands at that place, or hides it. Point at a free place instead.")
     return sight, [Spot(rest, arm.table_m, 0.025, "on the table, where it was sent")]
@@ -217,7 +219,9 @@ def _lower(arm: "Arm", spot: Spot, *, is_measured: bool) -> Generator[None, None
 
 def _judge(arm: "Arm", thing: Thing, spot: Spot, before: Sight, after: Sight) -> Outcome:
     things = arm.eyes.things
-    centre = spot.inside.shape.centre if spot.inside else spot.rest
+    # The arm, or anything else, may have nudged it since.
+    container = spot.inside and arm.eyes.find_again(spot.inside, after)
+    centre = (container or spot.inside).shape.centre if spot.inside else spot.rest
     found = arrived_near(thing, before, after, highest_m=spot.pile_m)
     rests = {"on": spot.on.ref if spot.on else None, "inside": spot.inside.ref if spot.inside else None}
     if found is None:
@@ -238,6 +242,9 @@ def _judge(arm: "Arm", thing: Thing, spot: Spot, before: Sight, after: Sight) ->
     if support and after.shows(support.shape, support.palette, [thing.shape] if spot.on else []) is False:
         things.forget(thing)
         return Outcome(False, f"{support.ref} is no longer where {thing.ref} was let go. Look again.")
+    if spot.inside and not container:
+        things.put(dataclasses.replace(thing, doubt_m=0.01, inside=spot.inside.ref))
+        return Outcome(None, f"{thing.ref} is seen where it was let go, but {spot.inside.ref} may have shifted.")
     shape = thing.shape if spot.on else thing.shape.moved(found[0], found[1], found[2] - thing.shape.height)
     things.put(dataclasses.replace(thing, shape=shape, doubt_m=0, on=rests["on"], inside=rests["inside"]))
     return Outcome(True, f"The jaws held {thing.ref} until they opened, and the camera sees it {spot.words}.")

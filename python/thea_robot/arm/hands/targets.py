@@ -42,7 +42,10 @@ def seen_now(arm: "Arm", thing: Thing) -> Generator[None, None, tuple[Thing, Sig
     """It moves only if the camera is in doubt, or the arm is in the way."""
     eyes, name = arm.eyes, thing.camera
     sight = eyes.look(name)
-    has_moved = False if arm.grasp.held else (yield from require_unmoved(arm, sight))
+    has_moved = False
+    if not arm.grasp.held:
+        has_moved = yield from require_unmoved(arm, sight)
+        eyes.doubted.discard(name)
     place = outline(sight.view, thing.shape.points())
     if has_moved or not sight.view.shows(thing.shape.centre) or sight.edges[place].any():
         sight = yield from look_at(arm, name, [thing.shape.centre])
