@@ -96,7 +96,8 @@ def _hue_difference(wanted: Looks, seen: Looks) -> float:
         hue_distance(others, colour).min() / (0.05 + SAME_HUE * math.hypot(*colour[:2]))
         for colour in np.array(palette_from_hex(wanted.colours))
     ]
-    return float(np.median(hues))
+    # The other colours of a bowl may be those of what it held.
+    return float(hues[0] if wanted.is_bowl else np.median(hues))
 
 
 def _usual_pixels(looks: Looks, sight: Sight, pixel: tuple[int, int]) -> float:

@@ -222,6 +222,10 @@ def _judge(arm: "Arm", thing: Thing, spot: Spot, before: Sight, after: Sight) ->
     # The arm, or anything else, may have nudged it since.
     container = spot.inside and arm.eyes.find_again(spot.inside, after)
     centre = (container or spot.inside).shape.centre if spot.inside else spot.rest
+    if spot.inside:
+        # Its size and its colours were measured better without this thing in it.
+        shape = spot.inside.shape.moved(centre[0], centre[1], spot.inside.shape.bottom)
+        things.put(dataclasses.replace(spot.inside, shape=shape))
     found = arrived_near(thing, before, after, highest_m=spot.pile_m)
     rests = {"on": spot.on.ref if spot.on else None, "inside": spot.inside.ref if spot.inside else None}
     if found is None:
