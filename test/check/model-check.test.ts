@@ -14,7 +14,8 @@ import { RealActors } from '../../src/check/replay.ts';
 import { System } from '../../src/check/system.ts';
 import { readRunLog } from '../../src/store/run-log/read.ts';
 import { judging, PICK, pickTool, rig, runTask, scripted } from '../support/rig.ts';
-import * as running from '../../src/embed.ts';
+import * as embedded from '../../src/embed.ts';
+import { routineMachine } from '../../src/machines/routine.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'thea-check-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -27,7 +28,7 @@ test('the charts that are checked are the charts that run', () => {
   for (const [name, { config, implementations }] of Object.entries(PRODUCTION)) {
     // The keeper's two charts get their actors where they run.
     if (name.startsWith('keeper')) continue;
-    const machine = (running as any)[`${name}Machine`];
+    const machine = ({ ...embedded, routineMachine } as any)[`${name}Machine`];
     expect(machine.config).toBe(config);
     for (const kind of ['guards', 'actions', 'delays'] as const)
       expect(machine.implementations[kind]).toEqual(implementations[kind]);
@@ -49,6 +50,8 @@ test('every property holds, every transition is replayed, and every planted faul
     { extras: ['rest', 'motions'] },
     { extras: ['rest', 'others'] },
     { extras: ['rest', 'debugger'] },
+    { extras: ['routines', 'crashes'] },
+    { routine: true },
     { keeper: true },
     { processes: 2 },
   ]);

@@ -38,9 +38,10 @@ it('answers a call that a crash left with no result, and does not run it again',
   expect(kept).toMatchObject({ restored: 2, interrupted: true });
   expect(harness.busy).toBe(false);
   await say('where are you?');
-  expect(model.requests[0].messages.slice(1, 4)).toMatchObject([
+  expect(model.requests[0].messages.slice(1, 5)).toMatchObject([
     { role: 'assistant', tool_calls: [{ name: 'drive', input: { m: 2 } }], provider_state: response.provider_state },
     { role: 'tool', content: expect.stringContaining('interrupted and may have partly happened') },
+    { role: 'user', content: expect.stringContaining('ended there, unfinished') },
     { role: 'user', content: expect.stringContaining('where are you?') },
   ]);
   expect(runs).toBe(0);

@@ -194,7 +194,7 @@ test('escaping loses no character and leaves no markup, whatever the text', () =
 test('/help, /menu and an unknown command are answered with no model call; /<tool> asks the model', async () => {
   const { lark, shown, requests, picked } = await deploy();
   await lark.say(ANA, '/help');
-  await shown(ANA, 'Tools: pick_object, query_user, notify_user');
+  await shown(ANA, 'Tools: pick_object, run_steps, query_user, notify_user');
   await lark.say(ANA, '/help pick_object');
   await shown(ANA, 'target=string');
   await lark.say(ANA, '/stp');

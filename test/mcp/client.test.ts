@@ -55,6 +55,7 @@ test('every page of Tools is listed, and a Tool moves unless the server or `effe
     flood: 'motion',
     halt: 'motion',
     needy: 'message',
+    run_steps: 'message',
   });
 });
 
@@ -79,7 +80,7 @@ test('a call ends at call_timeout_sec, which a declared timeout_sec argument len
   const entry = { ...odd('patient'), effects: { hang: 'read' }, call_timeout_sec: 0.2, timeout_argument_margin_sec: 5 };
   const { harness } = await configured({ servers: [entry] }, [call('hang')]);
   expect((await runTask(harness)).results).toMatchObject([{ kind: 'tool_timeout' }]);
-  const timeoutMs = harness.tools.at(-1)!.timeoutMs as (input: object) => number;
+  const timeoutMs = harness.tools.at(-2)!.timeoutMs as (input: object) => number;
   expect([{}, { timeout_sec: 600 }, { timeout_sec: 'soon' }].map(timeoutMs)).toEqual([200, 605_000, 200]);
 });
 

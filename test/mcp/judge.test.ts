@@ -13,7 +13,7 @@ const push = (...answers: string[]) => call('push', { answers });
 test('a Python judge is told the call, and a segment Tool its call id and segment', async () => {
   const { harness } = await configured(config, [push('{"status": "process"}', 'true'), call('record')]);
   const { of, results } = await runTask(harness);
-  expect(harness.tools.map(({ name }) => name)).toEqual(['push', 'record']);
+  expect(harness.tools.map(({ name }) => name)).toEqual(['push', 'record', 'run_steps']);
   expect(of('verdict').map(({ status }) => status)).toEqual(['process', 'success']);
   const id = results[1].asked[0]['thea/call_id'];
   const judged = { post_condition: 'The drawer is shut.', tool: 'push', more_to_run: true };

@@ -119,7 +119,7 @@ describe('an address', () => {
     const { origin } = await lift({ paths: [served] });
     const servers = { lift: { type, url: origin + written, halt: 'halt' } };
     const { harness } = await configured({ servers, robot: { keeper: false } });
-    expect(namesOf(harness)).toEqual(['whoami', 'raise']);
+    expect(namesOf(harness)).toEqual(['whoami', 'raise', 'run_steps']);
     expect(harness.warnings).toEqual(warned ? [expect.stringContaining(`but at ${served} there`)] : []);
   });
 
@@ -266,7 +266,7 @@ describe('an odd Tool', () => {
   test('costs a warning, and one that the configuration names stays and is refused', async () => {
     const config = { servers: [{ ...entry, halt: 'halt' }], controls: { approval: { tools: ['python'] } } };
     const { harness, model } = await configured(config, [call('python', { speed: 1 })]);
-    expect(namesOf(harness).slice(5)).toEqual(['python', 'anything', 'either', 'arm/go 前', 'repeated']);
+    expect(namesOf(harness).slice(5, -1)).toEqual(['python', 'anything', 'either', 'arm/go 前', 'repeated']);
     expect(harness.warnings).toEqual(
       [
         /with no name, which are left out: 2/,

@@ -26,6 +26,7 @@ describe('the example', () => {
       'pick_object',
       'get_object_relations',
       'get_image',
+      'run_steps',
     ]);
     expect(of('verdict').map(({ status }) => status)).toEqual(['failure', 'success']);
     expect(of('observation').at(-1)).toMatchObject({

@@ -9,9 +9,10 @@ import { APIS, changingCamera, LOWER, lowerTool, messagesOf, picturesOf, standIn
 
 const THOUGHT = { reasoning: ['Check the ', 'table first.'], ...LOWER };
 
+/** A Task that has reported is sent without its calls, so this one is cut short before that. */
 async function resume(from: any, llm: object, parts = {}) {
   const harness = await rig({ tools: [lowerTool()], ...parts }, { llm });
-  harness.history.replace(JSON.parse(JSON.stringify(from.history.messages)));
+  harness.history.replace(JSON.parse(JSON.stringify(from.history.messages.slice(0, -1))));
   return runTask(harness, { text: 'Where are you?' });
 }
 

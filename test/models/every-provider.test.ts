@@ -20,7 +20,7 @@ describe.each(EVERY_PROVIDER)('%s', (provider) => {
   });
 
   it.each([false, true])(
-    'starts each request with the one before it (collapsed: %s)',
+    'starts each request of a Task with the one before it (collapsed: %s)',
     async (collapse_tool_history) => {
       const twice = { tool_calls: [...LOWER.tool_calls, { name: 'no such.tool', id: 'same' }] };
       const replies = [LOWER, twice, { text: 'Half way.' }, { text: 'Again.', ...twice }, LOWER];
@@ -39,7 +39,7 @@ describe.each(EVERY_PROVIDER)('%s', (provider) => {
         const stored = messagesOf(body).slice(0, -1);
         return JSON.stringify([body.tools, body.system, body.instructions, ...stored]).slice(0, -1);
       });
-      starts.slice(1).forEach((start, index) => expect(start.slice(0, starts[index]!.length)).toBe(starts[index]));
+      for (const at of [1, 2, 4, 5]) expect(starts[at]!.slice(0, starts[at - 1]!.length)).toBe(starts[at - 1]);
       const last = JSON.stringify(messagesOf(server.requests.at(-1)));
       expect(/"(tool_calls|tool_use|function_call)"/.test(last)).toBe(!collapse_tool_history);
       expect(last.includes('[Result of lower]')).toBe(collapse_tool_history);

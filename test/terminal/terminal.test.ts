@@ -171,15 +171,20 @@ describe('at a keyboard', () => {
     await sees('Not achieved: no motion ran, though the model asked for one.');
   });
 
-  it('case M12: says that it draws lessons, and no longer that it decides', async () => {
-    const dir = folder({});
-    const { type, sees, written } = await open(
-      { model: scripted({ text: 'Hello.' }, never) },
-      { config: { memory: { dir } } },
+  it('case M12: the Task ends while Memory draws its lessons, and a close says what it waits for', async () => {
+    const errors = vi.spyOn(console, 'error').mockImplementation(() => {});
+    onTestFinished(() => errors.mockRestore());
+    let answer!: (reply: object) => void;
+    const { type, sees, harness } = await open(
+      { model: scripted({ text: 'Hello.' }, () => new Promise((resolve) => (answer = resolve))) },
+      { config: { memory: { dir: folder({}) } } },
     );
     type('hello');
-    await sees('drawing lessons for Memory…');
-    expect(plain(written()).split('drawing lessons').at(-1)).not.toContain('deciding');
+    await sees('Completed (1 Turn).');
+    const closed = harness.close();
+    await vi.waitFor(() => expect(errors).toHaveBeenCalledWith('thea: drawing lessons for Memory…'), 10_000);
+    answer({ text: '{}' });
+    await closed;
   });
 
   it('answers a question by its number', async () => {
@@ -255,7 +260,7 @@ describe('in a pipe', () => {
   it('answers a question with the next line, and ends the Task if there is none', async () => {
     const model = scripted(ASK, { text: 'Ok.' }, ASK);
     const { outcome } = await (await open({ model }, { tty: false })).script('fetch', 'the red one', 'again', '/quit');
-    expect(said(model)).toContain(String.raw`\"answer\":\"the red one\"`);
+    expect(said(model)).toContain('the user answered: the red one');
     expect(outcome).toMatchObject({ termination_reason: 'query_user_cancelled' });
   });
 

@@ -1,8 +1,8 @@
 /** One routine that has begun: where it stands, and which object each of its words means. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Arguments, SceneObject, SceneSnapshot } from '../../protocols/index.ts';
 import { type Description, isGrasp, type RoutineStep } from '../../protocols/routine.ts';
 import { isMapping } from '../../text/json.ts';
+import { sameArguments } from '../tools/results.ts';
 import { inputNamed, replaceWords, unescaped, wordsIn } from './schema.ts';
 import type { Opened } from './tools.ts';
 
@@ -120,7 +120,7 @@ export class OpenRoutine {
     const alike = objects.filter(({ label, missing }) => label === wanted.label && !missing);
     // An old sighting is doubtful by its age alone, and going there is how to look.
     const isSure = ({ confidence, age_sec, looks }: SceneObject): boolean =>
-      (confidence >= DOUBTFUL || age_sec >= 1) && (!wanted.looks || isDeepStrictEqual(looks, wanted.looks));
+      (confidence >= DOUBTFUL || age_sec >= 1) && (!wanted.looks || sameArguments(looks ?? {}, wanted.looks));
     const { refs, doubtful } = wanted.found ?? {
       refs: alike.filter(isSure).map(({ ref }) => ref),
       doubtful: alike.filter((each) => !isSure(each)).map(({ ref }) => ref),

@@ -144,7 +144,8 @@ export class Context {
 
   /** Waits for Memory's lessons. No later Task will tell of a failure. */
   async close(): Promise<void> {
-    for (const { error } of await this.#learning.close())
+    const slow = setTimeout(() => console.error('thea: drawing lessons for Memory…'), 1000);
+    for (const { error } of await this.#learning.close().finally(() => clearTimeout(slow)))
       if (error) console.error(`thea: Memory was not updated: ${plainLine(redactor()(error), 600)}`);
   }
 
