@@ -8,6 +8,7 @@ import importlib.util
 import json
 import os
 import pickle
+import re
 import shutil
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from typing import Sequence
 
 from .loading import SetupError
 
+# LIBERO-PRO changes where things stand, or what is asked, in the tasks of four suites.
+PRO_SUITE = re.compile(r"(libero_(?:spatial|object|goal|10))_(?:swap|task)")
 NUMPY_NAMES = {"_reconstruct", "ndarray", "dtype"}
 
 
@@ -66,12 +69,18 @@ def import_envs() -> ModuleType:
 
 def read_task(suite_name: str, task_id: int) -> SuiteTask:
     suites = _import_benchmark().get_benchmark_dict()
-    if suite_name not in suites:
-        raise SetupError(f'LIBERO has no suite "{suite_name}". It has {", ".join(sorted(suites))}.')
-    suite = suites[suite_name]()
+    pro = None if suite_name in suites else PRO_SUITE.fullmatch(suite_name)
+    if suite_name not in suites and not pro:
+        raise SetupError(
+            f'LIBERO has no suite "{suite_name}". It has {", ".join(sorted(suites))}. '
+            "LIBERO-PRO adds _swap and _task to libero_spatial, libero_object, libero_goal and libero_10."
+        )
+    suite = suites[pro[1] if pro else suite_name]()
     if not 0 <= task_id < suite.n_tasks:
         raise SetupError(f"{suite_name} has no task {task_id}. Its tasks are 0 to {suite.n_tasks - 1}.")
     task = suite.get_task(task_id)
+    if pro:
+        return _read_pro_task(suite_name, task.bddl_file, task.init_states_file)
     path_of = importlib.import_module("libero.libero").get_libero_path
     states = Path(path_of("init_states"), task.problem_folder, task.init_states_file)
     return SuiteTask(
@@ -79,6 +88,18 @@ def read_task(suite_name: str, task_id: int) -> SuiteTask:
         bddl_file=str(Path(path_of("bddl_files"), task.problem_folder, task.bddl_file)),
         initial_states=_read_states(states) if zipfile.is_zipfile(states) else suite.get_task_init_states(task_id),
     )
+
+
+def _read_pro_task(suite_name: str, bddl_name: str, states_name: str) -> SuiteTask:
+    """Its files have the names of the tasks that they were made from, so the instruction is read from inside."""
+    root = Path(sys.prefix, "libero-pro")
+    bddl = root / "bddl_files" / suite_name / bddl_name
+    if not bddl.is_file():
+        raise SetupError(f"{root} lacks the files of {suite_name}. `thea libero-setup` fetches them.")
+    language = re.search(r"\(:language\s+([^)]+)\)", bddl.read_text(encoding="utf-8"))
+    if not language:
+        raise SetupError(f"{bddl} has no instruction.")
+    return SuiteTask(language[1].strip(), str(bddl), _read_states(root / "init_files" / suite_name / states_name))
 
 
 def _import_benchmark() -> ModuleType:

@@ -77,3 +77,19 @@ test('the same actions give the same states as in plain Python, bit for bit', as
   }
   expect(heights.size).toBe(40);
 });
+
+test.each([
+  ['libero_object_swap', 0, /alphabet soup/, 'alphabet_soup_1', 280],
+  ['libero_object_task', 0, /cream cheese/, 'cream_cheese_1', 280],
+  ['libero_spatial_task', 3, /on the top of the cabinet/, 'akita_black_bowl_2', 220],
+  ['libero_10_task', 2, /pan/, 'chefmate_8_frypan_1', 520],
+])('%s, task %i, has the instruction and the goal of its own file', async (suite, taskId, words, object, limit) => {
+  const episode = await LiberoEpisode.fromSuite(suite, { python, taskId });
+  onTestFinished(() => episode.close());
+  expect([episode.instruction, episode.goal.flat(), episode.stepLimit]).toEqual([
+    expect.stringMatching(words),
+    expect.arrayContaining([object]),
+    limit,
+  ]);
+  expect(await episode.checkSuccess()).toBe(false);
+});

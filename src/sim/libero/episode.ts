@@ -5,6 +5,7 @@ import { type NdArray, rowsOf, vector } from '../bridge/nd-array.ts';
 import { isRgb, openRgb, toVisual } from '../bridge/rgb.ts';
 import type { Action } from '../episode.ts';
 import { findLiberoPython } from './environment.ts';
+import { baseSuiteOf } from './pro.ts';
 
 /** As LIBERO gives it: `agentview_image` (upside down), `robot0_eef_pos`, `<object>_pos` and so on. */
 export type LiberoObservation = Record<string, unknown>;
@@ -108,7 +109,7 @@ export class LiberoEpisode extends HostedEpisode<LiberoObservation> {
 
   protected async begin(options: ResetOptions): Promise<TaskFacts> {
     const { seed = this.#options.seed ?? 0, initialStateId = this.#options.initialStateId } = options;
-    const { settleSteps = 10, maxSteps = STEP_LIMITS.get(this.#name) } = this.#options;
+    const { settleSteps = 10, maxSteps = STEP_LIMITS.get(baseSuiteOf(this.#name)) } = this.#options;
     checkWhole('The initial state', initialStateId, 0);
     if (maxSteps === undefined)
       throw new ConfigError(`No step limit is known for ${this.#name}. Set simulation.max_steps, or maxSteps.`);

@@ -9,6 +9,7 @@ import { resolvePath } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/index.ts';
 import { openSimulation } from '../configured.ts';
 import { pythonIn } from './environment.ts';
+import { keepProSuites } from './pro.ts';
 
 export interface SetUpOptions {
   dir: string;
@@ -52,6 +53,7 @@ export async function setUpLibero({ dir, python: base, assets, log }: SetUpOptio
     await rm(link, { force: true });
     await symlink(meshes, link);
   }
+  await fetchPro(dir, log);
   log('Trying one episode.');
   return (await openSimulation({ simulation: { benchmark: 'libero', python } })).check();
 }
@@ -96,6 +98,21 @@ async function download(dir: string, source: string, log: SetUpOptions['log']): 
     await rm(scratch, { recursive: true, force: true });
   }
   return meshes;
+}
+
+async function fetchPro(dir: string, log: SetUpOptions['log']): Promise<void> {
+  const target = join(dir, 'libero-pro');
+  if (existsSync(target)) return;
+  log("Fetching LIBERO-PRO's tasks.");
+  const scratch = await mkdtemp(join(dir, 'download-'));
+  try {
+    const install = [...PIP_INSTALL, '--only-binary', ':all:', '--target', scratch, '-r', pinned('pro.txt')];
+    await run(pythonIn(dir), install, "LIBERO-PRO's tasks could not be fetched. Try again.");
+    await keepProSuites(scratch, join(scratch, 'kept'));
+    await rename(join(scratch, 'kept'), target);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
 }
 
 function isEmptyFolder(dir: string): boolean {
