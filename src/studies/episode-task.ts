@@ -1,7 +1,7 @@
 /** The Task of one episode, on any robot, and what is recorded of it. */
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
 import { userTools } from '../actors/tools/user-tools.ts';
-import type { EvaluatorProtocol, TaskOptions, TaskOutcome } from '../protocols/index.ts';
+import type { Decider, EvaluatorProtocol, TaskOptions, TaskOutcome } from '../protocols/index.ts';
 import { createModel, judgeConfig } from '../runtime/assemble.ts';
 import type { Harness } from '../runtime/harness.ts';
 import { recordRuns, type RunRecorder } from '../runtime/recording/record.ts';
@@ -19,6 +19,20 @@ export interface EpisodeSpec {
   suite: Suite;
   task: Task;
   variant: Variant;
+}
+
+/** An agent that decides one episode. */
+export interface Seat {
+  decider: Decider;
+  /** Resolves to why the agent broke off, if it did. */
+  close(): Promise<string | undefined>;
+}
+
+export type SeatAgent = (harness: Harness, instruction: string, logDir: string) => Promise<Seat>;
+
+export interface Venue {
+  logDir: string;
+  seat?: SeatAgent;
 }
 
 /** An episode's Task, before it is scored. */
@@ -53,7 +67,7 @@ export async function judgeOf({ config, evaluator }: Variant): Promise<Evaluator
 export async function playTask(
   harness: Harness,
   { suite, task, variant }: EpisodeSpec,
-  { logDir, ...options }: Pick<TaskOptions, 'instruction'> & { logDir: string; signal?: AbortSignal },
+  { logDir, seat, ...options }: Pick<TaskOptions, 'instruction'> & Venue & { signal?: AbortSignal },
 ): Promise<Played> {
   const recorder = record(harness, variant, logDir);
   const alone = variant.policy_alone;
@@ -66,8 +80,20 @@ export async function playTask(
     if (event.type === 'verdict' && event.kind === 'evaluator_unavailable') outage ??= event.failure_reason;
   });
   const budgets = alone ? UNBOUNDED : { maxTurns: suite.max_turns, failureBudget: suite.failure_budget };
-  const play = async (): Promise<TaskOutcome> =>
-    harness.startTask({ ...options, limits: budgets, judge: suite.own_robot && (await judgeOf(variant)) });
+  const play = async (): Promise<TaskOutcome> => {
+    const own = { ...options, limits: budgets, judge: suite.own_robot && (await judgeOf(variant)) };
+    if (!seat || alone) return harness.startTask(own);
+    const text = options.instruction as string;
+    const agent = await seat(harness, text, logDir);
+    // The episode's own deadline bounds the wait for each call.
+    const limits = { ...budgets, modelTimeoutMs: suite.episode_timeout_sec * 1000 };
+    const instruction = { text, goal: harness.config.evaluation.task ? text : undefined };
+    try {
+      return await harness.startTask({ ...own, instruction, limits, decider: agent.decider });
+    } finally {
+      outage = (await agent.close()) ?? outage;
+    }
+  };
   const ending = await play().finally(() => recorder.close());
   const { task_status, termination_reason, final_text, tokens, cost, time_ms } = ending;
   const result = resultSchema.parse({

@@ -8,7 +8,7 @@ import { type Harness, sessionOf } from '../runtime/harness.ts';
 import { openRobot } from '../runtime/open-robot.ts';
 import { isMapping } from '../text/json.ts';
 import { judgeOf, type scored } from './episode-task.ts';
-import { differences, digest, freeze, type FrozenContext, modelName, ownVersions } from './plan.ts';
+import { agentName, differences, digest, freeze, type FrozenContext, modelName, ownVersions } from './plan.ts';
 import { type Plan, type Setup, thaw } from './plan.ts';
 import type { Suite, Variant } from './suite-schema.ts';
 
@@ -28,7 +28,15 @@ export class OwnRobot {
 
   static async open(suite: Suite, given: Config): Promise<OwnRobot> {
     const simulator = suite.own_robot === 'real' ? undefined : 'own';
-    return new OwnRobot(suite, await openRobot(given, { access: 'drive', simulator, factory: suite.harness_factory }));
+    return new OwnRobot(
+      suite,
+      await openRobot(given, {
+        access: 'drive',
+        simulator,
+        factory: suite.harness_factory,
+        modelOptional: suite.agent !== undefined,
+      }),
+    );
   }
 
   /** The caller closes it. It learns nothing from the episodes before it, and leaves nothing for those after. */
@@ -72,13 +80,13 @@ export class OwnRobot {
   }
 }
 
-export async function setupOf(harness: Harness, variant: Variant): Promise<Setup> {
+export async function setupOf(harness: Harness, { agent }: Suite, variant: Variant): Promise<Setup> {
   const { config, policy } = variant;
   const judge = await judgeOf(variant);
   const { parts, judges } = sessionOf(harness);
   const tools = harness.tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
   return {
-    model: await modelName(harness.model, config.llm, config.paths.base_dir),
+    model: agent === undefined ? await modelName(harness.model, config.llm, config.paths.base_dir) : agentName(agent),
     evaluator: `${judges.own && !judge ? "the robot's own, else " : ''}${(judge ?? judges.fallback).name ?? "the factory's"}`,
     policy: policy ?? "the robot's own",
     scorer: parts.trial?.score ? 'robot' : 'person',
@@ -98,7 +106,7 @@ export async function planOwnRobot(
     const context = await freeze(variant.config);
     const harness = await (await open(variant)).session(variant, context);
     for (const intent of harness.robot.interrupted) say?.(describeInterrupted(intent));
-    const setup = await setupOf(harness, variant).finally(() => harness.close());
+    const setup = await setupOf(harness, suite, variant).finally(() => harness.close());
     const own = { variant, config: harness.config, model: harness.model.name };
     if (suite.harness_factory && built[0]) requireHeeded(built[0], own);
     built.push(own);

@@ -133,6 +133,8 @@ export function requireSetup(planned: Setup, found: Setup): void {
   if (changes.length) throw new ConfigError(`This is not the set-up that the study began with:\n${changes.join('\n')}`);
 }
 
+export const agentName = (agent: string): string => `an agent (--agent ${agent})`;
+
 /** A mock model is its replay file. */
 export async function modelName({ name }: ModelProtocol, llm: LlmConfig, baseDir?: string): Promise<string> {
   const replay = llm.provider === 'mock' && (llm.replay_path || process.env.LLM_REPLAY);

@@ -4,11 +4,13 @@ import { hostname } from 'node:os';
 import { within } from '../actors/timing.ts';
 import { ConfigError, messageOf } from '../protocols/index.ts';
 import { errorResult, type Result } from './attempt.ts';
-import type { Reply, Request } from './episode-process.ts';
 import type { Plan } from './plan.ts';
 import type { Episode, Suite } from './suite-schema.ts';
 
-const SCRIPT = new URL('../../dist/studies/episode-process.js', import.meta.url);
+export type Request = { suite: Suite } | { plan: Plan; episode: Episode; logDir: string; agent?: string };
+export type Reply = { value: Plan | Result } | { problems: ConfigError['problems'] } | { error: string };
+
+const SCRIPT = new URL('../../dist/cli/study/episode-process.js', import.meta.url);
 const PLAN_TIMEOUT_MS = 1_800_000;
 const EXIT_TIMEOUT_MS = 5000;
 
@@ -16,6 +18,12 @@ const EXIT_TIMEOUT_MS = 5000;
 export class ProcessPool {
   readonly #idle: ChildProcess[] = [];
   readonly #exits = new Map<ChildProcess, Promise<void>>();
+  readonly #agent?: string;
+
+  /** `agent` is the command of `--agent`. It is kept out of the plan, which is saved, since it may hold a key. */
+  constructor(agent?: string) {
+    this.#agent = agent;
+  }
 
   plan(suite: Suite, signal: AbortSignal): Promise<Plan> {
     return this.#ask({ suite }, PLAN_TIMEOUT_MS, signal) as Promise<Plan>;
@@ -24,10 +32,12 @@ export class ProcessPool {
   /** It rejects only on an abort, or with a ConfigError. */
   async run(plan: Plan, episode: Episode, logDir: string, signal: AbortSignal): Promise<Result> {
     const timeoutMs = plan.suite.episode_timeout_sec * 1000;
-    const result = await this.#ask({ plan, episode, logDir }, timeoutMs, signal).catch((error: unknown) => {
-      if (signal.aborted || error instanceof ConfigError) throw error;
-      return errorResult(`The episode did not end: ${messageOf(error)}.`);
-    });
+    const result = await this.#ask({ plan, episode, logDir, agent: this.#agent }, timeoutMs, signal).catch(
+      (error: unknown) => {
+        if (signal.aborted || error instanceof ConfigError) throw error;
+        return errorResult(`The episode did not end: ${messageOf(error)}.`);
+      },
+    );
     return { ...(result as Result), worker: `${hostname()}:${process.pid}` };
   }
 

@@ -10,6 +10,7 @@ import {
   HOW_PAIRS_COUNT,
   scorerLine,
   successRows,
+  taskRows,
   timeRows,
   tokenRows,
 } from './tables.ts';
@@ -70,18 +71,14 @@ function aligned(table: string[][]): string {
   return rows.length > 1 ? rows.map((row) => row.map(pad).join('  ')).join('\n') : '';
 }
 
-export function summaryText({ name, finished, planned, overall, tasks, gates, scored_by }: Summary): string {
-  const byTask = tasks.map(({ task, scores }) => [
-    task,
-    ...overall.scores.map(({ variant }) => {
-      const score = scores.find((each) => each.variant === variant);
-      return score ? `${score.successes} of ${score.episodes}` : '–';
-    }),
-  ]);
+export function summaryText(summary: Summary): string {
+  const { name, finished, planned, overall, tasks, gates, scored_by } = summary;
   return [
     `${plainLine(name)}: ${finished} of ${planned} episodes`,
-    ...[successRows, comparisonRows, effortRows, tokenRows, timeRows].map((rows) => aligned(rows(overall))),
-    finished && tasks.length > 1 && aligned([['Task', ...overall.scores.map(({ variant }) => variant)], ...byTask]),
+    ...[successRows(overall), comparisonRows(overall), effortRows(summary), tokenRows(overall), timeRows(overall)].map(
+      aligned,
+    ),
+    finished && tasks.length > 1 && aligned(taskRows(summary)),
     scorerLine(scored_by),
     overall.comparisons.length > 0 && HOW_PAIRS_COUNT,
     overall.scores.some(({ false_claims }) => false_claims) && HOW_CLAIMS_COUNT,

@@ -1,4 +1,5 @@
 import { modelEvaluator } from '../actors/evaluator/model-evaluator.ts';
+import { MissingModel } from '../actors/model/decide.ts';
 import { parseConfig } from '../config/parse-config.ts';
 import type { LlmConfig } from '../config/schema.ts';
 import type { Config, EvaluatorProtocol, HarnessParts, ModelProtocol } from '../protocols/index.ts';
@@ -10,10 +11,20 @@ import { createHarness, sessionOf } from '../runtime/harness.ts';
 import { withOpening } from '../runtime/opening.ts';
 import { seeded } from '../sim/world/random.ts';
 import { errorResult, type Result } from './attempt.ts';
-import { specOf, playTask, scored } from './episode-task.ts';
+import { playTask, scored, specOf, type Venue } from './episode-task.ts';
 import { noisyEvaluator, passingEvaluator } from './noisy-evaluator.ts';
 import { planOwnRobot, scoreByRobot, setupOf } from './own-robot.ts';
-import { digest, freeze, modelName, ownVersions, type Plan, requireSetup, type Setup, thaw } from './plan.ts';
+import {
+  agentName,
+  digest,
+  freeze,
+  modelName,
+  ownVersions,
+  type Plan,
+  requireSetup,
+  type Setup,
+  thaw,
+} from './plan.ts';
 import type { Simulators } from './simulators.ts';
 import type { Episode, Suite, Variant } from './suite-schema.ts';
 
@@ -24,7 +35,7 @@ export async function makePlan(suite: Suite, simulators: Simulators): Promise<Pl
   const variants: Plan['variants'] = [];
   for (const variant of suite.variants) {
     const simulated = await simulators.get(suite.tasks[0]!, variant);
-    const { setup } = await cast(variant, simulated);
+    const { setup } = await cast(suite, variant, simulated);
     variants.push({ setup, context: variant.policy_alone ? {} : await freeze(simulated.configure(variant.config)) });
   }
   return { suite, variants };
@@ -49,14 +60,9 @@ async function tryLastStarts(
 }
 
 /** Throws only a ConfigError: this machine cannot run the episode as it was planned. */
-export async function runEpisode(
-  plan: Plan,
-  episode: Episode,
-  logDir: string,
-  simulators: Simulators,
-): Promise<Result> {
+export async function runEpisode(plan: Plan, episode: Episode, venue: Venue, simulators: Simulators): Promise<Result> {
   const started = performance.now();
-  const result = await play(plan, episode, logDir, simulators).catch((error: unknown) => {
+  const result = await play(plan, episode, venue, simulators).catch((error: unknown) => {
     if (error instanceof ConfigError) throw error;
     return errorResult(messageOf(error));
   });
@@ -67,19 +73,19 @@ export async function runEpisode(
   };
 }
 
-async function play(plan: Plan, episode: Episode, logDir: string, simulators: Simulators): Promise<Result> {
+async function play(plan: Plan, episode: Episode, venue: Venue, simulators: Simulators): Promise<Result> {
   const { planned, ...spec } = specOf(plan, episode);
   const { suite, task, variant } = spec;
   if (suite.own_robot) {
     const harness = await (await simulators.own(suite, variant)).session(variant, planned.context);
     try {
-      requireSetup(planned.setup, await setupOf(harness, variant));
+      requireSetup(planned.setup, await setupOf(harness, suite, variant));
       const { trial, sceneGraph } = sessionOf(harness).parts;
       const start = { task: task.name, seed: episode.seed!, ...(variant.policy && { policy: variant.policy }) };
       const failure = failureIn(await trial!.reset!(start, { signal: new AbortController().signal }), 'command');
       if (failure) throw new Error(`The reset failed: ${failure}`);
       await sceneGraph?.startAfresh?.();
-      const played = await playTask(harness, spec, { instruction: task.instruction!, logDir });
+      const played = await playTask(harness, spec, { instruction: task.instruction!, ...venue });
       return scored(played, task, await scoreByRobot(harness));
     } finally {
       await harness.close();
@@ -87,7 +93,7 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
   }
 
   const simulated = await simulators.get(task, variant);
-  const { setup, model, judge } = await cast(variant, simulated);
+  const { setup, model, judge } = await cast(suite, variant, simulated);
   requireSetup(planned.setup, setup);
   const instruction = await simulated.trial.reset(episode, task);
   const audit = new Audit(simulated.parts, judge ?? simulatorJudge(simulated, variant, episode), judge !== undefined);
@@ -98,7 +104,7 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
     createHarness(forEpisode(simulated.configure(variant.config), variant), parts),
   );
   harness.onEvent((event) => audit.hear(event));
-  const played = await playTask(harness, spec, { instruction, logDir }).finally(() => harness.close());
+  const played = await playTask(harness, spec, { instruction, ...venue }).finally(() => harness.close());
   const truth = await simulated.trial.result(task).catch((crash: unknown) => ({ error: messageOf(crash) }));
   const steps = 'steps' in truth ? truth.steps : 0;
   return { ...scored(played, task, { by: 'simulator', ...truth }), ...audit.counts, steps };
@@ -106,6 +112,7 @@ async function play(plan: Plan, episode: Episode, logDir: string, simulators: Si
 
 /** New models for each episode, so that a replay starts at its first line. */
 async function cast(
+  { agent }: Suite,
   { config, policy_alone, evaluator, evaluator_accuracy }: Variant,
   simulated: Simulated,
 ): Promise<{ setup: Setup; model?: ModelProtocol; judge?: EvaluatorProtocol }> {
@@ -116,7 +123,8 @@ async function cast(
         : await openModel(llm, { baseDir: config.paths.base_dir });
     return { model, name: await modelName(model, llm, config.paths.base_dir) };
   };
-  const actor = policy_alone ? undefined : await open(config.llm);
+  const outside = agent !== undefined && { model: new MissingModel('An agent decides.'), name: agentName(agent) };
+  const actor = policy_alone ? undefined : outside || (await open(config.llm));
   const { llm: own } = config.evaluation;
   const judge = evaluator === 'model' ? await open(own ? judgeConfig(own, config.llm) : config.llm) : undefined;
   const simulator = `the simulator's state${evaluator_accuracy === undefined ? '' : `, accuracy ${evaluator_accuracy}`}`;

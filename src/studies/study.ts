@@ -29,6 +29,8 @@ export interface Runner {
 
 export interface StudyOptions {
   retryErrors?: boolean;
+  /** The part of the suite to run now. By default, all of it. */
+  episodes?: Episode[];
   signal: AbortSignal;
   /** Called at the start, and after each attempt. `left` counts the jobs of this run that have not ended. */
   onProgress(left: number, attempt?: Attempt): void;
@@ -42,7 +44,7 @@ export async function runStudy(folder: ResultsFolder, runner: Runner, options: S
   const { suite } = folder.study;
   const known = latest(folder.attempts);
   const isBegun = ({ episode }: Episode): number => Number(episode === runner.begun?.episode);
-  const episodes = episodesOf(suite).sort((a, b) => isBegun(b) - isBegun(a));
+  const episodes = (options.episodes ?? episodesOf(suite)).toSorted((a, b) => isBegun(b) - isBegun(a));
   const jobs = episodes.flatMap((episode): Job[] => {
     const last = known.get(episode.episode);
     if (last && !isBegun(episode) && !(options.retryErrors && last.outcome === 'error')) return [];

@@ -90,6 +90,8 @@ export interface Suite extends Omit<Written, 'name' | 'variants'> {
   name: string;
   /** Absent in the built-in world, and on a benchmark. */
   own_robot?: 'real' | 'simulated';
+  /** What `--agent` was given, without any key. That agent decides in place of each variant's model. */
+  agent?: string;
   /** The baseline is first. */
   variants: Variant[];
 }

@@ -52,6 +52,8 @@ export interface Summary {
   finished: number;
   /** Who or what said whether each job was done. */
   scored_by: NonNullable<Attempt['scored_by']>;
+  /** The variants whose judge is the scorer itself, and so cannot be wrong. */
+  judged_by_scorer: string[];
   overall: Table;
   tasks: ({ task: string } & Table)[];
   /** Only a finished study passes or misses a gate. */
@@ -78,7 +80,10 @@ export function summarise(
       attempts.filter(({ task }) => task === name),
     ),
   }));
-  return { version: 1, name: suite.name, planned, finished, scored_by, overall, tasks, gates };
+  const judged_by_scorer = suite.variants.flatMap(({ name, evaluator, evaluator_accuracy }) =>
+    !suite.own_robot && evaluator === 'simulator' && evaluator_accuracy === undefined ? name : [],
+  );
+  return { version: 1, name: suite.name, planned, finished, scored_by, judged_by_scorer, overall, tasks, gates };
 }
 
 function tabulate(variants: string[], attempts: readonly Attempt[]): Table {

@@ -1,7 +1,7 @@
 /** Results as rows of words, the first of them the heading: the same in the terminal and in the report. */
 import { PHASES, ROLES } from '../protocols/spending.ts';
 import { costInWords, secondsInWords } from '../text/amounts.ts';
-import type { Summary, Table } from './summary.ts';
+import type { Score, Summary, Table } from './summary.ts';
 
 export const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
 const points = (share: number): string => `${share < 0 ? '−' : '+'}${Math.abs(share * 100).toFixed(1)}`;
@@ -27,22 +27,36 @@ export function successRows({ scores }: Table): string[][] {
   ];
 }
 
-export function effortRows({ scores }: Table): string[][] {
+export function taskRows({ overall, tasks }: Summary): string[][] {
+  const variants = overall.scores.map(({ variant }) => variant);
+  const cell = (score?: Score): string => (score ? `${score.successes} of ${score.episodes}` : '–');
   return [
-    ['Variant', 'Turns', 'Steps', 'Tokens in', 'Tokens out', 'False passes', 'False failures'],
-    ...scores.map((score) => [
-      score.variant,
-      score.mean_turns ? score.mean_turns.toFixed(1) : '–',
-      score.mean_steps ? score.mean_steps.toFixed(0) : '–',
-      ...[score.input_tokens, score.output_tokens].map((tokens) => (tokens ? tokens.toLocaleString('en') : '–')),
-      outOf(score.false_passes, score.true_failures),
-      outOf(score.false_failures, score.true_passes),
+    ['Task', ...variants],
+    ...tasks.map(({ task, scores }) => [
+      task,
+      ...variants.map((name) => cell(scores.find((of) => of.variant === name))),
     ]),
   ];
 }
 
+/** Without the columns that no variant has a figure for. */
+export function effortRows({ overall, judged_by_scorer }: Summary): string[][] {
+  const rows = overall.scores.map((score) => [
+    score.variant,
+    score.mean_turns ? score.mean_turns.toFixed(1) : '–',
+    score.mean_steps ? score.mean_steps.toFixed(0) : '–',
+    ...[score.input_tokens, score.output_tokens].map((tokens) => (tokens ? tokens.toLocaleString('en') : '–')),
+    ...[outOf(score.false_passes, score.true_failures), outOf(score.false_failures, score.true_passes)].map((cell) =>
+      judged_by_scorer.includes(score.variant) ? '–' : cell,
+    ),
+  ]);
+  return [['Variant', 'Turns', 'Steps', 'Tokens in', 'Tokens out', 'False passes', 'False failures'], ...rows].map(
+    (row) => row.filter((_, column) => !column || rows.some((each) => each[column] !== '–')),
+  );
+}
+
 export function tokenRows({ scores }: Table): string[][] {
-  const counted = (score: Table['scores'][number]): boolean => score.input_tokens + score.output_tokens > 0;
+  const counted = (score: Score): boolean => score.input_tokens + score.output_tokens > 0;
   const spent = scores.some(counted) ? scores.filter((score) => score.tokens_by_role) : [];
   return [
     ['Tokens', 'Actor', 'Judge', 'Summary', 'Memory', 'Total', 'Cost'],

@@ -14,11 +14,13 @@ import { connectRedis } from '../../studies/redis.ts';
 import { writeReports } from '../../studies/report.ts';
 import { type ResultsFolder, withResultsFolder } from '../../studies/results-folder.ts';
 import { type Ending, type Runner, runStudy } from '../../studies/study.ts';
-import { episodesOf, type Suite, suiteSchema } from '../../studies/suite-schema.ts';
+import { type Suite, suiteSchema } from '../../studies/suite-schema.ts';
 import { ownRobotOf, readSuite } from '../../studies/suite.ts';
+import { type Part, partOf } from '../../studies/part.ts';
 import { plain } from '../../text/plain-text.ts';
 
-export interface EvalFlags {
+export interface EvalFlags extends Part {
+  agent?: string;
   out?: string;
   workers: number;
   retryErrors?: boolean;
@@ -46,7 +48,7 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
   const runInFolder: RunInFolder = (plan, run) => {
     const dir = resolve(fromHome(flags.out || join('studies', name)));
     return withResultsFolder({ dir, plan, fresh: flags.fresh }, async (folder) => {
-      const planned = episodesOf(plan.suite).length;
+      const planned = partOf(plan.suite, flags).length;
       console.error(plain(`${folder.attempts.length ? 'Resuming' : 'Starting'} ${planned} episodes in ${shown(dir)}.`));
       const ending = await run(folder).catch(async (error: unknown) => {
         await writeReports(folder).catch(() => {});
@@ -59,10 +61,15 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
     if (problems.length) throw new ConfigError(problems);
     const baseDir = resolve(dirname(file), fromHome(config.paths.base_dir ?? '.'));
     if (ownRobotOf(config) !== 'real') {
-      const suite = readSuite(config, { name, baseDir });
+      const agent = flags.agent === undefined ? {} : { agent: redactor()(flags.agent) };
+      const suite = { ...readSuite(config, { name, baseDir }), ...agent };
       if (suite.own_robot) await refuseSharing(file, config);
       return await simulate(suite, flags, signal, runInFolder);
     }
+    if (flags.agent !== undefined || flags.task || flags.variant || flags.seed)
+      throw new ConfigError(
+        "--agent, --task, --variant and --seed are for simulators. A real robot's study runs whole, in its seeded order, so that no variant is favoured.",
+      );
     if (flags.workers > 1 || flags.queue !== undefined)
       throw new ConfigError(
         'A real robot runs one episode at a time, so it takes no --workers and no --queue. If it is a simulator, write `simulated: true` in the suite.',
@@ -85,22 +92,28 @@ async function simulate(
 ): Promise<number> {
   if (flags.inspect || flags.port !== undefined)
     throw new ConfigError('--inspect and --port are for a real robot. `thea inspect` opens an episode that has run.');
+  if (flags.agent?.trim() === '') throw new ConfigError('--agent needs a command, or `wait`.');
+  if (flags.agent !== undefined && flags.queue !== undefined)
+    throw new ConfigError('An agent plays on this machine, so --agent takes no --queue.');
+  const episodes = partOf(suite, flags);
   const shared = suite.variants.some(({ config }) => config.robot.ros ?? config.servers.some(({ url }) => url));
   if (shared && flags.workers > 1 && flags.queue === undefined)
     throw new ConfigError(
       'Every worker would reach the one simulator at that address. Use one worker, or give a `command`, so that each starts its own.',
     );
   const redis = flags.queue === undefined ? undefined : await connectRedis(flags.queue, signal);
-  const pool = new ProcessPool();
+  const pool = new ProcessPool(flags.agent);
   try {
     const plan = await pool.plan(suite, signal);
     if (redis) await pool.close();
     return await runInFolder(plan, (folder) => {
-      const progress = new Progress(process.stderr, episodesOf(suite).length, folder.attempts);
+      const chosen = new Set(episodes.map(({ episode }) => episode));
+      const earlier = folder.attempts.filter(({ episode }) => chosen.has(episode));
+      const progress = new Progress(process.stderr, episodes.length, earlier);
       const runner: Runner = redis
         ? new QueueRunner(redis, folder.study, { least: flags.workers, say: (message) => progress.say(message) })
         : { capacity: flags.workers, run: (job, { signal }) => pool.run(plan, job.episode, job.logDir, signal) };
-      const options = { retryErrors: flags.retryErrors, signal, onProgress: progress.update.bind(progress) };
+      const options = { retryErrors: flags.retryErrors, episodes, signal, onProgress: progress.update.bind(progress) };
       return runStudy(folder, runner, options).finally(() => progress.close());
     });
   } finally {

@@ -82,7 +82,7 @@ export class RealRunner implements Runner {
     try {
       onSession(harness);
       this.#watch(harness, signal);
-      requireSetup(planned.setup, await setupOf(harness, spec.variant));
+      requireSetup(planned.setup, await setupOf(harness, spec.suite, spec.variant));
       signal.throwIfAborted();
       if (begun) person.tell(`Episode ${job.episode.episode} has run, and was not scored.`);
       const played = begun?.played ?? (await this.#play(harness, spec, job, signal));

@@ -40,6 +40,16 @@ const agentChart = agentMachine.provide({
   },
 });
 
+/** The agent's own provider would scale a large picture, and its points could then not be mapped back. */
+export async function shownToAgent({
+  request,
+  observation,
+}: TurnView): Promise<{ request: ModelRequest; pictures: SeenPicture[] }> {
+  const pointed = request.tools.some(({ input_schema }) => takesPoints(input_schema));
+  const { messages, sizes } = await (pointed ? fitImages(request, IMAGES) : { ...request, sizes: undefined });
+  return { request: { ...request, messages }, pictures: seenIn(request, observation, sizes) };
+}
+
 export class Agent implements AgentPort {
   readonly #service: Service;
   readonly #user: User;
@@ -143,12 +153,10 @@ export class Agent implements AgentPort {
     this.#request!.reject(error ?? new Refusal('conflict', message));
   }
 
-  /** The agent's own provider would scale a large picture, and its points could then not be mapped back. */
-  async #show({ request, observation }: TurnView): Promise<ModelRequest> {
-    const pointed = request.tools.some(({ input_schema }) => takesPoints(input_schema));
-    const { messages, sizes } = await (pointed ? fitImages(request, IMAGES) : { ...request, sizes: undefined });
-    this.#pictures = seenIn(request, observation, sizes);
-    return { ...request, messages };
+  async #show(turn: TurnView): Promise<ModelRequest> {
+    const { request, pictures } = await shownToAgent(turn);
+    this.#pictures = pictures;
+    return request;
   }
 
   #ask(kind: AgentRequest, onJob: OpenRequest['onJob'], choice?: OpenRequest['choice']): Promise<Step> {

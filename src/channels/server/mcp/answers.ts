@@ -10,6 +10,7 @@ import type { ServedTask } from '../served-task.ts';
 import type { Step } from './agent.ts';
 
 type Content = CallToolResult['content'];
+type Result = EventOf<'tool_result'>;
 
 const NOTES = /(^|\n\n)## Task Notes\n[^]*/;
 const UNCONFIRMED = "Unconfirmed: that is the robot's own answer, which Thea reads as neither yes nor no.";
@@ -19,7 +20,7 @@ const pictures = (visuals: Visual[] = []): Content =>
   visuals.map(({ data, mime_type: mimeType }) => ({ type: 'image', data, mimeType }));
 
 /** What Thea's own model would have been shown, without the notes that stand in for its memory. */
-function situation({ messages }: ModelRequest): Content {
+export function situation({ messages }: ModelRequest): Content {
   const last = messages.at(-1);
   if (last?.role !== 'user' || !last.refreshed) return text('This robot gives no Observation.');
   return [...text(last.content.replace(NOTES, '')), ...pictures(last.images)];
@@ -48,9 +49,18 @@ export function ofLook({ job, request }: Step): CallToolResult {
   return { content: request ? situation(request) : ending(job), isError: !request };
 }
 
-export function ofCall({ job, request }: Step, done: EventOf<'tool_result'> | undefined): CallToolResult {
+/** After an event: what answers the agent's call. A plan's own result comes after those of its steps. */
+export function latestResult(before: Result | undefined, event: TheaEvent): Result | undefined {
+  if (event.type === 'tool_result') return event;
+  if (event.type !== 'routine_ended' || !before) return before;
+  return { ...before, name: event.name, success: event.result.success, result: event.result };
+}
+
+export const ofCall = ({ job, request }: Step, done: Result | undefined): CallToolResult =>
+  ofResult(done, request ? situation(request) : ending(job));
+
+export function ofResult(done: Result | undefined, after: Content): CallToolResult {
   const result = done && resultMessage({ ...done, input: {} }, forTheModel(done.result)).content;
-  const after = request ? situation(request) : ending(job);
   // MCP knows only errors and successes, and a client draws all that is no error as a success.
   const doubt = done && statusOf(done.result) === 'unconfirmed' ? text(UNCONFIRMED) : [];
   const content = [...text(result ?? 'The Task ended before this call ran.'), ...doubt, ...after];

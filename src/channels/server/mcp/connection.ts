@@ -1,29 +1,25 @@
 /** The MCP server of one connected client. */
-import { createRequire } from 'node:module';
-import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import * as mcp from '@modelcontextprotocol/sdk/types.js';
-import { z } from 'zod';
 import { newId } from '../../../actors/new-id.ts';
 import { isAllowed } from '../../../actors/safety/controls.ts';
 import { redactor } from '../../../config/secrets.ts';
 import { firstIssue } from '../../../protocols/errors.ts';
 import { type EventOf, isStopWord, messageOf, type Tool } from '../../../protocols/index.ts';
-import { sessionOf } from '../../../runtime/harness.ts';
 import { Refusal } from '../refusal.ts';
 import type { ServedTask } from '../served-task.ts';
 import type { Service } from '../service.ts';
 import type { User } from '../users.ts';
 import { Agent } from './agent.ts';
-import { ofCall, ofLook, ofTask, progressOf, text } from './answers.ts';
-import { INSTRUCTIONS, OWN_TOOLS } from './own-tools.ts';
+import { latestResult, ofCall, ofLook, ofTask, progressOf, text } from './answers.ts';
+import { INSTRUCTIONS, listed, listedOwn, OWN_TOOLS, serverFor } from './own-tools.ts';
 
 export const STOP_TOOL = 'thea_stop';
 /** An agent has a user of its own to talk to. */
 const LEFT_OUT = ['query_user', 'notify_user'];
 const TICK_MS = 2000;
 const PING_MS = 3000;
-const { version } = createRequire(import.meta.url)('../../../../package.json') as { version: string };
 
 type Extra = RequestHandlerExtra<mcp.ServerRequest, mcp.ServerNotification>;
 type OwnName = keyof typeof OWN_TOOLS;
@@ -47,21 +43,8 @@ export class McpConnection {
     this.#user = user;
     this.#pings = pings;
     this.#agent = new Agent(service, user, `${user.name}#${newId()}`);
-    const { parts, config } = sessionOf(service.controlSession);
-    const own = config.context.system_prompt;
-    const instructions = [
-      INSTRUCTIONS,
-      typeof own === 'object' ? own.replace : own,
-      parts.systemPrompt,
-      parts.embodimentProfile,
-    ];
-    this.server = new Server(
-      { name: 'thea', version },
-      {
-        capabilities: { tools: {}, logging: {} },
-        instructions: redactor(config)(instructions.filter(Boolean).join('\n\n')),
-      },
-    );
+    const { config } = service.controlSession;
+    this.server = serverFor(service.controlSession, INSTRUCTIONS);
     this.server.setRequestHandler(mcp.ListToolsRequestSchema, () => ({ tools: this.#list() }));
     this.server.setRequestHandler(mcp.CallToolRequestSchema, ({ params }, extra) =>
       this.#answer(params.name, params.arguments ?? {}, extra).catch((error: unknown) => {
@@ -96,20 +79,7 @@ export class McpConnection {
     const own = Object.entries(OWN_TOOLS).filter(([name]) =>
       this.#user.role === 'watch' ? /status|stop/.test(name) : handsOver || !/run_task|answer/.test(name),
     );
-    return [
-      ...this.#robotTools.map(({ name, description, inputSchema, effect }) => ({
-        name,
-        description,
-        inputSchema: inputSchema as mcp.Tool['inputSchema'],
-        annotations: { readOnlyHint: effect === 'read' },
-      })),
-      ...own.map(([name, tool]) => ({
-        name,
-        description: tool.description,
-        inputSchema: z.toJSONSchema(tool.input, { io: 'input' }) as mcp.Tool['inputSchema'],
-        annotations: { readOnlyHint: 'reads' in tool },
-      })),
-    ];
+    return [...this.#robotTools.map(listed), ...own.map(listedOwn)];
   }
 
   async #answer(name: string, input: object, extra: Extra): Promise<mcp.CallToolResult> {
@@ -134,9 +104,7 @@ export class McpConnection {
       if (call.lost) return this.lose();
       stops.push(
         job.onEvent((event) => {
-          if (event.type === 'tool_result') result = event;
-          if (event.type === 'routine_ended' && result)
-            result = { ...result, name, success: event.result.success, result: event.result };
+          result = latestResult(result, event);
           this.#tell(extra, progressOf(event, this.#service.console));
         }),
       );

@@ -1,13 +1,8 @@
 /** The process in which episodes run, one at a time. It ends with its parent. */
-import { ConfigError, messageOf } from '../protocols/index.ts';
-import type { Result } from './attempt.ts';
-import type { Plan } from './plan.ts';
-import { makePlan, runEpisode } from './run-episode.ts';
-import { Simulators } from './simulators.ts';
-import type { Episode, Suite } from './suite-schema.ts';
-
-export type Request = { suite: Suite } | { plan: Plan; episode: Episode; logDir: string };
-export type Reply = { value: Plan | Result } | { problems: ConfigError['problems'] } | { error: string };
+import { ConfigError, messageOf } from '../../protocols/index.ts';
+import type { Reply, Request } from '../../studies/process-pool.ts';
+import { makePlan, runEpisode } from '../../studies/run-episode.ts';
+import { Simulators } from '../../studies/simulators.ts';
 
 const CLOSE_TIMEOUT_MS = 3000;
 const simulators = new Simulators();
@@ -15,7 +10,9 @@ const simulators = new Simulators();
 async function answer(request: Request): Promise<Reply> {
   try {
     if ('suite' in request) return { value: await makePlan(request.suite, simulators) };
-    return { value: await runEpisode(request.plan, request.episode, request.logDir, simulators) };
+    const { plan, episode, logDir, agent } = request;
+    const seat = agent === undefined ? undefined : (await import('./agent.ts')).seatFor(agent, episode.episode);
+    return { value: await runEpisode(plan, episode, { logDir, seat }, simulators) };
   } catch (error) {
     return error instanceof ConfigError ? { problems: error.problems } : { error: messageOf(error) };
   }

@@ -1,0 +1,61 @@
+/** `thea eval --agent`: opens a door for one episode, and starts the agent or says where it may connect. */
+import { once } from 'node:events';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { sleep } from '../../actors/timing.ts';
+import { OneTaskDoor } from '../../channels/server/mcp/one-task.ts';
+import { redactor } from '../../config/secrets.ts';
+import { startGroup } from '../../files/process-group.ts';
+import { messageOf } from '../../protocols/index.ts';
+import type { Seat, SeatAgent } from '../../studies/episode-task.ts';
+import { plain, plainLine } from '../../text/plain-text.ts';
+
+const WAIT = 'wait';
+const KEPT_CHARS = 2 ** 20;
+/** For an agent to read its last answer, and to end by itself. */
+const PATIENCE_MS = 10_000;
+const LAST_ANSWER_MS = 250;
+
+const quoted = (value: string): string => `'${plainLine(value, 10_000).replaceAll("'", `'\\''`)}'`;
+
+export const seatFor =
+  (command: string, episode: number): SeatAgent =>
+  async (harness, instruction, logDir) => {
+    const door = new OneTaskDoor(harness, instruction);
+    const variables = { THEA_URL: await door.listen(), THEA_TOKEN: door.token, THEA_INSTRUCTION: instruction };
+    if (command !== WAIT) return started(command, variables, door, logDir);
+    const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`);
+    console.error(`\nEpisode ${episode} waits for an agent.\n${lines.join('\n')}`);
+    return { decider: door, close: () => sleep(LAST_ANSWER_MS).then(() => void door.close()) };
+  };
+
+function started(command: string, variables: Record<string, string>, door: OneTaskDoor, logDir: string): Seat {
+  const group = startGroup('/bin/sh', ['-c', command], { env: { ...process.env, ...variables } });
+  const { leader } = group;
+  let [output, problem] = ['', undefined as string | undefined];
+  // An agent that reads its input would wait for ever.
+  leader.stdin.end();
+  for (const stream of [leader.stdout, leader.stderr])
+    stream.setEncoding('utf8').on('data', (piece: string) => (output = (output + piece).slice(-KEPT_CHARS)));
+  const gone = new AbortController();
+  void once(leader, 'exit')
+    .then(([code, signal]) => (code === 0 ? undefined : (signal ?? `exit code ${code}`)), messageOf)
+    .then((how: string | undefined) => {
+      problem = how;
+      door.abandon('The agent has ended with no report.');
+      gone.abort();
+    });
+  return {
+    decider: door,
+    async close() {
+      const cutShort = problem;
+      await sleep(PATIENCE_MS, gone.signal);
+      door.close();
+      await group.end();
+      const said = plain(redactor(undefined, [door.token])(output));
+      await mkdir(logDir, { recursive: true });
+      await writeFile(join(logDir, 'agent.log'), said, { mode: 0o600 });
+      return cutShort && `The agent ended with ${cutShort}. ${said.trim().split('\n').at(-1)!.slice(0, 300)}`.trim();
+    },
+  };
+}
