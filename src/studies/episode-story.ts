@@ -1,7 +1,7 @@
 /** What the report tells of one episode, from its run log. */
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { EventOf } from '../protocols/index.ts';
+import { type EventOf, messageOf } from '../protocols/index.ts';
 import { imagesOf } from '../store/run-log/folder.ts';
 import { streamRunLog } from '../store/run-log/read.ts';
 import { oneLine } from '../text/clip.ts';
@@ -40,7 +40,7 @@ async function read(log: string): Promise<Story> {
     if (line?.type === 'sensed' || line?.type === 'evidence') file = line.observation?.visuals?.[0]?.file ?? file;
     if (line?.type === 'tool_call') call = line;
     if (line?.type !== 'tool_result') continue;
-    const why = line.success ? undefined : oneLine(String(line.result.reason ?? ''), 400);
+    const why = line.success ? undefined : oneLine(messageOf(line.result.reason ?? ''), 400);
     const outcome = !line.success && !line.executed ? 'not run' : 'steps_to_run' in line.result ? 'begun' : line.status;
     const given = call?.id === line.id && outcome !== 'begun' ? showArguments(call.arguments) : '';
     if (story.steps.push({ call: oneLine(`${line.name} ${given}`, 200), outcome, why }) > MAX_STEPS)

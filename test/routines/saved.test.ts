@@ -154,7 +154,7 @@ describe('its object', () => {
 
   test('is searched for again when a failed try has lost it', async () => {
     const job = routine([pick('$cup', { retries: 1 })], { cup: { find: { label: 'red cup', looks: { red: 1 } } } });
-    const lose = (count: number) => void (count === 1 && at.things.delete('a'));
+    const lose = (count: number) => void at.things.delete(count === 1 ? 'a' : '');
     const at = await table({ routines: { job }, run: lose, parts: { evaluator: judging('failure') } });
     const asked: unknown[] = [];
     const run = ({ objects }: any) => {

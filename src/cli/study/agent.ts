@@ -26,7 +26,11 @@ export const seatFor =
     if (command !== WAIT) return started(command, variables, door, logDir);
     const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`);
     console.error(`\nEpisode ${episode} waits for an agent.\n${lines.join('\n')}`);
-    return { decider: door, close: () => sleep(LAST_ANSWER_MS).then(() => void door.close()) };
+    const close = async (): Promise<undefined> => {
+      await sleep(LAST_ANSWER_MS);
+      door.close();
+    };
+    return { decider: door, close };
   };
 
 function started(command: string, variables: Record<string, string>, door: OneTaskDoor, logDir: string): Seat {
