@@ -290,7 +290,10 @@ export const FAULTS: Fault[] = faultsOf({
       bounds: GOALS,
       task: { 'actions.keepReport': assign({ judging: { final: false, retries: 0 } }) },
     },
-    'a verdict outlives a correction': { bounds: GOALS, task: { 'actions.reopen': assign({ reason: null }) } },
+    'a Task that goes on counts as verified': {
+      bounds: GOALS,
+      task: { 'actions.reopen': assign({ reason: null, verified: true }) },
+    },
     'a correction does not end the judging': { bounds: GOALS, task: { 'verifying.on': undefined } },
   },
   broken_hook_halts: {

@@ -105,7 +105,7 @@ export const taskMachine = setup({
     setPace: assign((_, to: TaskContext['pace']) => ({ pace: to })),
     endAs: assign((_, reason: TerminationReason) => ({ reason })),
     endAsCancelled: assign({ reason: ({ event }) => (isLatched(event) ? 'robot_fault' : 'cancelled') }),
-    reopen: assign({ reason: null, verified: undefined }),
+    reopen: assign({ reason: null }),
     keepReport: assign(({ context, event }) => ({
       judging: { final: reportIn(event) !== 'claim', retries: context.judging?.retries ?? 0 },
     })),
