@@ -1,6 +1,7 @@
 /** Robots whose positions are plain functions of time, under a whole harness on a fake clock. */
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { readPositions } from '../../src/actors/hardware-driver/rest-detector.ts';
+import { readPositions, RestDetector } from '../../src/actors/hardware-driver/rest-detector.ts';
+import { parseConfig } from '../../src/config/parse-config.ts';
 import { createHarness, defineTool } from '../../src/index.ts';
 import { obey } from '../../src/runtime/obey.ts';
 import { seeded } from '../../src/sim/world/random.ts';
@@ -120,6 +121,25 @@ describe('case R1: slow positions', () => {
       true,
     ]);
   });
+});
+
+test.each([
+  ['a reading that came late', 1100, 1500, 'sensors'],
+  ['a robot that went on after its Tool', 1500, 1500, 'driver'],
+])('a sudden stop is dated by the readings on both sides of it: %s', (_, readUntil, readAgain, proof) => {
+  const detector = new RestDetector({ label: 'the driver' } as any, parseConfig({}).robot.still);
+  const place = (at: number) => Math.min(Math.max(at, 1000), readUntil + 20) / 1000;
+  for (let at = 0; at <= 4000; at += 20) {
+    if (at === 1000) detector.beginMotion(at);
+    if (at === 1120) detector.noteReturn(at);
+    if (at <= readUntil || at > readAgain) detector.add(at, { x: at > readAgain ? 2 * place(at) : place(at) });
+  }
+  expect(detector.rest(2000, 0, 4000, { cutMotion: false })).toEqual({ proof });
+
+  // The same value after a break in the readings is no new sign of life.
+  detector.forgetReadings();
+  for (let at = 5000; at <= 7000; at += 20) detector.add(at, { x: 2 * place(at) });
+  expect(detector.rest(5000, 0, 7000, { cutMotion: false })).toEqual({ proof });
 });
 
 describe('case R2: a dead sensor proves nothing', () => {

@@ -108,7 +108,8 @@ test('each call is a Turn: a fresh Observation, a verdict, the limits, and an ap
   expect((await call('thea_observe')).text).toContain(`x is ${robot.x}`);
 
   const progress: any[] = [];
-  const pouring = call('pour', {}, { onprogress: ({ message }) => progress.push(message) });
+  // Long enough for its positions to show it slowing down.
+  const pouring = call('pour', { seconds: 0.4 }, { onprogress: ({ message }) => progress.push(message) });
   const [{ id }] = (await as('ada').get('/v1/tasks')).body.tasks;
   const approval = { type: 'approval', id: (await as('ada').asked(id)).id, approved: true };
   expect(await call('drive', BRIEF)).toMatchObject({ isError: true, text: expect.stringContaining('one at a time') });

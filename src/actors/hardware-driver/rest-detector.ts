@@ -210,9 +210,9 @@ export class RestDetector {
     if (last.lastSpeed < last.topSpeed / 2 || last.travel <= 2.5 * last.noise) return undefined;
     if (tracks.some(({ jitter }) => jitter > 0)) return unproven;
     const lagMs = 1.2 * (this.periodMs ?? 0) + 4 * READ_EVERY_MS;
-    return this.#returnedAt >= last.changedAt - lagMs || this.#haltedAt <= last.changedAt + lagMs
-      ? undefined
-      : 'driver';
+    // A reading that came late dates the change late: it may have been just after the reading before.
+    const earliest = Math.min(last.unchangedAt + READ_EVERY_MS, last.changedAt);
+    return this.#returnedAt >= earliest - lagMs || this.#haltedAt <= last.changedAt + lagMs ? undefined : 'driver';
   }
 }
 

@@ -28,6 +28,8 @@ export class Track {
   readonly updates: Update[] = [];
   /** When the sensor last gave another value, however briefly. */
   changedAt = -Infinity;
+  /** The reading before that one. */
+  unchangedAt = -Infinity;
   /** Since the latest motion began. */
   topSpeed = 0;
   /** How long values lasted while it was seen to move steadily. */
@@ -40,6 +42,8 @@ export class Track {
   #widestTravel = 0;
   #smallestStep = Infinity;
   #raw?: number;
+  /** How it came to its last value before the readings were forgotten. */
+  #arrival?: { value: number; speed: number };
   #turns = 0;
 
   get latest(): Update | undefined {
@@ -83,7 +87,7 @@ export class Track {
     const value = this.#unwrapped(raw);
     if (latest?.value === value) return void (latest.until = at);
     if (latest) {
-      this.changedAt = at;
+      [this.unchangedAt, this.changedAt] = [latest.until, at];
       this.#smallestStep = Math.min(this.#smallestStep, Math.abs(value - latest.value));
     }
     if (this.#motionAt === undefined) keep(this.#restValues, value, JITTER_VALUES);
@@ -95,6 +99,7 @@ export class Track {
 
   /** After a time in which nobody read it. What it has shown of its sensor is kept. */
   forgetReadings(): void {
+    if (this.latest) this.#arrival = { value: this.latest.value, speed: this.lastSpeed };
     this.updates.length = 0;
   }
 
@@ -126,7 +131,8 @@ export class Track {
     const last = this.latest!;
     const index = this.updates.findLastIndex(({ at }) => at <= last.at - 100);
     const first = this.updates[Math.max(0, Math.min(index, this.updates.length - 3))]!;
-    return first === last ? 0 : (1000 * Math.abs(last.value - first.value)) / (last.at - first.at);
+    if (first === last) return this.#arrival?.value === last.value ? this.#arrival.speed : 0;
+    return (1000 * Math.abs(last.value - first.value)) / (last.at - first.at);
   }
 
   /** Of its last five steps, or those of the last 0.3 s, of which a wild reading spoils only two. */
