@@ -99,7 +99,10 @@ def _read_pro_task(suite_name: str, bddl_name: str, states_name: str) -> SuiteTa
     language = re.search(r"\(:language\s+([^)]+)\)", bddl.read_text(encoding="utf-8"))
     if not language:
         raise SetupError(f"{bddl} has no instruction.")
-    return SuiteTask(language[1].strip(), str(bddl), _read_states(root / "init_files" / suite_name / states_name))
+    states = _read_states(root / "init_files" / suite_name / states_name)
+    if not len(states):
+        raise SetupError(f"LIBERO-PRO has published no initial states for this task of {suite_name}. Leave it out.")
+    return SuiteTask(language[1].strip(), str(bddl), states)
 
 
 def _import_benchmark() -> ModuleType:

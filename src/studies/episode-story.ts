@@ -36,15 +36,19 @@ async function read(log: string): Promise<Story> {
   const story: Story = { steps: [], earlier: 0 };
   let file: string | undefined;
   let call: EventOf<'tool_call'> | undefined;
+  const add = (step: Step): void => {
+    if (story.steps.push(step) > MAX_STEPS) story.earlier += story.steps.splice(0, 1).length;
+  };
   for await (const { line } of streamRunLog(log)) {
     if (line?.type === 'sensed' || line?.type === 'evidence') file = line.observation?.visuals?.[0]?.file ?? file;
     if (line?.type === 'tool_call') call = line;
+    if (line?.type === 'goal_verdict') add({ call: 'the judge of the goal', outcome: line.status, why: line.reason });
     if (line?.type !== 'tool_result') continue;
     const why = line.success ? undefined : oneLine(messageOf(line.result.reason ?? ''), 400);
-    const outcome = !line.success && !line.executed ? 'not run' : 'steps_to_run' in line.result ? 'begun' : line.status;
-    const given = call?.id === line.id && outcome !== 'begun' ? showArguments(call.arguments) : '';
-    if (story.steps.push({ call: oneLine(`${line.name} ${given}`, 200), outcome, why }) > MAX_STEPS)
-      story.earlier += story.steps.splice(0, 1).length;
+    const outcome =
+      !line.success && !line.executed ? 'not run' : 'steps_to_run' in line.result ? 'planned' : line.status;
+    const given = call?.id === line.id && outcome !== 'planned' ? showArguments(call.arguments) : '';
+    add({ call: oneLine(`${line.name} ${given}`, 200), outcome, why });
     if (why !== undefined && line.result.kind !== 'episode_over') story.failed = { tool: line.name, why };
     else if (line.success && story.failed?.tool === line.name) story.failed = undefined;
   }
@@ -71,5 +75,5 @@ export function causeOf(attempt: Attempt, story: Story | undefined): { cause: st
   const ending = false_claims ? 'It claimed a job that was not done' : (ENDINGS[reason ?? ''] ?? stopped);
   const { failed } = story ?? {};
   if (failed) return { cause: `${ending}, after ${failed.tool} had failed`, example: failed.why };
-  return { cause: story ? `${ending}, with no failed call left` : ending, example: final_text ?? '' };
+  return { cause: ending, example: final_text ?? '' };
 }

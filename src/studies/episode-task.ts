@@ -72,6 +72,7 @@ export async function playTask(
   const recorder = record(harness, variant, logDir);
   const alone = variant.policy_alone;
   let outage: string | undefined;
+  let late: string | undefined;
   // In every task, or the Tool would give away which of them need a question.
   if (!alone && suite.tasks.some(({ answer }) => answer))
     harness.addTools(...userTools().filter((tool) => !harness.tools.some(({ name }) => name === tool.name)));
@@ -85,12 +86,14 @@ export async function playTask(
     if (!seat || alone) return harness.startTask(own);
     const text = options.instruction as string;
     const agent = await seat(harness, text, logDir);
-    // The episode's own deadline bounds the wait for each call.
-    const limits = { ...budgets, modelTimeoutMs: suite.episode_timeout_sec * 1000 };
+    const signal = AbortSignal.timeout(suite.episode_timeout_sec * 1000);
+    // That deadline also bounds the wait for each call.
+    const limits = { ...budgets, modelTimeoutMs: suite.episode_timeout_sec * 1000 + 1000 };
     const instruction = { text, goal: harness.config.evaluation.task ? text : undefined };
     try {
-      return await harness.startTask({ ...own, instruction, limits, decider: agent.decider });
+      return await harness.startTask({ ...own, instruction, limits, signal, decider: agent.decider });
     } finally {
+      if (signal.aborted) late = `The agent ran out of time: episode_timeout_sec is ${suite.episode_timeout_sec}.`;
       outage = (await agent.close()) ?? outage;
     }
   };
@@ -99,7 +102,7 @@ export async function playTask(
   const result = resultSchema.parse({
     ...ending.usage,
     outcome: 'error',
-    error: ERRORS.includes(termination_reason) ? (ending.error ?? termination_reason) : outage,
+    error: ERRORS.includes(termination_reason) ? (late ?? ending.error ?? termination_reason) : outage,
     task_status,
     termination_reason,
     turns: alone ? 0 : ending.turns,

@@ -133,7 +133,7 @@ export function requireSetup(planned: Setup, found: Setup): void {
   if (changes.length) throw new ConfigError(`This is not the set-up that the study began with:\n${changes.join('\n')}`);
 }
 
-export const agentName = (agent: string): string => `an agent (--agent ${agent})`;
+export const agentName = (agent: string): string => `an agent (${agent})`;
 
 /** A mock model is its replay file. */
 export async function modelName({ name }: ModelProtocol, llm: LlmConfig, baseDir?: string): Promise<string> {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { within } from '../actors/timing.ts';
 import { ConfigError, messageOf } from '../protocols/index.ts';
+import { AGENT_LEAVES_MS } from './agent-command.ts';
 import { errorResult, type Result } from './attempt.ts';
 import type { Plan } from './plan.ts';
 import type { Episode, Suite } from './suite-schema.ts';
@@ -12,6 +13,7 @@ export type Reply = { value: Plan | Result } | { problems: ConfigError['problems
 
 const SCRIPT = new URL('../../dist/cli/study/episode-process.js', import.meta.url);
 const PLAN_TIMEOUT_MS = 1_800_000;
+const AGENT_OVERTIME_MS = AGENT_LEAVES_MS + 120_000;
 const EXIT_TIMEOUT_MS = 5000;
 
 /** Runs each episode in a process that does nothing else meanwhile, so that a crash or a hang costs one episode. */
@@ -31,7 +33,8 @@ export class ProcessPool {
 
   /** It rejects only on an abort, or with a ConfigError. */
   async run(plan: Plan, episode: Episode, logDir: string, signal: AbortSignal): Promise<Result> {
-    const timeoutMs = plan.suite.episode_timeout_sec * 1000;
+    // An agent's Task is ended by its own process, which then keeps its logs.
+    const timeoutMs = plan.suite.episode_timeout_sec * 1000 + (this.#agent ? AGENT_OVERTIME_MS : 0);
     const result = await this.#ask({ plan, episode, logDir, agent: this.#agent }, timeoutMs, signal).catch(
       (error: unknown) => {
         if (signal.aborted || error instanceof ConfigError) throw error;

@@ -47,7 +47,8 @@ tfoot td{font-weight:600;background:#f9fafb}.all{color:#075e37}.none{color:#9c20
 .group{border-top:1px solid #eaecf0;padding:6px 0}.group>summary{font-weight:400;overflow-wrap:anywhere}
 article{display:flex;flex-wrap:wrap;gap:16px;padding:12px 0;border-top:1px dashed #eaecf0;font-size:13px}article:target{background:#fffaeb}
 article img{width:200px;max-width:100%;align-self:start;border-radius:6px}article>div{flex:1 1 280px;min-width:0;overflow-wrap:anywhere}
-h3{margin:0;font-size:14px}ol{margin:6px 0;padding-left:28px}.success{color:#075e37}.failure,.error,.not{color:#9c2016}`;
+h3{margin:0;font-size:14px}ol{margin:6px 0;padding-left:28px}.success{color:#075e37}.failure,.error,.not{color:#9c2016}
+@media(max-width:600px){main{padding:16px 8px}section{padding:14px 10px}th,td{padding:6px 5px}.tasks td,.tasks th{white-space:normal}.tasks td:first-child{min-width:0}}`;
 
 function table([heading, ...rows]: string[][], kind = ''): string {
   const row = (cells: string[], tag: string): string =>
@@ -60,7 +61,8 @@ function tasksTable({ suite }: Study, { overall, tasks }: Summary): string {
   const cell = (score?: Summary['overall']['scores'][number], more = ''): string => {
     if (!score) return '<td>–</td>';
     const tone = score.successes === score.episodes ? 'all' : score.successes ? '' : 'none';
-    return `<td class="${tone}">${score.successes} of ${score.episodes}${more}</td>`;
+    const errors = score.errors ? `<small>${score.errors} ended in an error</small>` : '';
+    return `<td class="${tone}">${score.successes} of ${score.episodes}${more}${errors}</td>`;
   };
   const rows = tasks.map(({ task, scores }, at) => {
     const cells = overall.scores.map(({ variant }) => cell(scores.find((each) => each.variant === variant)));

@@ -32,13 +32,22 @@ export function ownRobotOf(file: Config): Suite['own_robot'] {
  * `file` is the parsed YAML, and `deployed` its sections on top of a real robot's own configuration. The ConfigError
  * lists every problem, with its path.
  */
-export function readSuite(file: Config, defaults: { name: string; baseDir: string; deployed?: Config }): Suite {
+export function readSuite(
+  file: Config,
+  defaults: { name: string; baseDir: string; deployed?: Config; agent?: string },
+): Suite {
   const own = Object.entries(file).filter(([key, value]) => !SECTIONS.includes(key) && value !== null);
   const parsed = suiteSchema.safeParse(Object.fromEntries(own));
   if (!parsed.success) throw new ConfigError(problemsOf(suiteSchema, parsed.error));
   const own_robot = ownRobotOf(file);
   const usual = own_robot ? [THEA] : [POLICY_ALONE, THEA];
-  const written = { ...parsed.data, variants: parsed.data.variants ?? usual, ...(own_robot && { own_robot }) };
+  const { agent } = defaults;
+  const written = {
+    ...parsed.data,
+    variants: parsed.data.variants ?? usual,
+    ...(own_robot && { own_robot }),
+    ...(agent && { agent }),
+  };
   const problems: ConfigProblem[] = [];
   const complain: Complain = (path, message) => problems.push({ path, message });
   const sections = Object.entries(file).filter(([key]) => SECTIONS.includes(key));
@@ -65,7 +74,7 @@ export function readSuite(file: Config, defaults: { name: string; baseDir: strin
   return { ...written, name: written.name ?? defaults.name, variants: [baseline, ...others] };
 }
 
-type Reading = Written & Pick<Suite, 'own_robot'>;
+type Reading = Written & Pick<Suite, 'own_robot' | 'agent'>;
 
 function checkConfig(config: Config, { own_robot }: Reading, at: Path, complain: Complain): void {
   if (own_robot && config.simulation)
@@ -176,7 +185,7 @@ function readVariant(written: WrittenVariant, suite: Reading, shared: Config, at
     refuse('repeat_grasps', 'this is for `policy_alone: true` in the built-in world.');
   if (evaluator_accuracy !== undefined && evaluator !== 'simulator')
     refuse('evaluator_accuracy', "this adds errors to the simulator's verdicts, so it needs `evaluator: simulator`.");
-  if (!policy_alone && !config.llm.provider && !suite.harness_factory)
+  if (!policy_alone && !config.llm.provider && !suite.harness_factory && !suite.agent)
     complain(
       at,
       `"${written.name}" needs a model. Set llm.provider${suite.own_robot ? '' : ': `planner` needs no key'}.`,

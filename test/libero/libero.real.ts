@@ -81,8 +81,7 @@ test('the same actions give the same states as in plain Python, bit for bit', as
 test.each([
   ['libero_object_swap', 0, /alphabet soup/, 'alphabet_soup_1', 280],
   ['libero_object_task', 0, /cream cheese/, 'cream_cheese_1', 280],
-  ['libero_spatial_task', 3, /on the top of the cabinet/, 'akita_black_bowl_2', 220],
-  ['libero_10_task', 2, /pan/, 'chefmate_8_frypan_1', 520],
+  ['libero_10_swap', 2, /moka pot/, 'moka_pot_1', 520],
 ])('%s, task %i, has the instruction and the goal of its own file', async (suite, taskId, words, object, limit) => {
   const episode = await LiberoEpisode.fromSuite(suite, { python, taskId });
   onTestFinished(() => episode.close());
@@ -92,4 +91,8 @@ test.each([
     limit,
   ]);
   expect(await episode.checkSuccess()).toBe(false);
+});
+
+test('a task of LIBERO-PRO with no initial states is refused by that cause', async () => {
+  await expect(LiberoEpisode.fromSuite('libero_10_task', { python, taskId: 2 })).rejects.toThrow(/no initial states/);
 });

@@ -16,7 +16,7 @@ const FETCH = JSON.stringify({
 });
 const GRASP = { name: 'grasp', instruction: "pick up the bottle; it's $HOME", goal: { bottle: 'gripper' } };
 const DONE = 'thea_finish:{"done":true,"report":"I have it."}';
-const NO_KEY = { llm: { provider: 'anthropic' } };
+const NO_KEY = { llm: {} };
 
 test('an agent plays each episode afresh, with no key, and the simulator scores it', SLOW, async () => {
   const { run, attempts, result } = study({ ...NO_KEY, tasks: [GRASP, BOTTLE] });
@@ -34,7 +34,7 @@ test('an agent plays each episode afresh, with no key, and the simulator scores 
     expect(log).toMatch(
       /thea_finish OK The Task has ended\.\nthea_observe FAILED Nothing ran\. The Task has ended\.\n$/,
     );
-  expect(result('report.html')).toContain('an agent (--agent node');
+  expect(result('report.html')).toContain('an agent (node, ');
   expect((await run([...EVAL, ...agent(DONE)])).code).toBe(2);
 });
 
@@ -59,10 +59,31 @@ test('an agent that cannot start is an error, and one that hangs is ended with i
     { outcome: 'error', error: expect.stringMatching(/exit code 127.*not found/) },
   ]);
 
-  const hung = study({ ...NO_KEY, episode_timeout_sec: 20 });
-  await hung.run([...EVAL, '--agent', `echo $$ > pid; exec node ${AGENT} hang`]);
-  expect(hung.attempts()).toMatchObject([{ outcome: 'error' }]);
+  const hung = study({ ...NO_KEY, episode_timeout_sec: 3 });
+  await hung.run([...EVAL, '--agent', `echo $$ > pid; echo thinking; exec node ${AGENT} hang`]);
+  expect(hung.attempts()).toMatchObject([
+    { outcome: 'error', error: expect.stringContaining('ran out of time'), log: expect.any(String) },
+  ]);
+  expect(hung.result('logs/1/agent.log')).toContain('thinking');
   await vi.waitFor(() => expect(() => process.kill(Number(hung.read('pid')), 0)).toThrow('ESRCH'), PATIENT);
+});
+
+test('`done` is the claim whatever the report says, and no key of the command is kept', SLOW, async () => {
+  const { run, attempts, result } = study({ ...NO_KEY, tasks: [BOTTLE] });
+  const [, play] = agent('thea_finish:{"done":true,"report":"Not [JOB NOT DONE] at all."}');
+  const keys = ['inline-9f8e7d6c5b4a', 'flag-1a2b3c4d5e6f'];
+  await run([...EVAL, '--agent', `MY_KEY=${keys[0]}; echo $MY_KEY --api-key ${keys[1]}; ${play}`]);
+  expect(attempts()).toMatchObject([{ outcome: 'failure', false_claims: 1 }]);
+  for (const file of ['study.json', 'report.html', 'logs/1/agent.log'])
+    expect(result(file)).not.toMatch(new RegExp(keys.join('|')));
+});
+
+test('a claim that the judge of the goal sends back still counts when the agent leaves', SLOW, async () => {
+  const { run, attempts, result } = study({ ...NO_KEY, evaluation: { task: true }, tasks: [BOTTLE] });
+  await run([...EVAL, ...agent(DONE)]);
+  expect(result('logs/1/agent.log')).toMatch(/thea_finish FAILED The judge of the goal disagrees: \w[^]*done: false/);
+  expect(attempts()).toMatchObject([{ outcome: 'failure', false_claims: 1 }]);
+  expect(result('report.html')).toContain('the judge of the goal');
 });
 
 test('with `wait`, whoever has the printed token may play', SLOW, async () => {

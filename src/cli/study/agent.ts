@@ -1,19 +1,18 @@
 /** `thea eval --agent`: opens a door for one episode, and starts the agent or says where it may connect. */
 import { once } from 'node:events';
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sleep } from '../../actors/timing.ts';
 import { OneTaskDoor } from '../../channels/server/mcp/one-task.ts';
 import { redactor } from '../../config/secrets.ts';
 import { startGroup } from '../../files/process-group.ts';
 import { messageOf } from '../../protocols/index.ts';
+import { AGENT_LEAVES_MS, secretsOfCommand } from '../../studies/agent-command.ts';
 import type { Seat, SeatAgent } from '../../studies/episode-task.ts';
 import { plain, plainLine } from '../../text/plain-text.ts';
 
 const WAIT = 'wait';
 const KEPT_CHARS = 2 ** 20;
-/** For an agent to read its last answer, and to end by itself. */
-const PATIENCE_MS = 10_000;
 const LAST_ANSWER_MS = 250;
 
 const quoted = (value: string): string => `'${plainLine(value, 10_000).replaceAll("'", `'\\''`)}'`;
@@ -46,19 +45,26 @@ function started(command: string, variables: Record<string, string>, door: OneTa
     .then(([code, signal]) => (code === 0 ? undefined : (signal ?? `exit code ${code}`)), messageOf)
     .then((how: string | undefined) => {
       problem = how;
-      door.abandon('The agent has ended with no report.');
+      door.abandon();
       gone.abort();
     });
+  const keepOutput = (): string => {
+    const said = plain(redactor(undefined, [door.token, ...secretsOfCommand(command)])(output));
+    mkdirSync(logDir, { recursive: true });
+    writeFileSync(join(logDir, 'agent.log'), said, { mode: 0o600 });
+    return said;
+  };
+  // For a study that is stopped in mid-episode.
+  process.once('exit', keepOutput);
   return {
     decider: door,
     async close() {
       const cutShort = problem;
-      await sleep(PATIENCE_MS, gone.signal);
+      await sleep(AGENT_LEAVES_MS, gone.signal);
       door.close();
       await group.end();
-      const said = plain(redactor(undefined, [door.token])(output));
-      await mkdir(logDir, { recursive: true });
-      await writeFile(join(logDir, 'agent.log'), said, { mode: 0o600 });
+      process.off('exit', keepOutput);
+      const said = keepOutput();
       return cutShort && `The agent ended with ${cutShort}. ${said.trim().split('\n').at(-1)!.slice(0, 300)}`.trim();
     },
   };

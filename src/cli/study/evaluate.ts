@@ -5,6 +5,8 @@ import { parseConfigFile } from '../../config/config-file.ts';
 import { redactor } from '../../config/secrets.ts';
 import { fromHome, readTextFile, shown } from '../../files/text-file.ts';
 import { ConfigError } from '../../protocols/index.ts';
+import { agentOf } from '../../studies/agent-command.ts';
+import { latest } from '../../studies/attempt.ts';
 import { deploy, refuseSharing } from '../../studies/deployed.ts';
 import type { Plan } from '../../studies/plan.ts';
 import { ProcessPool } from '../../studies/process-pool.ts';
@@ -48,21 +50,21 @@ export async function evaluate(file: string, flags: EvalFlags, signal: AbortSign
   const runInFolder: RunInFolder = (plan, run) => {
     const dir = resolve(fromHome(flags.out || join('studies', name)));
     return withResultsFolder({ dir, plan, fresh: flags.fresh }, async (folder) => {
-      const planned = partOf(plan.suite, flags).length;
-      console.error(plain(`${folder.attempts.length ? 'Resuming' : 'Starting'} ${planned} episodes in ${shown(dir)}.`));
+      const part = new Set(partOf(plan.suite, flags).map(({ episode }) => episode));
+      const planned = part.size === 1 ? '1 episode' : `${part.size} episodes`;
+      console.error(plain(`${folder.attempts.length ? 'Resuming' : 'Starting'} ${planned} in ${shown(dir)}.`));
       const ending = await run(folder).catch(async (error: unknown) => {
         await writeReports(folder).catch(() => {});
         throw error;
       });
-      return conclude(folder, ending, plan.suite);
+      return conclude(folder, ending, plan.suite, part);
     });
   };
   try {
     if (problems.length) throw new ConfigError(problems);
     const baseDir = resolve(dirname(file), fromHome(config.paths.base_dir ?? '.'));
     if (ownRobotOf(config) !== 'real') {
-      const agent = flags.agent === undefined ? {} : { agent: redactor()(flags.agent) };
-      const suite = { ...readSuite(config, { name, baseDir }), ...agent };
+      const suite = readSuite(config, { name, baseDir, agent: flags.agent && agentOf(flags.agent) });
       if (suite.own_robot) await refuseSharing(file, config);
       return await simulate(suite, flags, signal, runInFolder);
     }
@@ -142,12 +144,19 @@ async function onRealRobot(
   }
 }
 
-async function conclude(folder: ResultsFolder, ending: Ending, { own_robot }: Suite): Promise<number> {
+async function conclude(
+  folder: ResultsFolder,
+  ending: Ending,
+  { own_robot }: Suite,
+  part: Set<number>,
+): Promise<number> {
   const summary = await writeReports(folder);
   // Whoever still has episodes to set up or score could tell their variants from the counts.
   if (ending.status === 'finished' || own_robot !== 'real')
     console.log(`${summaryText(summary)}\n\nReport: ${shown(join(folder.dir, 'report.html'))}`);
-  const errors = summary.overall.scores.reduce((sum, score) => sum + score.errors, 0);
+  const errors = [...latest(folder.attempts).values()].filter(
+    ({ episode, outcome }) => part.has(episode) && outcome === 'error',
+  ).length;
   if (ending.status === 'paused') console.error(plain(redactor()(ending.why)));
   else if (ending.status === 'interrupted')
     console.error('Stopped. Run the study again, without --fresh, to resume it.');

@@ -7,9 +7,17 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import * as mcp from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
-import { withClaim } from '../../../protocols/claim.ts';
+import { readClaim, withClaim } from '../../../protocols/claim.ts';
 import { firstIssue } from '../../../protocols/errors.ts';
-import type { Choice, Decider, EventOf, SeenPicture, TheaEvent, TurnView } from '../../../protocols/index.ts';
+import type {
+  Choice,
+  Decider,
+  EventOf,
+  SeenPicture,
+  TerminationReason,
+  TheaEvent,
+  TurnView,
+} from '../../../protocols/index.ts';
 import type { Harness } from '../../../runtime/harness.ts';
 import { bearerOf } from '../../inspector/http.ts';
 import { shownToAgent } from './agent.ts';
@@ -19,16 +27,20 @@ import { listed, listedOwn, OWN_TOOLS, serverFor } from './own-tools.ts';
 const TOOLS = {
   thea_observe: OWN_TOOLS.thea_observe,
   thea_finish: {
-    description: 'End the Task. Nothing can be done afterwards.',
+    description:
+      'End the Task. If a judge of the goal disagrees that it is done, the answer says why, and you may go on.',
     input: z.object({
-      done: z.boolean().optional().describe('Whether the job is done.'),
+      done: z.boolean().describe('Whether the job is done.'),
       report: z.string().max(10_000).default('').describe('What you did.'),
     }),
   },
 };
 const HOW = `These Tools drive a robot. Call thea_observe first, and then one Tool at a time: each answer holds the result and a fresh Observation.
 When the job is done, or cannot be done, call thea_finish.`;
-const OVER = 'The Task has ended.';
+const ENDINGS: Partial<Record<TerminationReason, string>> = {
+  turn_budget_exhausted: 'The Task has ended, since it ran out of Turns.',
+  failure_budget_exhausted: 'The Task has ended, since too many calls in a row failed.',
+};
 
 type OpenTurn = TurnView & { answer: (choice: Choice) => void };
 
@@ -52,7 +64,10 @@ export class OneTaskDoor implements Decider {
   #result?: EventOf<'tool_result'>;
   #pictures: SeenPicture[] = [];
   #lastWord?: Choice;
-  #isOver = false;
+  #report?: string;
+  #objection?: string;
+  /** Once the Task has ended, the words that say so. */
+  #ending?: string;
   #isCalling = false;
   #wake = (): void => {};
 
@@ -76,9 +91,9 @@ export class OneTaskDoor implements Decider {
     );
   }
 
-  /** The agent has gone, so this is its report, now and in any later Turn. */
-  abandon(words: string): void {
-    this.#lastWord = { text: words };
+  /** The agent has gone, so its latest report stands, now and in any later Turn. */
+  abandon(): void {
+    this.#lastWord = { text: this.#report ?? 'The agent has ended with no report.' };
     this.#turn?.answer(this.#lastWord);
   }
 
@@ -95,8 +110,9 @@ export class OneTaskDoor implements Decider {
 
   #hear(event: TheaEvent): void {
     this.#result = latestResult(this.#result, event);
+    if (event.type === 'goal_verdict') this.#objection = event.reason;
     if (event.type !== 'done') return;
-    [this.#isOver, this.#turn] = [true, undefined];
+    [this.#ending, this.#turn] = [ENDINGS[event.termination_reason] ?? 'The Task has ended.', undefined];
     this.#wake();
   }
 
@@ -121,33 +137,32 @@ export class OneTaskDoor implements Decider {
 
   async #call(name: string, input: object): Promise<mcp.CallToolResult> {
     const turn = await this.#nextTurn();
-    if (!turn) return { content: text(`Nothing ran. ${OVER}`), isError: true };
+    if (!turn) return { content: text(`Nothing ran. ${this.#ending}`), isError: true };
     if (name === 'thea_observe') return { content: await this.#situation() };
+    this.#report = undefined;
     let choice: Choice = { tool_calls: [{ name, input }], seen: this.#pictures };
     if (name === 'thea_finish') {
       const { data, error } = TOOLS.thea_finish.input.safeParse(input);
       if (error) return { content: text(`Bad arguments for ${name}: ${firstIssue(error)}.`), isError: true };
-      const claim = data.done === undefined ? undefined : data.done ? 'done' : 'not_done';
-      choice = { text: withClaim(data.report.trim() || 'The agent has finished.', claim) };
+      // A marker in its words must not outvote `done`.
+      this.#report = withClaim(readClaim(data.report).words.trim(), data.done ? 'done' : 'not_done');
+      choice = { text: this.#report };
     }
     this.#turn = this.#result = undefined;
     turn.answer(choice);
     const goesOn = await this.#nextTurn();
     if (choice.tool_calls) return ofResult(this.#result, await this.#situation());
-    // A judge of the goal has sent it back, in the words before the Observation.
-    const sentBack = goesOn?.request.messages.findLast(
-      ({ role, ...more }) => role === 'user' && !('refreshed' in more),
-    );
-    return { content: [...(sentBack ? text(sentBack.content) : []), ...(await this.#situation())], isError: !!goesOn };
+    const sentBack = `The judge of the goal disagrees: ${this.#objection}\nPut that right, or call thea_finish with done: false.`;
+    return { content: [...(goesOn ? text(sentBack) : []), ...(await this.#situation())], isError: !!goesOn };
   }
 
   async #nextTurn(): Promise<OpenTurn | undefined> {
-    if (!this.#turn && !this.#isOver) await new Promise<void>((resolve) => (this.#wake = resolve));
+    if (!this.#turn && !this.#ending) await new Promise<void>((resolve) => (this.#wake = resolve));
     return this.#turn;
   }
 
   async #situation(): Promise<mcp.CallToolResult['content']> {
-    if (!this.#turn) return text(OVER);
+    if (!this.#turn) return text(this.#ending!);
     const { request, pictures } = await shownToAgent(this.#turn);
     this.#pictures = pictures;
     return situation(request);
