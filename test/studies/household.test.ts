@@ -31,7 +31,7 @@ async function episode(task: string, seed: number, script: Script, Kind = Player
     close: () => simulators.close(),
   };
   const start = { episode: 1, task, variant: 'steps-judged', seed, initial_state: null };
-  return runEpisode(await makePlan(suite, scripted), start, folder().dir, scripted);
+  return runEpisode(await makePlan(suite, scripted), start, { logDir: folder().dir }, scripted);
 }
 
 test('every household task has its two scripts', () => {

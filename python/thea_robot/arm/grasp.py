@@ -24,6 +24,13 @@ LATE_SEC = 1.5
 log = logging.getLogger("thea_robot")
 
 
+def swung(held: Held) -> Held:
+    """Nothing tells which way it has turned, so its far end may be as far out to any side."""
+    *sides, half_height = held.half_size
+    length = abs(float(np.array(held.axes)[:, 2] @ held.centre)) + half_height
+    return dataclasses.replace(held, half_size=[*(max(side, length) for side in sides), half_height])
+
+
 class Grasp:
     def __init__(self, drive: Drive, folder: Folder) -> None:
         self._drive, self._folder = drive, folder
@@ -66,8 +73,9 @@ class Grasp:
             if not resisted:
                 self._keep(None)
             elif self.is_still:
-                # It has turned in the jaws, or given way.
-                self._keep(dataclasses.replace(self.held, gap_m=self.gap_m))
+                # It has given way, or has turned in the jaws and pushed them apart.
+                held = swung(self.held) if self.gap_m > self.held.gap_m else self.held
+                self._keep(dataclasses.replace(held, gap_m=self.gap_m))
         # Jaws that are still wide open have not closed on anything: they have not closed.
         has_closed = self.gap_m < self._drive.gap_of(1) - RESISTS_M
         if not self.held and resisted and has_closed and self.is_still:
