@@ -1,6 +1,7 @@
 """The life of a robot's process: the server on one thread, and the watchdog on the main one."""
 
 import asyncio
+import gc
 import hmac
 import signal
 import socket
@@ -33,6 +34,8 @@ def serve(name: str, calls: Calls, endpoint: Endpoint | None) -> None:
     server: Server[Any] = Server(name, on_list_tools=calls.list_tools, on_call_tool=calls.call_tool)
     serving = _over_http(server, endpoint) if endpoint else _over_stdio(server)
     sys.setswitchinterval(SWITCH_SEC)
+    # A full collection would go through all that has been imported, and stop a control loop for 50 ms.
+    gc.freeze()
     signals: list[int] = []
     if threading.current_thread() is threading.main_thread():
         for ending in ("SIGINT", "SIGTERM", "SIGHUP"):

@@ -27,6 +27,7 @@ STILL_SEC = 0.2
 PATIENCE_SEC = 2.0
 # After a longer pause, the arm may have been moved in some other way.
 STALE_SEC = 0.5
+SHORTEST_SLEEP_SEC = 0.0001
 
 
 class Guard:
@@ -230,11 +231,12 @@ class Guard:
         return float((np.abs(first - second) / self.model.radian).max())
 
     def _keep_pace(self) -> None:
-        """A caller that keeps the same rate itself never waits here."""
-        early_sec = self._due - self.drive.now() - self._period_sec / 2
-        if early_sec > 0:
+        """A step is measured and checked at most a quarter of a period before it is due."""
+        self._sleep_until(self._due - self._period_sec / 4)
+
+    def _sleep_until(self, moment: float) -> None:
+        if (early_sec := moment - self.drive.now()) > SHORTEST_SLEEP_SEC:
             self.drive.sleep(early_sec)
-        self._due = max(self._due, self.drive.now()) + self._period_sec
 
     def _next_goal(self, target: Array, speed: float, *, planned: bool, slide: bool) -> tuple[Array, float]:
         clearance, held = self.clearance, self.grasp.held
@@ -294,6 +296,10 @@ class Guard:
     def _send(self, goal: Array, gap_m: float | None) -> None:
         assert self._motion
         _, segment, is_stopped = self._motion
+        # The checks take longer at some steps than at others, which the motors should not feel.
+        due = max(self._due, self.drive.now())
+        self._sleep_until(due)
+        self._due = due + self._period_sec
         if not self._has_sent and not is_stopped():
             self._has_sent = True
             self.drive.begin(segment)
