@@ -21,3 +21,7 @@ test.each(
   expect(found.within_three / found.scenes).toBeGreaterThanOrEqual(0.95);
   expect(found.false_successes).toBeLessThanOrEqual(found.successes / 100);
 });
+
+test("a grey thing in the arm's shadow is not taken for its neighbour", { timeout: 1_200_000 }, () => {
+  expect(summarise(python('tabletop_trial', '3203', '1', '4', 'wrist')).false_successes).toBe(0);
+});

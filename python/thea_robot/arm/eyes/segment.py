@@ -73,11 +73,15 @@ def thing_at(sight: Sight, pixel: tuple[float, float], bottom_m: float, *, outer
 
 def _masks(sight: Sight, seed: tuple[int, int]) -> Iterator[Pixels]:
     """Ever wider guesses at what belongs to the thing: its own hue first, and its shadow last."""
-    table, last = sight.table, 0
-    for wider in (_of_its_hue(sight, seed), table.distinct, table.solid, table.changed):
+    table, last = sight.table, np.zeros_like(sight.things)
+    own = _of_its_hue(sight, seed)
+    for wider in (own, table.distinct, table.solid, table.changed):
         mask = _part_at(opened(wider & ~sight.arm), seed)
-        if mask.sum() >= max(LEAST_PIXELS, 1.05 * last):
-            last = mask.sum()
+        least = max(LEAST_PIXELS, 1.05 * last.sum())
+        # A shadow can lead on to a larger neighbour, which would then be taken for it.
+        is_bridged = wider is table.changed and (mask & sight.things & ~own & ~last).sum() > least
+        if mask.sum() >= least and not is_bridged:
+            last = mask
             yield mask
 
 
