@@ -230,15 +230,19 @@ class Holding(Case):
         self.assertRaises(BlockedError, self.rig.call, "set_gripper", percent_open=0)
         self.assertNotIn("holds something", self.rig.look())
 
-    def test_a_long_thing_that_has_pushed_the_jaws_apart_may_point_any_way(self):
+    def test_a_long_thing_may_swing_down_in_a_tilted_gripper(self):
         self.grasp()
-        self.to(0.5, 0, 0.3, -10, yaw_deg=0)
-        self.to(0.6, 0, 0.12, -10)
-        self.to(0.5, 0, 0.3)
+        self.to(0.6, 0, 0.14, -10, yaw_deg=0)
+        self.assertRegex(self.refusal("move_gripper_to", x_m=0.6, y_m=0, z_m=0.12), "held thing .* floor")
+
+    def test_a_long_thing_that_has_pushed_the_jaws_apart_may_point_any_way(self):
+        self.grasp({"keep_out": {"wall": {"box": [[0.2, -0.4, 0], [0.8, -0.35, 0.1]]}}})
+        self.to(0.45, -0.27, 0.15)
+        self.to(0.45, 0, 0.2)
         measure = self.arm.drive.measure_gap
         self.arm.drive.measure_gap = lambda: measure() + 0.008
-        self.to(0.5, 0, 0.35)
-        self.assertIn("held thing", self.refusal("move_gripper_to", x_m=0.6, y_m=0, z_m=0.12, pitch_deg=-10))
+        self.to(0.45, 0, 0.25)
+        self.assertRegex(self.refusal("move_gripper_to", x_m=0.45, y_m=-0.27, z_m=0.15), 'held thing .* "wall"')
 
     def test_what_is_held_clears_a_box_and_can_be_set_down_also_after_a_restart(self):
         wall = {"keep_out": {"wall": {"box": [[0.2, -0.22, 0], [0.8, -0.18, 0.1]]}}}

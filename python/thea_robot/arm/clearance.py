@@ -17,6 +17,8 @@ FINEST_M = 0.003
 LEAVING = 0.2
 FAR_M = 10.0
 HELD = "the held thing"
+# A thing that reaches this many of its half widths below the tip may swing.
+SWINGS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Held:
     # The height of its underside when it was grasped. It may be put back there, even below `floor_m`.
     from_m: float
     gap_m: float
+
+    @property
+    def length_m(self) -> float:
+        """How far it reached below the tip when it was grasped."""
+        return self.half_size[2] - float(np.array(self.axes)[:, 2] @ self.centre)
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,8 @@ class Clearance:
                     distances[row, column] = mujoco.mj_geomDistance(
                         model.mj, model.data, obstacle, self._geoms[row], EXACT_WITHIN_M, None
                     )
+            if (held := self.hand.held) and held.length_m > SWINGS * max(held.half_size[:2]):
+                distances[-1] = np.minimum(distances[-1], self._hanging(held))
         by_link = np.minimum.reduceat(distances, self._rows)
         by_link[:-1, 0][model.keeps_height] = FAR_M
         return Sample(q, corners, by_link)
@@ -172,6 +181,14 @@ class Clearance:
             slope[[*fixed]] = 0
             q = np.clip(q + slope * lacking / (slope @ slope + 1e-4), lower, upper)
         return q
+
+    def _hanging(self, held: Held) -> Array:
+        """Its distances if it has swung down between the pads, as a long thing in a tilted gripper does unseen."""
+        tip, side = self.model.data.xpos[self.model.tip_body], min(held.half_size[:2])
+        low, high = tip - [side, side, held.length_m], tip + [side, side, 0]
+        apart = np.maximum(self._low - high, low - self._high)
+        to_boxes = np.linalg.norm(np.maximum(apart, 0), axis=1) + np.minimum(apart.max(axis=1), 0)
+        return np.append(low[2] - self._floors[-1], to_boxes)
 
     def _place_held(self) -> Array:
         model, held = self.model, self.hand.held

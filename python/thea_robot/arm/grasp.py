@@ -27,8 +27,7 @@ log = logging.getLogger("thea_robot")
 def swung(held: Held) -> Held:
     """Nothing tells which way it has turned, so its far end may be as far out to any side."""
     *sides, half_height = held.half_size
-    length = abs(float(np.array(held.axes)[:, 2] @ held.centre)) + half_height
-    return dataclasses.replace(held, half_size=[*(max(side, length) for side in sides), half_height])
+    return dataclasses.replace(held, half_size=[*(max(side, held.length_m) for side in sides), half_height])
 
 
 class Grasp:
