@@ -185,7 +185,7 @@ class Clearance:
     def _hanging(self, held: Held) -> Array:
         """Its distances if it has swung down between the pads, as a long thing in a tilted gripper does unseen."""
         tip, side = self.model.data.xpos[self.model.tip_body], min(held.half_size[:2])
-        low, high = tip - [side, side, held.length_m], tip + [side, side, 0]
+        low, high = tip - np.array([side, side, held.length_m]), tip + np.array([side, side, 0])
         apart = np.maximum(self._low - high, low - self._high)
         to_boxes = np.linalg.norm(np.maximum(apart, 0), axis=1) + np.minimum(apart.max(axis=1), 0)
         return np.append(low[2] - self._floors[-1], to_boxes)
