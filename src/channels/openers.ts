@@ -4,6 +4,7 @@ import type { ChannelOpener } from './launch.ts';
 import { server } from './server/opener.ts';
 import { terminal } from './terminal/opener.ts';
 
-export { serveAgent } from './server/opener.ts';
+export type { OneTaskDoor } from './server/mcp/one-task.ts';
+export { openOneTask, serveAgent } from './server/opener.ts';
 
 export const CHANNELS: Record<string, ChannelOpener> = { terminal, lark, server };

@@ -1,4 +1,5 @@
 import type { ChannelOpener } from '../launch.ts';
+import type { OneTaskDoor } from './mcp/one-task.ts';
 
 export const server: ChannelOpener = {
   label: 'Server',
@@ -16,3 +17,7 @@ export const server: ChannelOpener = {
 /** `thea mcp`. It is no value of `--channel`, since it takes stdin and stdout for itself. */
 export const serveAgent: ChannelOpener['serve'] = async (options, flags) =>
   (await import('./mcp/stdio.ts')).runOnStdio(options, flags);
+
+/** `/mcp` for one episode of a study. */
+export const openOneTask = async (...given: ConstructorParameters<typeof OneTaskDoor>): Promise<OneTaskDoor> =>
+  new (await import('./mcp/one-task.ts')).OneTaskDoor(...given);

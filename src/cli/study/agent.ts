@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sleep } from '../../actors/timing.ts';
-import { OneTaskDoor } from '../../channels/server/mcp/one-task.ts';
+import { type OneTaskDoor, openOneTask } from '../../channels/openers.ts';
 import { redactor } from '../../config/secrets.ts';
 import { startGroup } from '../../files/process-group.ts';
 import { messageOf } from '../../protocols/index.ts';
@@ -20,7 +20,7 @@ const quoted = (value: string): string => `'${plainLine(value, 10_000).replaceAl
 export const seatFor =
   (command: string, episode: number): SeatAgent =>
   async (harness, instruction, logDir) => {
-    const door = new OneTaskDoor(harness, instruction);
+    const door = await openOneTask(harness, instruction);
     const variables = { THEA_URL: await door.listen(), THEA_TOKEN: door.token, THEA_INSTRUCTION: instruction };
     if (command !== WAIT) return started(command, variables, door, logDir);
     const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`);
