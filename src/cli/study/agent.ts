@@ -7,15 +7,13 @@ import { type OneTaskDoor, openOneTask } from '../../channels/openers.ts';
 import { redactor } from '../../config/secrets.ts';
 import { startGroup } from '../../files/process-group.ts';
 import { messageOf } from '../../protocols/index.ts';
-import { AGENT_LEAVES_MS, secretsOfCommand } from '../../studies/agent-command.ts';
+import { AGENT_LEAVES_MS, secretsOfCommand, WAIT } from '../../studies/agent-command.ts';
 import type { Seat, SeatAgent } from '../../studies/episode-task.ts';
 import { plain, plainLine } from '../../text/plain-text.ts';
+import { singleQuoted } from '../../text/shell-word.ts';
 
-const WAIT = 'wait';
 const KEPT_CHARS = 2 ** 20;
 const LAST_ANSWER_MS = 250;
-
-const quoted = (value: string): string => `'${plainLine(value, 10_000).replaceAll("'", `'\\''`)}'`;
 
 export const seatFor =
   (command: string, episode: number): SeatAgent =>
@@ -23,7 +21,7 @@ export const seatFor =
     const door = await openOneTask(harness, instruction);
     const variables = { THEA_URL: await door.listen(), THEA_TOKEN: door.token, THEA_INSTRUCTION: instruction };
     if (command !== WAIT) return started(command, variables, door, logDir);
-    const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}`);
+    const lines = Object.entries(variables).map(([name, value]) => `${name}=${singleQuoted(plainLine(value, 10_000))}`);
     console.error(`\nEpisode ${episode} waits for an agent.\n${lines.join('\n')}`);
     const close = async (): Promise<undefined> => {
       await sleep(LAST_ANSWER_MS);

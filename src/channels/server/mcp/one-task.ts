@@ -1,7 +1,7 @@
 /** `/mcp` for one Task that an agent decides from its start to its end, as in a study. Any connection may go on with it. */
-import { randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
@@ -20,6 +20,7 @@ import type {
 } from '../../../protocols/index.ts';
 import type { Harness } from '../../../runtime/harness.ts';
 import { bearerOf } from '../../inspector/http.ts';
+import { sameSecret } from '../../same-secret.ts';
 import { shownToAgent } from './agent.ts';
 import { latestResult, ofResult, situation, text } from './answers.ts';
 import { listed, listedOwn, OWN_TOOLS, serverFor } from './own-tools.ts';
@@ -50,7 +51,8 @@ export class OneTaskDoor implements Decider {
   readonly #harness: Harness;
   readonly #instruction: string;
   readonly #http = createServer((request, response) => {
-    if (!this.#admits(request)) return void response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end();
+    if (!sameSecret(bearerOf(request) ?? '', this.token))
+      return void response.writeHead(401, { 'WWW-Authenticate': 'Bearer' }).end();
     if (request.url !== '/mcp') return void response.writeHead(404).end();
     if (request.method !== 'POST') return void response.writeHead(405, { Allow: 'POST' }).end();
     const [server, transport] = [this.#server(), new StreamableHTTPServerTransport({ enableJsonResponse: true })];
@@ -114,11 +116,6 @@ export class OneTaskDoor implements Decider {
     if (event.type !== 'done') return;
     [this.#ending, this.#turn] = [ENDINGS[event.termination_reason] ?? 'The Task has ended.', undefined];
     this.#wake();
-  }
-
-  #admits(request: IncomingMessage): boolean {
-    const [given, own] = [Buffer.from(bearerOf(request) ?? ''), Buffer.from(this.token)];
-    return given.length === own.length && timingSafeEqual(given, own);
   }
 
   #server(): Server {
